@@ -1,0 +1,61 @@
+"""Array types, and the checks that turn a caller's values into them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from shapewave.errors import InputError
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def as_floats(values: ArrayLike, what: str) -> Floats:
+    try:
+        return np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of real numbers") from error
+
+
+def as_positive(value: ArrayLike, what: str) -> Floats:
+    array = as_floats(value, what)
+    if not (np.isfinite(array) & (array > 0)).all():
+        raise InputError(f"{what} must be positive and finite")
+    return array
+
+
+def as_queries(x: ArrayLike, dim: int) -> Floats:
+    """Finite positions of shape (..., dim)."""
+    array = as_floats(x, "query points")
+    if array.shape[-1:] != (dim,):
+        raise InputError(f"the shape is {dim}D, so query points need shape (..., {dim}), not {array.shape}")
+    if not np.isfinite(array).all():
+        raise InputError("query points must be finite")
+    return array
+
+
+def frozen(values: ArrayLike) -> Array:
+    """A read-only copy."""
+    array = np.array(values, order="C")
+    array.flags.writeable = False
+    return array
+
+
+def dots(a: Floats, b: Floats) -> Floats:
+    """Dot products along the last axis."""
+    result: Floats = np.einsum("...i,...i->...", a, b)
+    return result
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.sqrt(dots(vectors, vectors))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Vectors scaled to length 1. Zero vectors stay zero."""
+    length = lengths(vectors)
+    return vectors / np.where(length > 0, length, 1.0)[..., None]

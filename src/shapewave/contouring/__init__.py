@@ -1,0 +1,1 @@
+"""A wave's zero phase as curves or a mesh."""

@@ -1,0 +1,1 @@
+"""Shapes, boundaries and neighbourhoods: the values that every other layer passes around."""

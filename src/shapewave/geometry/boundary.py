@@ -1,0 +1,106 @@
+"""What reconstruction returns: curves in 2D, a triangle mesh in 3D."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from shapewave.arrays import Array, Floats, Ints, dots
+from shapewave.errors import InputError
+from shapewave.geometry.frame import Frame
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Boundary:
+    """Vertices (n, d), each with its `support` (0 to 1: how far the data vouches for it) and attributes.
+
+    `invented` is the share of the length or area that closes gaps in the data.
+    """
+
+    vertices: Floats
+    support: Floats
+    attributes: Mapping[str, Array] = field(default_factory=dict)
+    frame: Frame | None = None
+    invented: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curves(Boundary):
+    """Closed rings, then open arcs, with the inside on their left.
+
+    Curve i is `vertices[offsets[i]:offsets[i + 1]]`, and the first `n_rings` are the rings. So outer rings
+    run counter-clockwise and holes clockwise. A ring does not repeat its first vertex.
+    """
+
+    offsets: Ints
+    n_rings: int
+
+    @property
+    def rings(self) -> list[Floats]:
+        return np.split(self.vertices, self.offsets[1:])[: self.n_rings]
+
+    @property
+    def arcs(self) -> list[Floats]:
+        return np.split(self.vertices, self.offsets[1:])[self.n_rings : -1]
+
+    @property
+    def closed(self) -> bool:
+        return self.n_rings == len(self.offsets) - 1
+
+    @property
+    def area(self) -> float:
+        if not self.closed:
+            raise InputError("open curves have no area; reconstruct with closed=True")
+        return sum(signed_area(ring) for ring in self.rings)
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        """A GeoJSON MultiPolygon, or a MultiLineString if any curve is open."""
+        import shapely
+
+        loops = [[*ring.tolist(), ring[0].tolist()] for ring in self.rings]
+        if not self.closed:
+            return {"type": "MultiLineString", "coordinates": loops + [arc.tolist() for arc in self.arcs]}
+        areas = [signed_area(ring) for ring in self.rings]
+        outer = sorted((i for i, area in enumerate(areas) if area > 0), key=areas.__getitem__)
+        regions = shapely.STRtree([shapely.Polygon(loops[i]) for i in outer])
+        polygons = [[loops[i]] for i in outer]
+        for loop, area in zip(loops, areas, strict=True):
+            if area < 0:
+                around = regions.query(shapely.Point(loop[0]), predicate="within")
+                if len(around):
+                    polygons[around.min()].append(loop)
+                else:
+                    polygons.append([loop[::-1]])
+        return {"type": "MultiPolygon", "coordinates": polygons[::-1]}
+
+    def __repr__(self) -> str:
+        return f"Curves({self.n_rings} rings, {len(self.arcs)} arcs, {len(self.vertices)} vertices)"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Mesh(Boundary):
+    """Triangles `faces` (m, 3) that run counter-clockwise when seen from outside."""
+
+    faces: Ints
+    closed: bool
+
+    @property
+    def volume(self) -> float:
+        if not self.closed:
+            raise InputError("an open mesh has no volume; reconstruct with closed=True")
+        a, b, c = (self.vertices - self.vertices[:1])[self.faces.T]
+        return float(dots(a, np.cross(b, c)).sum() / 6)
+
+    def __repr__(self) -> str:
+        state = "closed" if self.closed else "open"
+        return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces, {state})"
+
+
+def signed_area(ring: Floats) -> float:
+    """Positive for a counter-clockwise ring (n, 2)."""
+    x, y = (ring - ring[0]).T
+    return float((x[:-1] * y[1:] - x[1:] * y[:-1]).sum() / 2)

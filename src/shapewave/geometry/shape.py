@@ -1,0 +1,83 @@
+"""A set of points on a boundary, with normals if they are known."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from shapewave.arrays import Array, Floats, as_floats, frozen
+from shapewave.errors import InputError
+from shapewave.geometry.frame import Frame
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Shape:
+    """Immutable points (n, d) in 2D or 3D, with outward normals (n, d) or None.
+
+    Rows are kept exactly as given. `attributes` holds one array a name, each with a row a point.
+    """
+
+    points: Floats
+    normals: Floats | None
+    attributes: Mapping[str, Array]
+    name: str | None
+    label: str | None
+    frame: Frame | None
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        normals: ArrayLike | None = None,
+        *,
+        attributes: Mapping[str, ArrayLike] | None = None,
+        name: str | None = None,
+        label: str | None = None,
+        frame: Frame | None = None,
+    ) -> None:
+        points = frozen(as_floats(points, "points"))
+        if points.size == 0:
+            raise InputError("there are no points")
+        if points.ndim != 2 or points.shape[1] not in (2, 3):
+            raise InputError(f"points need shape (n, 2) or (n, 3), not {points.shape}")
+        if normals is not None:
+            normals = frozen(as_floats(normals, "normals"))
+            if normals.shape != points.shape:
+                raise InputError(f"normals have shape {normals.shape}, but points have {points.shape}")
+        columns = {key: frozen(values) for key, values in (attributes or {}).items()}
+        for key, values in columns.items():
+            if values.shape[:1] != points.shape[:1]:
+                raise InputError(f"attribute {key!r} needs one row for each of the {len(points)} points")
+        vars(self).update(
+            points=points, normals=normals, attributes=columns, name=name, label=label, frame=frame
+        )
+
+    @property
+    def dim(self) -> int:
+        return int(self.points.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __repr__(self) -> str:
+        name = f"{self.name!r}, " if self.name else ""
+        return f"Shape({name}{len(self)} {'bare' if self.normals is None else 'oriented'} points, {self.dim}D)"
+
+    def replace(self, **changes: Any) -> Shape:
+        """A copy with some of the constructor's arguments changed."""
+        return Shape(**(vars(self) | changes))
+
+    def select(self, rows: Array) -> Shape:
+        """The shape of some rows, given as indices or as a boolean mask."""
+        return self.replace(
+            points=self.points[rows],
+            normals=None if self.normals is None else self.normals[rows],
+            attributes={key: values[rows] for key, values in self.attributes.items()},
+        )
+
+
+def as_shape(shape: Shape | ArrayLike) -> Shape:
+    """A Shape as it is, or an (n, d) array as bare points."""
+    return shape if isinstance(shape, Shape) else Shape(shape)

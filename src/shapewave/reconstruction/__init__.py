@@ -1,0 +1,1 @@
+"""From a user's points to a boundary and a signed distance."""

@@ -1,0 +1,1 @@
+"""The wave, its inner product and its scales."""
