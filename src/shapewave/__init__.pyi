@@ -4,3 +4,5 @@ from .geometry.boundary import Curves as Curves
 from .geometry.boundary import Mesh as Mesh
 from .geometry.frame import Frame as Frame
 from .geometry.shape import Shape as Shape
+from .wave.smooth_distance import smooth_distance as smooth_distance
+from .wave.wave import Wave as Wave

@@ -1,0 +1,117 @@
+"""Sums over atoms on tiles of a grid. An atom is a product of one factor an axis, so a cell costs a product."""
+
+import numpy as np
+
+from shapewave.arrays import Complexes, Floats, Ints
+from shapewave.kernels.atoms import ANGLE, KX, LOG_SIZE, RATE, TOP_LOG_SIZE, TOP_TAU, X
+from shapewave.kernels.compiling import inline, kernel
+from shapewave.kernels.exponential import exponentiate
+from shapewave.kernels.tree import LEAF, STACK, Point, box_gap
+
+
+@inline
+def leaves_in_reach(
+    nodes: Floats, low: Point, high: Point, tau: float, floor: float, stack: Ints, found: Ints
+) -> int:
+    """Count and list the leaves whose atoms, widened by `tau`, may exceed exp(floor) in a box."""
+    stack[0], size, count = 1, 1, 0
+    while size:
+        size -= 1
+        node = stack[size]
+        if box_gap(nodes, node, low, high) < (nodes[node, TOP_LOG_SIZE] - floor) * (
+            nodes[node, TOP_TAU] + tau
+        ):
+            if 2 * node < len(nodes):
+                stack[size], stack[size + 1] = 2 * node + 1, 2 * node
+                size += 2
+            else:
+                found[count] = node - len(nodes) // 2
+                count += 1
+    return count
+
+
+@kernel
+def sum_on_tiles(nodes: Floats, leaves: Floats, axes: Floats, floor: float, out: Complexes) -> None:
+    """Write ψ to out (tiles, nx, ny, nz), leaving out terms under exp(floor).
+
+    A row of `axes` holds a tile's nx, then ny, then nz coordinates, each run ascending.
+    """
+    tiles, nx, ny, nz = out.shape
+    width = nx + ny + nz
+    stack, found = np.empty(STACK, np.int64), np.empty(len(leaves), np.int64)
+    real, imag = np.empty(LEAF * width), np.empty(LEAF * width)  # the factors of one leaf's atoms
+    plane_real, plane_imag = np.empty(ny * nz), np.empty(ny * nz)
+    sum_real, sum_imag = np.empty((nx, ny * nz)), np.empty((nx, ny * nz))
+    threshold = np.exp(2 * floor)
+    for tile in range(tiles):
+        ticks = axes[tile]
+        low, high = (ticks[0], ticks[nx], ticks[nx + ny]), (ticks[nx - 1], ticks[nx + ny - 1], ticks[-1])
+        sum_real[:], sum_imag[:] = 0.0, 0.0
+        for place in range(leaves_in_reach(nodes, low, high, 0.0, floor, stack, found)):
+            leaf, count = leaves[found[place]], 0
+            for atom in range(LEAF):
+                gaps = (
+                    _gap(leaf, atom, 0, low, high),
+                    _gap(leaf, atom, 1, low, high),
+                    _gap(leaf, atom, 2, low, high),
+                )
+                if leaf[LOG_SIZE, atom] - gaps[0] - gaps[1] - gaps[2] > floor:
+                    # The first factor takes the amplitude and the other two's decay, so it bounds its plane.
+                    at, size = count * width, leaf[LOG_SIZE, atom] - gaps[1] - gaps[2]
+                    _factor(leaf, atom, 0, ticks[:nx], size, leaf[ANGLE, atom], real[at:], imag[at:])
+                    at += nx
+                    _factor(leaf, atom, 1, ticks[nx : nx + ny], gaps[1], 0.0, real[at:], imag[at:])
+                    at += ny
+                    _factor(leaf, atom, 2, ticks[nx + ny :], gaps[2], 0.0, real[at:], imag[at:])
+                    count += 1
+            exponentiate(real, imag, count * width, 0.0)
+            for at in range(0, count * width, width):
+                _outer(real[at + nx :], imag[at + nx :], ny, nz, plane_real, plane_imag)
+                for i in range(nx):
+                    a, b = real[at + i], imag[at + i]
+                    if a * a + b * b > threshold:
+                        _add_multiple(a, b, plane_real, plane_imag, sum_real[i], sum_imag[i])
+        cells = out[tile].reshape(nx, ny * nz)
+        for i in range(nx):
+            for j in range(ny * nz):
+                cells[i, j] = complex(sum_real[i, j], sum_imag[i, j])
+
+
+@inline
+def _gap(leaf: Floats, atom: int, axis: int, low: Point, high: Point) -> float:
+    gap = max(low[axis] - leaf[X + axis, atom], leaf[X + axis, atom] - high[axis], 0.0)
+    return float(gap * gap * leaf[RATE, atom])
+
+
+@inline
+def _factor(
+    leaf: Floats,
+    atom: int,
+    axis: int,
+    ticks: Floats,
+    log_size: float,
+    angle: float,
+    real: Floats,
+    imag: Floats,
+) -> None:
+    centre, rate, frequency = leaf[X + axis, atom], leaf[RATE, atom], leaf[KX + axis, atom]
+    for i in range(len(ticks)):
+        offset = ticks[i] - centre
+        real[i], imag[i] = log_size - rate * offset * offset, angle + frequency * offset
+
+
+@inline
+def _outer(real: Floats, imag: Floats, ny: int, nz: int, out_real: Floats, out_imag: Floats) -> None:
+    z_real, z_imag = real[ny:], imag[ny:]
+    for j in range(ny):
+        a, b, row_real, row_imag = real[j], imag[j], out_real[j * nz :], out_imag[j * nz :]
+        for k in range(nz):
+            row_real[k], row_imag[k] = a * z_real[k] - b * z_imag[k], a * z_imag[k] + b * z_real[k]
+
+
+@inline
+def _add_multiple(a: float, b: float, real: Floats, imag: Floats, out_real: Floats, out_imag: Floats) -> None:
+    for j in range(len(real)):
+        x, y = real[j], imag[j]
+        out_real[j] += a * x - b * y
+        out_imag[j] += a * y + b * x

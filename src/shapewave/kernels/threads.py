@@ -1,0 +1,87 @@
+"""Run a kernel over a range in short chunks, on threads.
+
+Numba's own `parallel=True` aborts when two threads call it, or after a fork. Short chunks also let
+Ctrl-C through and move the progress bar.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from time import perf_counter
+from typing import TypeVar
+
+from shapewave.errors import InputError
+
+Result = TypeVar("Result")
+
+CHUNK_SECONDS = 0.03
+SECONDS_WORTH_A_THREAD = 3e-4
+SECONDS_BEFORE_PROGRESS = 1.0
+
+
+def count_workers(workers: int | None) -> int:
+    if workers is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}")
+    return workers
+
+
+def in_chunks(
+    task: Callable[[int, int], Result], count: int, *, workers: int | None, label: str, first: int = 64
+) -> list[Result]:
+    """The results of `task(start, stop)` over range(count), in order.
+
+    Chunks start at `first` items and are then sized by the clock, so an item's result must not depend on
+    which others share its chunk.
+    """
+    threads = count_workers(workers)
+    results: dict[int, Result] = {}
+    lock = threading.Lock()
+    taken = 0
+
+    def run_chunk(size: int) -> int:
+        """Run the next chunk, and return the size for the one after it."""
+        nonlocal taken
+        with lock:
+            start = taken
+            taken = stop = min(count, start + min(size, max(first, (count - start) // (2 * threads))))
+        if start == stop:
+            return size
+        began = perf_counter()
+        results[start] = task(start, stop)
+        return int(min(4 * size, 1 + (stop - start) * CHUNK_SECONDS / (perf_counter() - began + 1e-9)))
+
+    def run_to_end(size: int) -> None:
+        while taken < count:
+            size = run_chunk(size)
+
+    def abandon() -> None:
+        nonlocal taken
+        with lock:
+            taken = count
+
+    began = perf_counter()
+    size = run_chunk(first)
+    remaining = (perf_counter() - began) * (count - taken) / first
+    with ExitStack() as stack:
+        helpers = []
+        if threads > 1 and remaining > SECONDS_WORTH_A_THREAD:
+            pool = stack.enter_context(ThreadPoolExecutor(threads - 1))
+            stack.callback(abandon)
+            helpers = [pool.submit(run_to_end, size) for _ in range(threads - 1)]
+        began, bar = perf_counter(), None
+        while taken < count:
+            size = run_chunk(size)
+            if bar is not None:
+                bar.update(taken - bar.n)
+            elif perf_counter() - began > SECONDS_BEFORE_PROGRESS and sys.stderr and sys.stderr.isatty():
+                from tqdm import tqdm
+
+                bar = stack.enter_context(tqdm(desc=label, total=count, initial=taken, leave=False))
+        for helper in helpers:
+            helper.result()
+    return [results[start] for start in sorted(results)]

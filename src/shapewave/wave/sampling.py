@@ -1,0 +1,41 @@
+"""Draws from a wave's density, by rejection from the mixture of its atoms' envelopes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shapewave.arrays import Floats
+
+if TYPE_CHECKING:
+    from shapewave.wave.wave import Wave
+
+LEAST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 20
+
+
+def sample_density(
+    wave: Wave, envelope: Wave, count: int, rng: np.random.Generator, workers: int | None
+) -> Floats:
+    """Points (count, d) drawn from |wave|², proposed from `envelope`, its atoms without their phases.
+
+    The bound on the ratio is the largest seen so far, and earlier draws are judged again when it rises. A
+    bound known in advance would reject nearly everything when atoms cancel, as in a difference of waves.
+    """
+    masses = np.abs(wave.amplitudes) * (wave.tau / wave.tau.max()) ** (wave.dim / 2)
+    points, tickets = np.empty((0, wave.dim)), np.empty(0)
+    bound, drawn = 0.0, 0
+    while len(points) < count:
+        batch = int(
+            np.clip(1.1 * (count - len(points)) * (drawn + 1) / (len(points) + 1), LEAST_BATCH, LARGEST_BATCH)
+        )
+        atoms = np.repeat(np.arange(len(masses)), rng.multinomial(batch, masses / masses.sum()))
+        proposed = wave.shape.points[atoms] + rng.normal(size=(batch, wave.dim)) * np.sqrt(
+            wave.tau[atoms, None] / 2
+        )
+        size = np.abs(wave(proposed, workers=workers))
+        ratios = size / envelope(proposed, workers=workers).real * size
+        bound, drawn = max(bound, ratios.max()), drawn + batch
+        points, tickets = np.vstack([points, proposed]), np.append(tickets, ratios / (1 - rng.random(batch)))
+        points, tickets = points[tickets > bound], tickets[tickets > bound]
+    return points[rng.permutation(len(points))[:count]]
