@@ -4,5 +4,10 @@ from .geometry.boundary import Curves as Curves
 from .geometry.boundary import Mesh as Mesh
 from .geometry.frame import Frame as Frame
 from .geometry.shape import Shape as Shape
+from .io.formats import read as read
+from .io.formats import write as write
 from .wave.smooth_distance import smooth_distance as smooth_distance
 from .wave.wave import Wave as Wave
+from .contouring.superposition import Superposition as Superposition
+from .contouring.superposition import superposition as superposition
+from .contouring.zero_phase import zero_phase as zero_phase

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +54,44 @@ class Shape:
             points=points, normals=normals, attributes=columns, name=name, label=label, frame=frame
         )
 
+    # The samplers are imported on use, as some of them load SciPy and scikit-image.
+
+    @classmethod
+    def from_rings(cls, rings: Iterable[ArrayLike], *, n_points: int | None = None) -> Shape:
+        """Points evenly spaced along ordered outlines, each (n, 2). A ring inside a ring is a hole.
+
+        Direction and start vertex do not matter. Pixel staircases are smoothed and true corners kept.
+        """
+        from shapewave.geometry.sampling.rings import sample_rings
+
+        return cls(*sample_rings(rings, n_points))
+
+    @classmethod
+    def from_mask(cls, mask: ArrayLike, *, spacing: ArrayLike | None = None) -> Shape:
+        """The boundary of the non-zero cells of a `[row, col]` or `[plane, row, col]` array.
+
+        `spacing` is a cell's size, in that order. A pixel's centre is x = col + ½, y = height − row − ½.
+        """
+        from shapewave.geometry.sampling.masks import sample_mask
+
+        points, normals, frame = sample_mask(mask, spacing)
+        return cls(points, normals, frame=frame)
+
+    @classmethod
+    def from_mesh(
+        cls,
+        vertices: ArrayLike,
+        faces: ArrayLike,
+        *,
+        n_points: int | None = None,
+        attributes: Mapping[str, ArrayLike] | None = None,
+    ) -> Shape:
+        """Points evenly spread over triangles (m, 3), each with the `attributes` of a vertex beside it."""
+        from shapewave.geometry.sampling.meshes import sample_mesh
+
+        points, normals, nearest = sample_mesh(vertices, faces, n_points)
+        return cls(vertices, attributes=attributes).select(nearest).replace(points=points, normals=normals)
+
     @property
     def dim(self) -> int:
         return int(self.points.shape[1])
@@ -63,7 +101,9 @@ class Shape:
 
     def __repr__(self) -> str:
         name = f"{self.name!r}, " if self.name else ""
-        return f"Shape({name}{len(self)} {'bare' if self.normals is None else 'oriented'} points, {self.dim}D)"
+        return (
+            f"Shape({name}{len(self)} {'bare' if self.normals is None else 'oriented'} points, {self.dim}D)"
+        )
 
     def replace(self, **changes: Any) -> Shape:
         """A copy with some of the constructor's arguments changed."""

@@ -1,0 +1,21 @@
+"""The `shapewave` command, with a module for each verb.
+
+Verbs import the library inside their functions, so that `--help` loads neither NumPy nor Numba.
+"""
+
+import click
+
+from shapewave.cli.demo import demo
+from shapewave.cli.field import field
+from shapewave.cli.messages import OneLineGroup
+from shapewave.cli.reconstruct import reconstruct
+
+
+@click.group(
+    cls=OneLineGroup,
+    commands=[demo, field, reconstruct],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="shapewave")
+def main() -> None:
+    """Closed curves, watertight surfaces and distance fields from points, masks and meshes."""

@@ -1,0 +1,38 @@
+"""`shapewave demo`."""
+
+from pathlib import Path
+
+import click
+
+import shapewave as sw
+from shapewave.cli.reconstruct import summary
+
+
+@click.command(epilog="Example: shapewave demo -o out")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path, file_okay=False),
+    help="A folder, which is made if need be.",
+)
+def demo(output: Path) -> None:
+    """Reconstruct some built-in shapes, and draw the paper's Fig. 1."""
+    from shapewave import examples
+    from shapewave.io.atomic import replacing
+    from shapewave.plot.figure_one import figure_one
+    from shapewave.plot.figures import save_png
+
+    output.mkdir(parents=True, exist_ok=True)
+    gear = sw.Shape.from_mask(examples.gear_mask()).replace(name="gear")
+    for shape in (examples.fish(), gear, examples.torus(), examples.knot()):
+        sw.write(output / f"{shape.name}-points.csv", shape)
+        result = output / f"{shape.name}.{'svg' if shape.dim == 2 else 'ply'}"
+        boundary = sw.reconstruct(shape)
+        sw.write(result, boundary)
+        click.echo(f"{result}: {summary(boundary)}")
+
+    body, fin, eye = (sw.Wave(part, tau=0.03**2, lam=0.06) for part in examples.fish_parts(spacing=0.045))
+    with replacing(output / "fig1.png") as file:
+        save_png(file, figure_one(body + fin + eye, scanline=-0.04))
+    click.echo(f"{output / 'fig1.png'}: a fish as the sum of three waves")

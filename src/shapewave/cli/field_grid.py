@@ -1,0 +1,57 @@
+"""The grid of `shapewave field`, and a named field's values on it."""
+
+import numpy as np
+
+from shapewave.arrays import Array, Floats
+from shapewave.errors import InputError
+from shapewave.geometry.shape import Shape
+from shapewave.wave.smooth_distance import smooth_distance
+from shapewave.wave.wave import Wave
+
+USUAL_CELLS = {2: 600, 3: 96}
+MAX_CELLS = 1 << 25
+MARGIN = 0.1  # of the longest side
+
+
+def grid_axes(shape: Shape, cells: int | None, plane: str | None) -> dict[str, Floats]:
+    """Coordinates of square cells around the shape. A plane's own axis has one coordinate."""
+    size = np.ptp(shape.points, axis=0).max()
+    if not 0 < size < np.inf:
+        raise InputError("the points must be finite and not all in one place")
+    low, high = shape.points.min(axis=0) - MARGIN * size, shape.points.max(axis=0) + MARGIN * size
+    middles = dict(zip("xyz", (low + high) / 2, strict=False))
+    fixed = _parse_plane(plane, middles) if plane else {}
+    step = (high - low).max() / ((cells or USUAL_CELLS[shape.dim - len(fixed)]) - 1)
+    counts = {
+        axis: 1 if axis in fixed else max(2, round(extent / step) + 1)
+        for axis, extent in zip(middles, high - low, strict=True)
+    }
+    if np.prod(list(counts.values()), dtype=float) > MAX_CELLS:
+        raise InputError(f"the grid is past the limit of {MAX_CELLS:,} cells; lower --cells")
+    return {axis: (middles | fixed)[axis] + step * (np.arange(n) - (n - 1) / 2) for axis, n in counts.items()}
+
+
+def grid_values(
+    name: str, shape: Shape, axes: dict[str, Floats], tau: float | None, lam: float | None
+) -> Array:
+    """Indexed [ix, iy(, iz)], and then by component for the normal."""
+    places = np.stack(np.meshgrid(*axes.values(), indexing="ij", copy=False), axis=-1)
+    if name == "smooth-distance":
+        if tau is not None or lam is not None:
+            raise InputError("--tau and --lam are scales of the wave, which smooth-distance does not use")
+        return smooth_distance(shape, places)
+    wave = Wave(shape, tau=tau, lam=lam)
+    if name == "wave":
+        return wave.grid(*axes.values())
+    return np.asarray(getattr(wave, name.replace("-", "_"))(places))
+
+
+def _parse_plane(plane: str, middles: dict[str, float]) -> dict[str, float]:
+    if len(middles) == 2:
+        raise InputError("--slice is for 3D shapes, and this one is 2D")
+    axis, _, position = plane.lower().replace(" ", "").partition("=")
+    try:
+        middle = middles[axis]
+        return {axis: float(position) if position else middle}
+    except (KeyError, ValueError) as error:
+        raise InputError(f"--slice takes x, y or z, or a plane such as z=0.25, not {plane!r}") from error

@@ -1,0 +1,36 @@
+"""The arguments and checks shared by verbs that turn one file into another."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from shapewave.errors import InputError
+
+Verb = Callable[..., None]
+
+
+def input_and_output(output_help: str) -> Callable[[Verb], Verb]:
+    """Adds `source`, `output`, and the options of `read`."""
+    path = click.Path(path_type=Path, dir_okay=False)
+    parameters = [
+        click.argument("source", metavar="INPUT", type=path),
+        click.option("-o", "--output", required=True, type=path, help=output_help),
+        click.option("--ordered", is_flag=True, help="Take a table's rows as a ring, in order."),
+        click.option("--invert", is_flag=True, help="Swap an image's object and background."),
+    ]
+
+    def decorate(verb: Verb) -> Verb:
+        for parameter in reversed(parameters):
+            verb = parameter(verb)
+        return verb
+
+    return decorate
+
+
+def check_output(output: Path, source: Path) -> None:
+    """Refuse, before any work is done, an output that cannot or must not be written."""
+    if not output.parent.is_dir():
+        raise InputError(f"{output}: the folder {output.parent} does not exist")
+    if output.exists() and source.exists() and output.samefile(source):
+        raise InputError(f"{output}: the output would replace the input; choose another name")

@@ -1,0 +1,112 @@
+"""Shapes made from formulas, for the demo, the tests and a first try."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapewave.arrays import Bools, Floats, unit
+from shapewave.geometry.sampling.polylines import following, perimeter
+from shapewave.geometry.shape import Shape
+
+# Control polygons of splines.
+_BODY = [
+    (-1.04, -0.03), (-0.95, 0.08), (-0.78, 0.27), (-0.52, 0.44), (-0.36, 0.48), (-0.33, 0.50), (-0.18, 0.70),
+    (0.18, 0.70), (0.52, 0.50), (0.56, 0.42), (0.42, 0.27), (0.58, 0.11), (0.72, 0.10), (0.86, 0.34),
+    (1.12, 0.52), (1.16, 0.46), (1.00, 0.22), (0.95, 0.00), (1.00, -0.22), (1.16, -0.46), (1.12, -0.52),
+    (0.86, -0.34), (0.72, -0.10), (0.58, -0.11), (0.42, -0.25), (0.54, -0.40), (0.48, -0.48), (0.20, -0.61),
+    (0.02, -0.56), (-0.04, -0.44), (-0.22, -0.44), (-0.20, -0.64), (-0.29, -0.68), (-0.48, -0.44),
+    (-0.56, -0.38), (-0.78, -0.27), (-0.96, -0.13),
+]  # fmt: skip
+_FIN = [
+    (-0.44, -0.02),
+    (-0.24, 0.09),
+    (0.06, 0.16),
+    (0.12, 0.06),
+    (0.00, -0.13),
+    (-0.22, -0.20),
+    (-0.44, -0.13),
+]
+
+
+def fish_rings() -> dict[str, Floats]:
+    """The closed curves of a fish: its body, and a fin and an eye inside it."""
+    return {"body": _rounded(_BODY), "fin": _rounded(_FIN), "eye": circle(48).points * 0.06 + [-0.66, 0.1]}
+
+
+def fish_parts(*, spacing: float = 0.03) -> list[Shape]:
+    """A Shape for each of the fish's curves, whose waves add up to the fish.
+
+    The fin and the eye face inward, so that their phase agrees with the body's in the space between.
+    """
+    parts = []
+    for name, ring in fish_rings().items():
+        part = Shape.from_rings([ring], n_points=round(perimeter(ring) / spacing))
+        assert part.normals is not None
+        parts.append(part.replace(name=name, normals=part.normals if name == "body" else -part.normals))
+    return parts
+
+
+def fish(*, n_points: int = 600) -> Shape:
+    """The fish as one shape, with its fin and eye as holes."""
+    return Shape.from_rings(fish_rings().values(), n_points=n_points).replace(name="fish")
+
+
+def gear_mask(*, size: int = 200) -> Bools:
+    """A square image of a gear with twelve teeth and six holes."""
+    x, y = np.meshgrid(*[np.linspace(-1, 1, size)] * 2)
+    z = x + 1j * y
+    mask: Bools = np.abs(z) < 0.8 + 0.08 * np.clip(2 * np.cos(12 * np.angle(z)), -1, 1)
+    for centre in [0, *0.45 * np.exp(2j * np.pi * np.arange(5) / 5)]:
+        mask &= np.abs(z - centre) > 0.14
+    return mask
+
+
+def circle(n_points: int = 200) -> Shape:
+    """The unit circle."""
+    angles = np.arange(n_points) * (2 * np.pi / n_points)
+    points = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    return Shape(points, points, name="circle")
+
+
+def sphere(n_points: int = 2000) -> Shape:
+    """The unit sphere."""
+    share, angles = _fibonacci(n_points)
+    z = 2 * share - 1
+    points = np.stack([np.sqrt(1 - z**2) * np.cos(angles), np.sqrt(1 - z**2) * np.sin(angles), z], axis=1)
+    return Shape(points, points, name="sphere")
+
+
+def torus(n_points: int = 4000, *, tube: float = 0.4) -> Shape:
+    """A tube of the given radius around the unit circle."""
+    share, angles = _fibonacci(n_points)
+    table = np.linspace(0, 2 * np.pi, 1000)
+    around = np.interp(2 * np.pi * share, table + tube * np.sin(table), table)  # even by area
+    spine = np.stack([np.cos(angles), np.sin(angles), np.zeros(n_points)], axis=1)
+    normals = spine * np.cos(around)[:, None] + np.outer(np.sin(around), [0, 0, 1])
+    return Shape(spine + tube * normals, normals, name="torus")
+
+
+def knot(n_points: int = 12_000) -> Shape:
+    """A tube around a trefoil knot."""
+    share, around = _fibonacci(n_points)
+    t = 2 * np.pi * share + np.array([[0.0], [1e-6]])
+    spine, ahead = np.stack(
+        [np.sin(t) + 2 * np.sin(2 * t), np.cos(t) - 2 * np.cos(2 * t), -np.sin(3 * t)], -1
+    )
+    tangents = unit(ahead - spine)
+    sideways = unit(np.cross(tangents, [0, 0, 1]))
+    normals = sideways * np.cos(around)[:, None] + np.cross(tangents, sideways) * np.sin(around)[:, None]
+    return Shape(spine + 0.42 * normals, normals, name="knot")
+
+
+def _fibonacci(count: int) -> tuple[Floats, Floats]:
+    """An even lattice on a cylinder: heights from 0 to 1, and angles."""
+    steps = np.arange(count, dtype=np.float64)
+    return (steps + 0.5) / count, steps * np.pi * (3 - np.sqrt(5))
+
+
+def _rounded(polygon: ArrayLike) -> Floats:
+    """Chaikin's corner cutting, which tends to a quadratic spline."""
+    ring = np.asarray(polygon, dtype=np.float64)
+    for _ in range(4):
+        ring = np.stack([3 * ring + following(ring), ring + 3 * following(ring)], axis=1).reshape(-1, 2) / 4
+    return ring

@@ -1,0 +1,1 @@
+"""Files. `formats` lists them by extension, and each format has a module of its own."""

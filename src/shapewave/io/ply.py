@@ -1,0 +1,87 @@
+"""PLY point clouds and meshes."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from shapewave.arrays import Array, Ints
+from shapewave.errors import InputError
+from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.shape import Shape
+from shapewave.io.columns import AXES, columns_of, shape_from_columns, unused_name
+from shapewave.io.options import ReadOptions
+from shapewave.io.ply_elements import Lists, read_elements
+from shapewave.io.polygons import triangulate
+
+WRITTEN_TYPES = {"uchar": "u1", "int": "<i4", "double": "<f8"}
+
+
+def read_ply(path: Path, options: ReadOptions) -> Shape:
+    """The vertices of a cloud as they are, or points sampled from a mesh."""
+    elements = read_elements(path.read_bytes())
+    vertex, face = elements.get("vertex"), elements.get("face", {})
+    if not vertex:
+        raise InputError("the file has no vertices")
+    cloud = shape_from_columns({name: v for name, v in vertex.items() if not isinstance(v, Lists)})
+    polygons = face.get("vertex_indices", face.get("vertex_index"))
+    if not isinstance(polygons, Lists) or polygons.sizes.max() < 3:
+        return cloud
+    if cloud.dim == 2:
+        raise InputError("the mesh's vertices have no z")
+    corners = polygons.items
+    strange = ~((corners >= 0) & (corners < len(cloud)) & (corners == np.rint(corners)))
+    if strange.any():
+        raise InputError(f"a face names vertex {corners[strange][0]:.10g}, but there are {len(cloud):,}")
+    faces = triangulate(cloud.points, polygons.sizes, corners.astype(np.int64))
+    return Shape.from_mesh(cloud.points, faces, attributes=cloud.attributes)
+
+
+def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
+    """Binary, with doubles. Viewers need three coordinates, so 2D gets z = 0. Curves are edges."""
+    columns = columns_of(item)
+    zeros = np.zeros(len(columns["x"]))
+    columns = dict.fromkeys(AXES, zeros) | columns
+    if "nx" in columns:
+        columns = dict.fromkeys([*AXES, "nx", "ny", "nz"], zeros) | columns
+    elements = [_element("vertex", columns)]
+    if isinstance(item, Mesh):
+        faces = np.empty(len(item.faces), [("size", "u1"), ("corners", "<i4", 3)])
+        faces["size"], faces["corners"] = 3, item.faces
+        elements.append(([f"element face {len(faces)}", "property list uchar int vertex_indices"], faces))
+    elif isinstance(item, Curves):
+        tails, heads = _edges(item)
+        elements.append(_element("edge", {"vertex1": tails, "vertex2": heads}))
+    lines = [line for header, _ in elements for line in header]
+    file.write("\n".join(["ply", "format binary_little_endian 1.0", *lines, "end_header\n"]).encode())
+    for _, records in elements:
+        file.write(records.data)
+
+
+def _element(name: str, columns: dict[str, Array]) -> tuple[list[str], Array]:
+    """Header lines and records."""
+    kept: dict[str, Array] = {}
+    for key, values in columns.items():
+        if values.dtype.kind in "biuf":
+            kept[unused_name(re.sub(r"\s", "_", key) or "unnamed", kept)] = values
+        else:
+            warnings.warn(f"PLY holds only real numbers, so {key!r} is left out", stacklevel=4)
+    types = {key: _written_type(values) for key, values in kept.items()}
+    records = np.rec.fromarrays(list(kept.values()), dtype=[(key, WRITTEN_TYPES[types[key]]) for key in kept])
+    return [f"element {name} {len(records)}", *(f"property {types[key]} {key}" for key in kept)], records
+
+
+def _written_type(values: Array) -> str:
+    if values.dtype in (np.bool_, np.uint8):
+        return "uchar"
+    return "int" if values.dtype.kind in "iu" and (values == values.astype(np.int32)).all() else "double"
+
+
+def _edges(curves: Curves) -> tuple[Ints, Ints]:
+    tails = np.arange(len(curves.vertices))
+    heads = tails + 1
+    last = curves.offsets[1:] - 1
+    heads[last] = curves.offsets[:-1]
+    return np.delete(tails, last[curves.n_rings :]), np.delete(heads, last[curves.n_rings :])

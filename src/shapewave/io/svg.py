@@ -1,0 +1,82 @@
+"""SVG drawings of curves and of 2D points."""
+
+import re
+from collections.abc import Callable
+from html import escape
+from typing import BinaryIO
+
+import numpy as np
+
+from shapewave.arrays import Floats, unit
+from shapewave.errors import InputError
+from shapewave.geometry.boundary import Curves
+from shapewave.geometry.frame import Frame
+from shapewave.geometry.shape import Shape
+
+PAGE, MARGIN = 800, 16  # pixels, for a drawing that has no source image
+INK = "#d1495b"
+
+
+def write_svg(file: BinaryIO, item: Shape | Curves) -> None:
+    points = item.points if isinstance(item, Shape) else item.vertices
+    finite = np.flatnonzero(np.isfinite(points).all(axis=1))
+    if not len(finite):
+        raise InputError("there is nothing to draw")
+    size, corner, scale = _page(points[finite], item.frame)
+    width, height = size
+    pen = max(size) / 600
+
+    def place(points: Floats) -> Floats:
+        return (points - corner) * scale
+
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}">',
+        *_title(item),
+        f"<desc>The page's point (u, v) is x = {corner[0]} + u / {scale[0]}, "
+        f"y = {corner[1]} - v / {-scale[1]}</desc>",
+        f'<g fill="none" stroke="{INK}" stroke-width="{pen:.3g}" stroke-linejoin="round">',
+        *(_curves(item, place) if isinstance(item, Curves) else _dots(item.select(finite), place, pen)),
+        "</g>",
+        "</svg>\n",
+    ]
+    file.write("\n".join(lines).encode())
+
+
+def _page(points: Floats, frame: Frame | None) -> tuple[tuple[int, ...], Floats, Floats]:
+    """The page's size, the point at its top left corner, and its pixels per unit along x and y."""
+    if frame:
+        return frame.size, np.array([0, frame.size[1] * frame.spacing[1]]), np.divide([1, -1], frame.spacing)
+    # Viewers work in float32, which could not draw map coordinates or nanometres as they are.
+    low, high = points.min(axis=0), points.max(axis=0)
+    scale = PAGE / ((high - low).max() or 1.0)
+    size = tuple(round(extent * scale) + 2 * MARGIN for extent in high - low)
+    return size, np.array([low[0] - MARGIN / scale, high[1] + MARGIN / scale]), np.array([scale, -scale])
+
+
+def _title(item: Shape | Curves) -> list[str]:
+    if not isinstance(item, Shape) or not item.name:
+        return []
+    return ["<title>" + escape(re.sub("[\0-\x1f\ud800-\udfff\ufffe\uffff]", " ", item.name)) + "</title>"]
+
+
+def _curves(curves: Curves, place: Callable[[Floats], Floats]) -> list[str]:
+    paths = []
+    if curves.rings:
+        rings = "\n".join(_subpath(place(ring)) + " Z" for ring in curves.rings)
+        paths.append(f'<path fill="{INK}" fill-opacity="0.25" fill-rule="evenodd" d="{rings}"/>')
+    return paths + [f'<path fill="none" d="{_subpath(place(arc))}"/>' for arc in curves.arcs]
+
+
+def _dots(shape: Shape, place: Callable[[Floats], Floats], pen: float) -> list[str]:
+    centres = place(shape.points)
+    marks = [f'<circle cx="{u}" cy="{v}" r="{pen:.3g}" fill="{INK}"/>' for u, v in centres.tolist()]
+    if shape.normals is not None:
+        directions = unit(np.nan_to_num(shape.normals)) * np.ptp(shape.points, axis=0).max()
+        tips = centres + 8 * pen * unit(place(shape.points + directions) - centres)
+        marks.append(f'<path d="{" ".join(map(_subpath, np.stack([centres, tips], axis=1)))}"/>')
+    return marks
+
+
+def _subpath(points: Floats) -> str:
+    return "M " + " L ".join(f"{u},{v}" for u, v in points.tolist())

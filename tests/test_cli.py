@@ -1,0 +1,137 @@
+"""The command, from files to files."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import shapely
+import trimesh
+from click.testing import CliRunner
+from PIL import Image
+
+import shapewave as sw
+from shapewave import examples
+from shapewave.cli import main
+from shapewave.cli.field import FIELDS
+
+
+@pytest.fixture(autouse=True)
+def _inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sw.write("circle.csv", examples.circle())
+    torus = examples.torus(1500)
+    np.savetxt("torus.xyz", np.hstack([torus.points, torus.normals]))
+
+
+def run(command):
+    return CliRunner().invoke(main, command, catch_exceptions=False)
+
+
+def imported_by(command):
+    arguments = [sys.executable, "-X", "importtime", "-m", "shapewave", *command.split()]
+    log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    return {line.split("|")[-1].strip() for line in log.splitlines()}
+
+
+def test_points_become_a_watertight_mesh():
+    result = run("reconstruct torus.xyz -o torus.ply")
+    assert re.fullmatch(r"torus.ply: closed surface, [\d,]+ faces, 0.0% invented\n", result.output)
+    mesh = trimesh.load("torus.ply")
+    assert (mesh.is_watertight, mesh.euler_number) == (True, 0)
+    assert mesh.volume == pytest.approx(2 * np.pi**2 * 0.4**2, rel=0.03)
+
+
+def test_a_mask_becomes_rings_that_lie_over_it():
+    mask = np.pad(examples.gear_mask(size=90), [(0, 20), (7, 0)])
+    Image.fromarray(mask).save("gear.png")
+    assert "closed curves, 7 rings" in run("reconstruct gear.png -o gear.svg").output
+    rows, columns = np.indices(mask.shape) + 0.5
+    covered = np.zeros_like(mask)
+    for ring in ElementTree.parse("gear.svg").find(".//{*}path").get("d").splitlines()[0].split("Z")[:-1]:
+        polygon = shapely.Polygon(np.array(re.findall(r"(\S+),(\S+)", ring), dtype=float))
+        covered ^= shapely.contains_xy(polygon, columns, rows)
+    assert np.sum(covered != mask) < 0.005 * mask.sum()
+
+
+def test_an_arc_stays_open_unless_asked():
+    sw.write("arc.csv", examples.circle().select(np.arange(100)))
+    assert "open curves, 1 arc" in run("reconstruct arc.csv -o arc.svg").output
+    assert "closed curves, 1 ring" in run("reconstruct arc.csv -o arc.svg --closed").output
+
+
+def test_four_ordered_corners_become_a_square():
+    Path("square.txt").write_text("0 0\n0 2\n2 2\n2 0\n")
+    assert run("reconstruct square.txt --ordered -o square.csv").exit_code == 0
+    assert shapely.Polygon(sw.read("square.csv").points).area == pytest.approx(4, rel=0.01)
+
+
+def test_a_repair_is_one_line():
+    Path("circle.csv").write_text(Path("circle.csv").read_text() + "nan,0,1,0\n")
+    result = run("reconstruct circle.csv -o circle.svg")
+    assert result.exit_code == 0
+    assert re.fullmatch(r"Warning: .*\b1\b.*\n", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("reconstruct missing.csv -o a.svg", "No such file"),
+        ("reconstruct circle.doc -o a.svg", "cannot read .doc"),
+        ("reconstruct circle.csv -o a.doc", "cannot write .doc"),
+        ("reconstruct circle.csv -o ./circle.csv", "replace the input"),
+        ("reconstruct circle.csv -o nowhere/a.svg", "does not exist"),
+        ("reconstruct circle.csv -o a.svg --resolution -1", "resolution"),
+        ("reconstruct circle.csv", "--output"),
+        ("reconstruct torus.xyz -o a.svg", "only 2D"),
+        ("field circle.csv -o a.png --slice z", "2D"),
+        ("field torus.xyz -o a.png --slice w=1", "x, y or z"),
+        ("field torus.xyz -o a.npz --cells 100000", "limit"),
+    ],
+)
+def test_an_error_is_one_line_and_changes_no_file(command, cause):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = run(command)
+    assert result.exit_code != 0
+    assert re.fullmatch(f"Error: .*{cause}.*\n", result.stderr)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_every_field_can_be_drawn(name):
+    Path("torus.xyz").rename(r"$\bad{$.xyz")  # not mathematics to typeset
+    assert run(["field", r"$\bad{$.xyz", "--field", name, "--cells", "30", "-o", "a.png"]).exit_code == 0
+    with Image.open("a.png") as image:
+        assert len(image.getcolors(1 << 24)) > 50
+
+
+def test_saved_fields_are_the_librarys():
+    run("field circle.csv --tau 0.01 --lam 0.3 --cells 20 -o a.npz")
+    with np.load("a.npz") as saved:
+        places = np.stack(np.meshgrid(saved["x"], saved["y"], indexing="ij"), axis=-1)
+        assert np.allclose(
+            saved["values"], sw.Wave(examples.circle(), tau=0.01, lam=0.3).modular_distance(places)
+        )
+    run("field torus.xyz --field normal --cells 12 --slice y=0.25 -o a.npz")
+    with np.load("a.npz") as saved:
+        assert (saved["values"].shape, saved["y"].tolist()) == ((12, 1, len(saved["z"]), 3), [0.25])
+
+
+def test_demo():
+    lines = run("demo -o new/out").output.splitlines()
+    assert [": closed" in line for line in lines] == [True] * 4 + [False]
+    assert trimesh.load("new/out/knot.ply").euler_number == 0
+    with Image.open("new/out/fig1.png") as image:
+        assert image.width > 1000
+
+
+def test_help_loads_no_numerical_library():
+    assert not imported_by("field --help") & {"numpy", "numba"}
+
+
+def test_a_table_loads_only_what_it_needs():
+    heavy = {"matplotlib", "skimage", "shapely", "PIL", "scipy.spatial", "scipy.sparse", "scipy.ndimage"}
+    assert not imported_by("reconstruct torus.xyz -o torus.ply") & heavy
