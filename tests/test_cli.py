@@ -51,7 +51,7 @@ def test_a_mask_becomes_rings_that_lie_over_it():
     assert "closed curves, 7 rings" in run("reconstruct gear.png -o gear.svg").output
     rows, columns = np.indices(mask.shape) + 0.5
     covered = np.zeros_like(mask)
-    for ring in ElementTree.parse("gear.svg").find(".//{*}path").get("d").splitlines()[0].split("Z")[:-1]:
+    for ring in ElementTree.parse("gear.svg").find(".//{*}path").get("d").split("Z")[:-1]:
         polygon = shapely.Polygon(np.array(re.findall(r"(\S+),(\S+)", ring), dtype=float))
         covered ^= shapely.contains_xy(polygon, columns, rows)
     assert np.sum(covered != mask) < 0.005 * mask.sum()

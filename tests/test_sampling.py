@@ -6,6 +6,7 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
+from skimage.measure import find_contours
 
 import shapewave as sw
 from shapewave import examples
@@ -94,6 +95,11 @@ def test_staircases_are_smoothed_at_any_rotation(angle):
     shape = sw.Shape.from_rings([(staircase_disc(40.3) @ turn).astype(np.float32)])
     assert degrees_off(shape, shape.points).max() < 10
     assert np.abs(lengths(shape.points) - 40.3).max() < 0.4
+
+
+def test_marching_squares_contours_are_smoothed():
+    shape = sw.Shape.from_rings(find_contours(distances_from_centre((99, 99)) < 40.3))
+    assert degrees_off(shape, shape.points - 49).max() < 10
 
 
 def test_a_staircase_keeps_its_true_corners():

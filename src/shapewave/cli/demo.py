@@ -32,7 +32,7 @@ def demo(output: Path) -> None:
         sw.write(result, boundary)
         click.echo(f"{result}: {summary(boundary)}")
 
-    body, fin, eye = (sw.Wave(part, tau=0.03**2, lam=0.06) for part in examples.fish_parts(spacing=0.045))
+    body, fin, eye = (sw.Wave(part, tau=0.03**2, lam=0.08) for part in examples.fish_parts(spacing=0.045))
     with replacing(output / "fig1.png") as file:
         save_png(file, figure_one(body + fin + eye, scanline=-0.04))
     click.echo(f"{output / 'fig1.png'}: a fish as the sum of three waves")

@@ -1,6 +1,7 @@
 """Fig. 1 of Corring and Rangarajan: what the phase knows that the distance to the points does not."""
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -31,8 +32,8 @@ def figure_one(wave: Wave, *, scanline: float) -> Figure:
 
     modular = wave.modular_distance(grid)
     reach = np.pi * wave.lam.max()
-    bands = np.linspace(-reach, reach, 13)
-    right.contourf(xs, ys, modular, levels=bands, cmap="RdBu_r")
+    bands = colormaps["RdBu_r"].resampled(14)
+    right.pcolormesh(xs, ys, modular, cmap=bands, vmin=-1.15 * reach, vmax=1.15 * reach)
     # Zero phase comes again every 2πλ, and the phase also changes sign where it wraps.
     near_shape = (unsigned < reach / 2) & (np.abs(modular) < reach / 2)
     right.contour(xs, ys, np.ma.array(modular, mask=~near_shape), levels=[0], colors=INK, linewidths=1.2)
@@ -52,8 +53,8 @@ def figure_one(wave: Wave, *, scanline: float) -> Figure:
         under.plot(xs, field(line), color=ACCENT, linewidth=1.4)
         _bare_axes(under)
     under_middle.set_axis_off()
-    caption = "Along the red line, the unsigned distance\nonly dips near the points. The modular\n"
-    caption += "distance crosses zero on every curve."
+    caption = "Along the red line, the unsigned distance\nonly touches zero. The modular\n"
+    caption += "distance crosses it on every curve."
     under_middle.text(
         0.5, 0.5, caption, ha="center", va="center", color=INK, transform=under_middle.transAxes
     )

@@ -154,4 +154,5 @@ def _share_out(spans: Floats, n_points: int) -> Ints:
             break
         shares[short] = least
         free = free & ~short
-    return np.diff((np.cumsum(shares) + 0.501).astype(np.int64), prepend=0)  # just past ties at a half
+    ends: Ints = (np.cumsum(shares) + 0.501).astype(np.int64)  # rounded, just clear of ties
+    return np.ediff1d(ends, to_begin=ends[0])

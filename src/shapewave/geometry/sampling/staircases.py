@@ -26,14 +26,16 @@ FEWEST_STEPS = 8
 
 def pixel_size(rings: list[Floats]) -> float | None:
     """The pixel of rings that follow a square lattice in small steps, at any rotation; otherwise None."""
-    for ring in rings:
-        eighths = turns(ring) / (np.pi / 4)
-        if np.abs(eighths - np.rint(eighths)).max() > STRAIGHT:
-            return None
+    eighths = np.concatenate([turns(ring) for ring in rings]) / (np.pi / 4)
+    if np.abs(eighths - np.rint(eighths)).max() > STRAIGHT:
+        return None
     rings = [_bends(ring) for ring in rings]
     runs = np.concatenate([lengths(edges(ring)) for ring in rings])
     pixel = float(runs[runs < 1.01 * runs.min()].mean())
-    multiples = runs / pixel / np.array([[1.0], [np.sqrt(2)]])
+    multiples = runs[None] / pixel
+    if (np.rint(eighths) % 2).any():  # chain codes have diagonals, and marching squares has half diagonals
+        multiples = 2 * multiples * [[1], [np.sqrt(0.5)]]
+        pixel *= np.sqrt(2)
     on_lattice = (np.abs(multiples - np.rint(multiples)).min(axis=0) < 0.05).all()
     n_steps = sum(_steps(ring, pixel).sum() for ring in rings)
     extent = max(lengths(ring - ring.mean(axis=0)).max() for ring in rings) * 2
