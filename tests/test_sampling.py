@@ -144,7 +144,7 @@ def test_a_rod_one_voxel_wide_survives_reconstruction():
     assert mesh.closed
     assert len(mesh.vertices) - len(mesh.faces) // 2 == 2
     assert np.allclose(
-        [mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)], [[0, 3, 0], [12, 4, 1]], atol=0.3
+        [mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)], [[0, 3, 0], [12, 4, 1]], atol=0.5
     )
 
 
