@@ -16,7 +16,9 @@ FIELDS = [
 @input_and_output("A picture as .png, or the values and their axes as .npz.")
 @click.option("--field", "name", type=click.Choice(FIELDS), default=FIELDS[0], show_default=True)
 @click.option("--tau", type=float, help="The atoms' squared width. By default, from the spacing.")
-@click.option("--lam", type=float, help="The phase repeats every 2 pi lam. By default, 2 sqrt(tau).")
+@click.option(
+    "--lam", type=float, help="The phase repeats every 2 pi lam. By default, from tau and the size."
+)
 @click.option("--cells", type=click.IntRange(min=2), help="Along the longest side: 600, or 96 for a volume.")
 @click.option("--slice", "plane", metavar="AXIS[=AT]", help="A plane of a 3D shape, such as x or z=0.25.")
 def field(
@@ -51,7 +53,7 @@ def field(
     if as_picture and shape.dim == 3:
         plane = plane or "z"
     axes = grid_axes(shape, cells, plane)
-    values = grid_values(name, shape, axes, tau, lam)
+    values = grid_values(name, shape, axes, tau=tau, lam=lam, as_picture=as_picture)
 
     with replacing(output) as file:
         if as_picture:

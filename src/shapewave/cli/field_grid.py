@@ -10,6 +10,7 @@ from shapewave.wave.wave import Wave
 
 USUAL_CELLS = {2: 600, 3: 96}
 MAX_CELLS = 1 << 25
+STRIPES = 4  # periods of the phase across a picture of the shape, at most
 MARGIN = 0.1  # of the longest side
 
 
@@ -32,7 +33,13 @@ def grid_axes(shape: Shape, cells: int | None, plane: str | None) -> dict[str, F
 
 
 def grid_values(
-    name: str, shape: Shape, axes: dict[str, Floats], tau: float | None, lam: float | None
+    name: str,
+    shape: Shape,
+    axes: dict[str, Floats],
+    *,
+    tau: float | None,
+    lam: float | None,
+    as_picture: bool,
 ) -> Array:
     """Indexed [ix, iy(, iz)], and then by component for the normal."""
     places = np.stack(np.meshgrid(*axes.values(), indexing="ij", copy=False), axis=-1)
@@ -41,6 +48,10 @@ def grid_values(
             raise InputError("--tau and --lam are scales of the wave, which smooth-distance does not use")
         return smooth_distance(shape, places)
     wave = Wave(shape, tau=tau, lam=lam)
+    if as_picture and lam is None:  # the default suits the spacing, and would fill a picture with stripes
+        wave = wave.replace(
+            lam=np.maximum(wave.lam, np.ptp(shape.points, axis=0).max() / (2 * np.pi * STRIPES))
+        )
     if name == "wave":
         return wave.grid(*axes.values())
     return np.asarray(getattr(wave, name.replace("-", "_"))(places))
