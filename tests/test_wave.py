@@ -42,6 +42,8 @@ def test_wide_atoms_are_interpolated_to_the_same_accuracy(dim, tau, lam, centre,
     expected = plain_sum(wave, x[:300])
     assert np.abs(wave(x)[:300] - expected).max() < 1e-10 * np.abs(expected).max()
     assert calls
+    np.testing.assert_allclose(wave.normal(x)[:200], wave.normal(x[:200]), atol=1e-7)
+    np.testing.assert_allclose(wave.log_density(x)[:200], wave.log_density(x[:200]), atol=1e-8)
 
 
 def test_queries_on_one_line_interpolate():

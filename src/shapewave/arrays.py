@@ -59,3 +59,8 @@ def unit(vectors: Floats) -> Floats:
     """Vectors scaled to length 1. Zero vectors stay zero."""
     length = lengths(vectors)
     return vectors / np.where(length > 0, length, 1.0)[..., None]
+
+
+def bounds(points: Floats) -> Floats:
+    """The lowest and highest corner (2, d). Column by column is many times faster than `min(axis=0)`."""
+    return np.array([(column.min(), column.max()) for column in points.T]).T

@@ -1,16 +1,16 @@
 """The complex exponential as polynomials, which vectorise where calls to exp, sin and cos do not."""
 
-from math import factorial, log, pi
+from math import log, pi
 
 import numpy as np
 
 from shapewave.arrays import Floats
 from shapewave.kernels.compiling import inline
 
-# Taylor series, highest power first, good to about 1e-14: 2^r, and the sine and cosine of r quarter turns.
-_POWER = tuple(log(2) ** n / factorial(n) for n in range(11, -1, -1))
-_SINE = tuple((-1) ** (n // 2) * (pi / 2) ** n / factorial(n) for n in range(13, 0, -2))
-_COSINE = tuple((-1) ** (n // 2) * (pi / 2) ** n / factorial(n) for n in range(14, -1, -2))
+# Chebyshev interpolants for |r| ≤ ½, highest power first: 2^r and, in r², sin(πr/2)/r and cos(πr/2).
+_POWER = (1.0212097549811005e-07, 1.3259945262689143e-06, 1.5252640059770786e-05, 0.00015403432339553542, 0.001333355825801874, 0.009618129195951041, 0.05550410866428854, 0.24022650695631514, 0.6931471805599526, 1.000000000000014)
+_SINE = (-3.556313458830118e-06, 0.0001604291949964439, -0.004681752569287787, 0.07969262615288505, -0.6459640975041678, 1.5707963267948883)
+_COSINE = (-2.4850897413368028e-05, 0.0009191616821529656, -0.020863467986401926, 0.25366950715179004, -1.2337005501200706, 0.9999999999999435)
 _LOG2_E = 1 / log(2)
 
 

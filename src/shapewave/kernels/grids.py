@@ -102,9 +102,11 @@ def _factor(
 
 @inline
 def _outer(real: Floats, imag: Floats, ny: int, nz: int, out_real: Floats, out_imag: Floats) -> None:
-    z_real, z_imag = real[ny:], imag[ny:]
+    y_real, y_imag, z_real, z_imag = real, imag, real[ny:], imag[ny:]
+    if nz == 1:  # the same numbers, with the long loop inside
+        y_real, y_imag, z_real, z_imag, ny, nz = z_real, z_imag, real, imag, 1, ny
     for j in range(ny):
-        a, b, row_real, row_imag = real[j], imag[j], out_real[j * nz :], out_imag[j * nz :]
+        a, b, row_real, row_imag = y_real[j], y_imag[j], out_real[j * nz :], out_imag[j * nz :]
         for k in range(nz):
             row_real[k], row_imag[k] = a * z_real[k] - b * z_imag[k], a * z_imag[k] + b * z_real[k]
 

@@ -1,9 +1,13 @@
-"""Sums over atoms at scattered points. Each query gathers the exponents that matter, then sums them."""
+"""Sums over atoms at scattered points. Each query gathers the exponents that matter, then sums them.
+
+Leaves are read as flat arrays: with constant offsets, the compiler checks them for aliasing once, not once a row.
+"""
 
 import numpy as np
 
 from shapewave.arrays import Complexes, Floats, Ints
 from shapewave.kernels.atoms import (
+    ACROSS,
     ANGLE,
     KX,
     KY,
@@ -11,6 +15,7 @@ from shapewave.kernels.atoms import (
     LAM,
     LOG_SIZE,
     RATE,
+    ROWS,
     SILENT,
     TOP_LOG_SIZE,
     TOP_TAU,
@@ -20,7 +25,7 @@ from shapewave.kernels.atoms import (
 )
 from shapewave.kernels.compiling import inline, kernel
 from shapewave.kernels.exponential import exponentiate
-from shapewave.kernels.tree import LEAF, STACK, Point, box_gap, vector
+from shapewave.kernels.tree import LEAF, STACK, Point, box_gap, leaf_range, vector
 
 
 @kernel
@@ -38,12 +43,14 @@ def sum_at_points(
 ) -> int:
     """Write ψ = sums[:, 0]·exp(shifts), and return the number of terms taken.
 
-    Terms are left out if their log size is under `floor`, or `depth` under the largest. With five columns,
+    Terms are left out if their log size is under `floor` or, if that is SILENT, `depth` under the largest.
+    With five columns,
     `sums` also takes ∇ψ (scaled like ψ) and the local λ. `cones` decay with distance instead of its square.
     """
     real, imag = np.empty(len(leaves) * LEAF), np.empty(len(leaves) * LEAF)
     visited = np.empty(len(leaves), np.int64)
     stack, bounds = np.empty(STACK, np.int64), np.empty(STACK)
+    flat = leaves.reshape(len(leaves), -1)
     first_leaf, terms = len(nodes) // 2, 0
     for query in range(start, stop):
         point = vector(queries, query)
@@ -52,24 +59,29 @@ def sum_at_points(
         while size:
             size -= 1
             node, bound = stack[size], bounds[size]
-            while bound > least and node < first_leaf:
+            while bound > least and node < first_leaf and (cones or not _all_above(nodes, node, bound, least)):
                 left, right = _bound(nodes, 2 * node, point, cones), _bound(nodes, 2 * node + 1, point, cones)
                 node, bound = 2 * node + (right > left), max(left, right)
                 stack[size], bounds[size] = node ^ 1, min(left, right)
                 size += min(left, right) > least
             if bound > least:
-                visited[count // LEAF] = node - first_leaf
-                _exponents(leaves[node - first_leaf], point, cones, real[count:], imag[count:])
-                if bound > largest + 1:
-                    for i in range(count, count + LEAF):
+                first, end = leaf_range(node, first_leaf)
+                began = count
+                for leaf in range(first, min(end, len(leaves))):
+                    visited[count // LEAF] = leaf
+                    _exponents(flat[leaf], point, cones, real[count:], imag[count:])
+                    count += LEAF
+                if bound > largest + 1 and floor > SILENT:
+                    largest = bound  # near enough: nothing above the floor can underflow
+                elif bound > largest + 1:
+                    for i in range(began, count):
                         largest = max(largest, real[i])
                     # The last factor keeps the largest term where its rounding error exceeds `depth`.
-                    least = max(floor, largest - depth - 1e-15 * abs(largest))
-                count += LEAF
+                    least = largest - depth - 1e-15 * abs(largest)
         exponentiate(real, imag, count, largest)
         sums[query, 0], shifts[query] = _total(real, imag, count), largest
         if sums.shape[1] > 1:
-            _derivatives(leaves, visited[: count // LEAF], point, real, imag, sums[query])
+            _derivatives(flat, visited[: count // LEAF], point, real, imag, sums[query])
         terms += count
     return terms
 
@@ -90,13 +102,21 @@ def _bound(nodes: Floats, node: int, point: Point, cones: bool) -> float:
 
 
 @inline
+def _all_above(nodes: Floats, node: int, bound: float, least: float) -> bool:
+    """Whether even a node's far corner is in reach, so that looking inside it would spare nothing."""
+    near, across = nodes[node, TOP_LOG_SIZE] - bound, nodes[node, ACROSS]
+    slack = bound - least - across
+    return bool(SILENT < least and 0 < slack and 4 * near * across < slack * slack)
+
+
+@inline
 def _exponents(leaf: Floats, point: Point, cones: bool, real: Floats, imag: Floats) -> None:
     """The logarithm of each atom of a leaf at a point (eq. 4)."""
-    for i in range(leaf.shape[1]):
-        x, y, z = point[0] - leaf[X, i], point[1] - leaf[Y, i], point[2] - leaf[Z, i]
+    for i in range(len(leaf) // ROWS):
+        x, y, z = point[0] - leaf[X * LEAF + i], point[1] - leaf[Y * LEAF + i], point[2] - leaf[Z * LEAF + i]
         gap = x * x + y * y + z * z
-        real[i] = leaf[LOG_SIZE, i] - (np.sqrt(gap) if cones else gap) * leaf[RATE, i]
-        imag[i] = leaf[ANGLE, i] + x * leaf[KX, i] + y * leaf[KY, i] + z * leaf[KZ, i]
+        real[i] = leaf[LOG_SIZE * LEAF + i] - (np.sqrt(gap) if cones else gap) * leaf[RATE * LEAF + i]
+        imag[i] = leaf[ANGLE * LEAF + i] + x * leaf[KX * LEAF + i] + y * leaf[KY * LEAF + i] + z * leaf[KZ * LEAF + i]
 
 
 @inline
@@ -106,16 +126,16 @@ def _derivatives(
     xr = xi = yr = yi = zr = zi = envelope = lam = 0.0
     for place in range(len(visited)):
         leaf, reals, imags = leaves[visited[place]], real[place * LEAF :], imag[place * LEAF :]
-        for i in range(leaf.shape[1]):
-            a, b, rate = reals[i], imags[i], 2 * leaf[RATE, i]
+        for i in range(len(leaf) // ROWS):
+            a, b, rate = reals[i], imags[i], 2 * leaf[RATE * LEAF + i]
             x, y, z = (
-                rate * (leaf[X, i] - point[0]),
-                rate * (leaf[Y, i] - point[1]),
-                rate * (leaf[Z, i] - point[2]),
+                rate * (leaf[X * LEAF + i] - point[0]),
+                rate * (leaf[Y * LEAF + i] - point[1]),
+                rate * (leaf[Z * LEAF + i] - point[2]),
             )
-            xr, xi = xr + (a * x - b * leaf[KX, i]), xi + (b * x + a * leaf[KX, i])
-            yr, yi = yr + (a * y - b * leaf[KY, i]), yi + (b * y + a * leaf[KY, i])
-            zr, zi = zr + (a * z - b * leaf[KZ, i]), zi + (b * z + a * leaf[KZ, i])
+            xr, xi = xr + (a * x - b * leaf[KX * LEAF + i]), xi + (b * x + a * leaf[KX * LEAF + i])
+            yr, yi = yr + (a * y - b * leaf[KY * LEAF + i]), yi + (b * y + a * leaf[KY * LEAF + i])
+            zr, zi = zr + (a * z - b * leaf[KZ * LEAF + i]), zi + (b * z + a * leaf[KZ * LEAF + i])
             size = np.sqrt(a * a + b * b)
-            envelope, lam = envelope + size, lam + size * leaf[LAM, i]
+            envelope, lam = envelope + size, lam + size * leaf[LAM * LEAF + i]
     out[1], out[2], out[3], out[4] = complex(xr, xi), complex(yr, yi), complex(zr, zi), lam / envelope

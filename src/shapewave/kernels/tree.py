@@ -34,7 +34,7 @@ def in_3d(vectors: Floats) -> Floats:
 
 def build_tree(points: Floats, *, workers: int | None) -> Tree:
     levels = ((len(points) - 1) // LEAF).bit_length()
-    tree = Tree(in_3d(points), np.arange(len(points)), np.empty((2 << levels, 6)))
+    tree = Tree(in_3d(points), np.arange(len(points)), np.zeros((2 << levels, 6)))
     for level in range(levels + 1):
         rows = LEAF << (levels - level)
         split = partial(_split_nodes, *tree, 1 << level, rows)
@@ -61,6 +61,15 @@ def box_gap(boxes: Floats, node: int, low: Point, high: Point) -> float:
     y = max(boxes[node, 1] - high[1], low[1] - boxes[node, 4], 0.0)
     z = max(boxes[node, 2] - high[2], low[2] - boxes[node, 5], 0.0)
     return float(x * x + y * y + z * z)
+
+
+@inline
+def leaf_range(node: int, first_leaf: int) -> tuple[int, int]:
+    """The leaves under a node, empty ones included."""
+    first, end = node, node + 1
+    while first < first_leaf:
+        first, end = 2 * first, 2 * end
+    return first - first_leaf, end - first_leaf
 
 
 @inline

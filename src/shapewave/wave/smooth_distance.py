@@ -1,5 +1,7 @@
 """Distance to bare points as a soft minimum."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,6 +12,7 @@ from shapewave.geometry.shape import Shape, as_shape
 from shapewave.kernels.atoms import pack_atoms
 from shapewave.kernels.tree import Tree, build_tree
 from shapewave.wave import sums
+from shapewave.wave.values import sums_at
 
 
 def smooth_distance(
@@ -37,5 +40,6 @@ def soft_minimum(
     """−width·log Σ exp(−r²/width), or with `cones` the same of r."""
     x, ones = as_queries(x, dim), np.ones(len(tree.points))
     atoms = pack_atoms(tree, np.zeros_like(tree.points), ones + 0j, width * ones, ones)
-    result = sums.at_points(atoms, x.reshape(-1, dim), cones=cones, workers=workers)
+    evaluate = partial(sums.at_points, cones=True) if cones else sums_at
+    result = evaluate(atoms, x.reshape(-1, dim), workers=workers)
     return np.reshape(-width * (np.log(result.value.real) + result.shift), x.shape[:-1])

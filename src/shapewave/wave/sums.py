@@ -23,8 +23,8 @@ class Sums(NamedTuple):
     value: Complexes  # (m,)
     shift: Floats  # (m,)
     gradient: Complexes  # (m, d), on request
-    lam: Floats  # (m,) the local λ, with the gradient
-    terms: int
+    lam: Floats = np.empty(0)  # (m,) the local λ, with the gradient
+    terms: int = 0
 
 
 def depth(atoms: Atoms) -> float:

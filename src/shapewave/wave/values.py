@@ -5,65 +5,83 @@ from functools import reduce
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from shapewave.arrays import Complexes, Floats
-from shapewave.kernels.atoms import KX, KZ, RATE, Atoms
+from shapewave.arrays import Complexes, Floats, Ints, bounds
+from shapewave.kernels.atoms import KX, KZ, LOG_SIZE, RATE, SILENT, Atoms
 from shapewave.wave import sums
 
 CELL_COST = 0.15  # of one atom's product on a grid, in terms summed at a point
+PRODUCT_COST = 0.06  # of one node's share of the interpolation at a point
 PROBES = 16
+FAINT = 1e-4  # of Σ|a|: an interpolated value under this has lost too many digits
+BASES = 1 << 13  # points whose polynomials are evaluated at once
 BLOCK = 1 << 17  # numbers in a block of the interpolation, to stay in cache
 
 
 def values_at(atoms: Atoms, points: Floats, *, workers: int | None) -> Complexes:
     """ψ at points (m, d), accurate relative to the wave's peak."""
     least = sums.floor(atoms)
-    if len(points) > 16 * PROBES:
-        low, high = np.array([(axis.min(), axis.max()) for axis in points.T]).T
-        counts = _node_counts(atoms, (high - low) / 2)
-        probes = points[:: len(points) // PROBES]
-        terms = sums.at_points(atoms, probes, least=least, workers=workers).terms / len(probes)
-        atom_count = atoms.leaves[:, 0].size
-        cost = CELL_COST * counts.prod() * (atom_count + len(points)) + counts.sum() * len(points)
-        if cost < terms * len(points):
-            return _interpolate(atoms, points, low, high, counts.astype(int), workers)
+    if (counts := _worth_interpolating(atoms, points, least, workers)) is not None:
+        return _interpolate(atoms, points, counts, False, workers)[:, 0]
     result = sums.at_points(atoms, points, least=least, workers=workers)
     return result.value * np.exp(result.shift)
 
 
-def bandwidth(atoms: Atoms, depth: float) -> float:
-    """The frequency along any axis beyond which the wave's spectrum has fallen by exp(−depth)."""
-    carrier = np.abs(atoms.leaves[:, KX : KZ + 1]).max(axis=1)
-    return float((carrier + 2 * np.sqrt(depth * atoms.leaves[:, RATE])).max())
+def sums_at(atoms: Atoms, points: Floats, *, workers: int | None, gradient: bool = False) -> sums.Sums:
+    """ψ, and its gradient on request, accurate relative to each value however small. Without the local λ."""
+    counts = _worth_interpolating(atoms, points, SILENT, workers)
+    # A derivative across a thin set of queries would be mostly rounding.
+    if counts is None or (gradient and counts.min() < 10):
+        return sums.at_points(atoms, points, gradient=gradient, workers=workers)
+    columns, shift = _interpolate(atoms, points, counts, gradient, workers), np.zeros(len(points))
+    faint = np.abs(columns[:, 0]) < FAINT * np.exp(atoms.leaves[:, LOG_SIZE]).sum()
+    exact = sums.at_points(atoms, points[faint], gradient=gradient, workers=workers)
+    columns[faint], shift[faint] = np.column_stack([exact.value, exact.gradient]), exact.shift
+    return sums.Sums(columns[:, 0], shift, columns[:, 1:])
 
 
-def _node_counts(atoms: Atoms, half_widths: Floats) -> Floats:
-    """Chebyshev coefficients of exp(iωx) are Bessel functions Jₙ(ω), which die within 8 ω^⅓ of n = ω."""
-    radians = bandwidth(atoms, sums.depth(atoms)) * half_widths
-    return np.where(half_widths > 0, np.ceil(radians + 8 * np.cbrt(radians) + 4), 1)
+def _worth_interpolating(atoms: Atoms, points: Floats, least: float, workers: int | None) -> Ints | None:
+    """The Chebyshev nodes needed along each axis, if they cost less than the terms do."""
+    if len(points) < 16 * PROBES:
+        return None
+    # The coefficients of exp(iωx) are Bessel functions Jₙ(ω), which die within 8 ω^⅓ of n = ω.
+    low, high = bounds(points)
+    carrier = np.abs(atoms.leaves[:, KX : KZ + 1]).max()
+    radians = (carrier + 2 * np.sqrt(sums.depth(atoms) * atoms.leaves[:, RATE].max())) * (high - low) / 2
+    counts = np.where(high > low, np.ceil(radians + 8 * np.cbrt(radians) + 4), 1)
+    atom_count = atoms.leaves[:, 0].size
+    cost = counts.prod() * (CELL_COST * atom_count / len(points) + PRODUCT_COST) + counts.sum()
+    if cost > atom_count:
+        return None
+    probes = points[:: len(points) // PROBES]
+    terms = sums.at_points(atoms, probes, least=least, workers=workers).terms / len(probes)
+    return counts.astype(np.int64) if cost < terms else None
 
 
-def _interpolate(
-    atoms: Atoms, points: Floats, low: Floats, high: Floats, counts: Floats, workers: int | None
-) -> Complexes:
+def _interpolate(atoms: Atoms, points: Floats, counts: Ints, gradient: bool, workers: int | None) -> Complexes:
+    """Columns of ψ and, on request, its derivatives."""
+    low, high = bounds(points)
     middle, half = (low + high) / 2, np.where(high > low, (high - low) / 2, 1.0)
-    axes = [
-        centre + radius * chebyshev.chebpts1(n)
-        for centre, radius, n in zip(middle, half, counts, strict=True)
-    ]
-    coefficients = sums.on_grid(atoms, axes, workers=workers)
+    axes = [c + radius * chebyshev.chebpts1(n) for c, radius, n in zip(middle, half, counts, strict=True)]
+    series = sums.on_grid(atoms, axes, workers=workers)
     for axis, centre, radius in zip(axes, middle, half, strict=True):
         # The nodes as they were rounded, which matters at map coordinates.
         inverse = np.linalg.inv(chebyshev.chebvander((axis - centre) / radius, len(axis) - 1))
-        coefficients = np.tensordot(coefficients, inverse, (0, 1))
-    matrix = np.stack([coefficients.real, coefficients.imag]).reshape(-1, counts[-1])
-    out = np.empty((len(points), 2))
-    step = max(256, BLOCK // len(matrix))
-    for start in range(0, len(points), step):
-        scaled = (points[start : start + step] - middle) / half
-        *others, last = (chebyshev.chebvander(x, n - 1).T for x, n in zip(scaled.T, counts, strict=True))
-        partial = (matrix @ last).reshape(2, *counts[:-1], -1)
-        out[start : start + step] = reduce(_contract, others[::-1], partial).T
-    return out.view(np.complex128)[:, 0]
+        series = np.tensordot(series, inverse, (0, 1))
+    fields = [series]
+    for k, n in enumerate(counts if gradient else ()):
+        slope = chebyshev.chebder(np.eye(n + 1, n), scl=1 / half[k])
+        fields.append(np.moveaxis(np.tensordot(slope, series, (1, k)), 0, k))
+    matrix = np.array([(field.real, field.imag) for field in fields]).reshape(-1, counts[-1])
+    out = np.empty((len(points), 2 * len(fields)))
+    step = max(64, BLOCK // len(matrix))
+    for start in range(0, len(points), BASES):
+        scaled = (points[start : start + BASES] - middle) / half
+        bases = [chebyshev.chebvander(x, n - 1).T for x, n in zip(scaled.T, counts, strict=True)]
+        for first in range(0, len(scaled), step):
+            *others, last = (basis[:, first : first + step] for basis in bases)
+            partial = (matrix @ last).reshape(out.shape[1], *counts[:-1], -1)
+            out[start + first :][: last.shape[1]] = reduce(_contract, others[::-1], partial).T
+    return out.view(np.complex128)
 
 
 def _contract(partial: Floats, basis: Floats) -> Floats:

@@ -28,7 +28,7 @@ from shapewave.wave import sums
 from shapewave.wave.integrals import integrate
 from shapewave.wave.sampling import sample_density
 from shapewave.wave.smooth_distance import soft_minimum
-from shapewave.wave.values import values_at
+from shapewave.wave.values import sums_at, values_at
 
 SIGMA_IN_SPACINGS = 0.9
 LAM_IN_SIGMAS = 2.0
@@ -63,7 +63,7 @@ class Wave:
             raise InputError("a wave's normals must be finite and not zero")
         self._workers = workers
         if tau is None:
-            tau = (SIGMA_IN_SPACINGS * typical_spacing(self._tree, self.dim, workers=workers)) ** 2
+            tau = (SIGMA_IN_SPACINGS * typical_spacing(self.tree, self.dim, workers=workers)) ** 2
         self.normals: Floats = frozen(unit(shape.normals))
         self.tau: Floats = self._per_atom(as_positive(tau, "tau"), "tau")
         lam = LAM_IN_SIGMAS * np.sqrt(self.tau) if lam is None else lam
@@ -110,14 +110,16 @@ class Wave:
 
     def modular_distance(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
         """λ(x)·arg ψ(x) (eq. 5): the signed distance, wrapped every 2πλ."""
-        uniform = bool(np.ptp(self.lam) == 0)
-        result, shape = self._sums(x, workers, gradient=not uniform)
-        return np.reshape((self.lam[0] if uniform else result.lam) * np.angle(result.value), shape)
+        if np.ptp(self.lam) == 0:
+            return np.asarray(self.lam[0] * self.phase(x, workers=workers))
+        x = as_queries(x, self.dim)
+        result = sums.at_points(self.atoms, x.reshape(-1, self.dim), gradient=True, workers=workers)
+        return np.reshape(result.lam * np.angle(result.value), x.shape[:-1])
 
     def unsigned_distance(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
         """√max(0, −τ log Σ exp(−|x − μₖ|²/τ)), with the median τ."""
         tau = float(np.median(self.tau))
-        return np.asarray(np.sqrt(np.maximum(0, soft_minimum(self._tree, x, self.dim, tau, False, workers))))
+        return np.asarray(np.sqrt(np.maximum(0, soft_minimum(self.tree, x, self.dim, tau, False, workers))))
 
     def normal(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
         """The unit gradient of the phase, of shape (..., d)."""
@@ -179,7 +181,7 @@ class Wave:
             lam=self.lam if lam is None else lam,
             amplitudes=self.amplitudes if amplitudes is None else amplitudes,
         )
-        wave._tree = self._tree
+        wave.tree = self.tree
         return wave
 
     def __add__(self, other: Wave) -> Wave:
@@ -226,10 +228,10 @@ class Wave:
     @cached_property
     def atoms(self) -> Atoms:
         """The atoms as the kernels take them."""
-        return pack_atoms(self._tree, self.normals, self.amplitudes, self.tau, self.lam)
+        return pack_atoms(self.tree, self.normals, self.amplitudes, self.tau, self.lam)
 
     @cached_property
-    def _tree(self) -> Tree:
+    def tree(self) -> Tree:
         return build_tree(self.shape.points, workers=self._workers)
 
     def _per_atom(self, values: Array, what: str) -> Array:
@@ -241,8 +243,7 @@ class Wave:
         self, x: ArrayLike, workers: int | None, gradient: bool = False
     ) -> tuple[sums.Sums, tuple[int, ...]]:
         x = as_queries(x, self.dim)
-        return sums.at_points(
-            self.atoms, x.reshape(-1, self.dim), gradient=gradient, workers=workers
+        return sums_at(self.atoms, x.reshape(-1, self.dim), gradient=gradient, workers=workers
         ), x.shape[:-1]
 
     def _positive_norm(self, workers: int | None) -> float:

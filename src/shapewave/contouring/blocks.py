@@ -1,0 +1,97 @@
+"""A grid whose cells are small near given points and grow away from them."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from shapewave.arrays import Array, Floats, Ints, bounds
+from shapewave.errors import InputError
+from shapewave.kernels.octree import (
+    CHILD,
+    LEVEL,
+    NO_BLOCK,
+    SIDE,
+    find_crossings,
+    link_blocks,
+    refine,
+    sample_positions,
+)
+from shapewave.kernels.threads import in_chunks
+from shapewave.kernels.tree import in_3d
+
+MAX_CELLS = 1 << 30
+MAX_LEVEL = 40
+SLACK = 0.75  # octaves by which a cell may exceed its point's wish; the finest wish in a block wins
+
+
+class BlockGrid:
+    """Blocks of cells over points (n, d) and `margin` around them, with cells of about `sizes` at each."""
+
+    def __init__(self, points: Floats, sizes: Floats, margin: float, *, workers: int | None) -> None:
+        self.dim, self.workers = points.shape[1], workers
+        low, high = bounds(points)
+        # Sizes come in octaves, so the scale is set to meet the typical wish exactly.
+        block = SIDE * float(np.median(sizes))
+        self.side = block * 2.0 ** max(0, np.ceil(np.log2(1.15 * ((high - low).max() + 2 * margin) / block)))
+        # Off centre, or symmetric shapes would have their flat sides on planes of samples.
+        self.origin = (low + high - self.side) / 2 + block / SIDE * np.array([0.137, 0.219, 0.173])[: self.dim]
+        levels = np.ceil(np.log2(self.side / SIDE / sizes) - SLACK).clip(0).astype(np.int64)
+        if levels.max() > MAX_LEVEL:
+            raise InputError(f"the finest detail is past the limit of 2^-{MAX_LEVEL} of the whole")
+        nodes = self._refined(in_3d((points - self.origin) / self.side), levels)
+        leaves = nodes[:, CHILD] == 0
+        self.blocks: Ints = nodes[leaves]
+        self.around = np.empty((len(self.blocks), 27), np.int32)
+        link = partial(link_blocks, nodes, np.where(leaves, leaves.cumsum() - 1, NO_BLOCK), self.blocks, self.dim, self.around)
+        in_chunks(link, len(self.blocks), workers=workers, label="linking")
+
+    def _refined(self, points: Floats, levels: Ints) -> Ints:
+        nodes, count, done = np.zeros((4096, 5), np.int64), 1, 0
+        while done < len(points):
+            if count + 64 * MAX_LEVEL > len(nodes):
+                nodes = np.vstack([nodes, nodes])
+            count, done = refine(nodes, count, points[: done + (1 << 20)], levels, self.dim, done)
+            if count * SIDE**self.dim > MAX_CELLS:
+                raise InputError(f"the grid is past the limit of {MAX_CELLS:,} cells; ask for a larger resolution")
+        return nodes[:count]
+
+    def axes(self, start: int, stop: int) -> list[Floats]:
+        """The coordinates of some blocks' samples, (m, SIDE) for each axis."""
+        blocks = self.blocks[start:stop]
+        sides, steps = self.side / (1 << blocks[:, LEVEL, None]), (np.arange(SIDE) + 0.5) / SIDE
+        return [self.origin[axis] + sides * (blocks[:, axis, None] + steps) for axis in range(self.dim)]
+
+    def positions(self, samples: Array) -> Floats:
+        return np.asarray(self.origin + self.side * sample_positions(self.blocks, samples, self.dim)[:, : self.dim])
+
+    def on_border(self, samples: Array) -> Array:
+        """Which samples lie in the outermost cells."""
+        half_cell = 0.5 / (SIDE << self.blocks[samples // SIDE**self.dim, LEVEL])
+        reach = np.abs(sample_positions(self.blocks, samples, self.dim)[:, : self.dim] - 0.5).max(axis=1)
+        return np.asarray(reach + 2 * half_cell > 0.5)
+
+    def crossings(self, signs: Array, chosen: Ints) -> Array:
+        """The dual cells (m, 2^d) of the chosen blocks in which `signs` take both values."""
+
+        def find(start: int, stop: int) -> list[Array]:
+            pieces = np.array_split(chosen[start:stop], 1 + (stop - start) // 256)
+            return [find_crossings(self.blocks, self.around, signs, self.dim, piece) for piece in pieces]
+
+        chunks = in_chunks(find, len(chosen), workers=self.workers, label="finding the boundary")
+        return np.concatenate([cells for chunk in chunks for cells in chunk])
+
+    def touching(self, samples: Array) -> Ints:
+        """The blocks that may own a dual cell with one of these samples."""
+        changed = np.unique(samples // SIDE**self.dim)
+        marked = np.zeros(len(self.blocks), bool)
+        marked[changed] = True
+        rows = self._larger_neighbours
+        near = np.concatenate([self.around[changed].ravel(), rows[0][marked[rows[1]]]])
+        return np.unique(near[near != NO_BLOCK]).astype(np.int64)
+
+    @cached_property
+    def _larger_neighbours(self) -> tuple[Ints, Array]:
+        """Pairs (block, larger neighbour): the links that `around` holds in one direction only."""
+        levels = self.blocks[:, LEVEL]
+        rows, places = np.nonzero((levels[self.around] < levels[:, None]) & (self.around != NO_BLOCK))
+        return rows, self.around[rows, places]

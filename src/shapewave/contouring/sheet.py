@@ -1,0 +1,114 @@
+"""A traced zero set while it is being sorted out: segments or triangles, with the same operations for both."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shapewave.arrays import Array, Bools, Floats, Ints, lengths
+from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.kernels.graphs import add_vertex_areas, follow_chains, label_parts
+
+RIM_SUPPORT = 0.4  # where an open boundary ends
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    vertices: Floats  # (n, d)
+    simplices: Array  # (m, d), int32
+    support: Floats  # (n,)
+
+    @cached_property
+    def parts(self) -> Ints:
+        """Each vertex's connected part."""
+        return self.regions(np.ones(len(self.vertices), bool))
+
+    def regions(self, members: Bools) -> Ints:
+        """Labels for the connected regions of some vertices, and −1 for the rest."""
+        return label_parts(self.simplices, members)
+
+    @cached_property
+    def vector_areas(self) -> Floats:
+        """Each vertex's outward normal times its share of the length or area."""
+        out = np.zeros_like(self.vertices)
+        add_vertex_areas(self.vertices, self.simplices, out)
+        return out
+
+    @cached_property
+    def areas(self) -> Floats:
+        return lengths(self.vector_areas)
+
+    def rim(self) -> Bools:
+        """The vertices on an open end. At any other, the edges that arrive and leave cancel."""
+        tails, heads = self.simplices, np.roll(self.simplices, -1, axis=1)
+        balance = np.broadcast_to([1, -1], tails.shape) if tails.shape[1] == 2 else heads - np.roll(tails, 1, axis=1)
+        return np.asarray(np.bincount(tails.ravel(), balance.ravel(), len(self.vertices)) != 0)
+
+    def keep(self, kept: Bools) -> Sheet:
+        """The simplices whose vertices are all kept."""
+        if kept.all():
+            return self
+        rows = np.logical_and.reduce([kept[corner] for corner in self.simplices.T])
+        numbers = kept.cumsum(dtype=np.int32) - np.int32(1)
+        return Sheet(self.vertices[kept], numbers[self.simplices.compress(rows, axis=0)], self.support[kept])
+
+    def cut_out(self, doubtful: Bools) -> Sheet:
+        """Without the regions of low support that hold a doubtful vertex.
+
+        Simplices are split where the support crosses RIM_SUPPORT: dropping whole triangles would leave a
+        ragged rim, and vertices where two fans touch.
+        """
+        regions = self.regions(self.support < RIM_SUPPORT)
+        lost = np.isin(regions, regions[doubtful & (regions >= 0)])
+        if not lost.any():
+            return self
+        flags = lost[self.simplices]
+        split = flags.any(axis=1) & ~flags.all(axis=1)
+        simplices, flags = self.simplices[split].astype(np.int64), flags[split]
+        following = np.roll(simplices, -1, axis=1)
+        crossed = flags != np.roll(flags, -1, axis=1)
+        keys = np.where(flags, following * len(lost) + simplices, simplices * len(lost) + following)
+        edges, numbers = np.unique(keys[crossed], return_inverse=True)
+        inner, outer = np.divmod(edges, len(lost))
+        share = ((self.support[inner] - RIM_SUPPORT) / (self.support[inner] - self.support[outer])).clip(0.01, 0.99)
+        ends = self.vertices[inner] + share[:, None] * (self.vertices[outer] - self.vertices[inner])
+        cuts = np.full(simplices.shape, -1)
+        cuts[crossed] = len(lost) + numbers
+        if simplices.shape[1] == 2:
+            pieces = np.where(flags, cuts, simplices)
+        else:  # what is left of a triangle, in order around it, is a triangle or a quadrilateral
+            around = np.stack([np.where(flags, -1, simplices), cuts], axis=2).reshape(-1, 6)
+            around = np.take_along_axis(around, np.argsort(around < 0, axis=1, kind="stable"), axis=1)
+            pieces = np.vstack([around[:, :3], around[around[:, 3] >= 0][:, [0, 2, 3]]])
+        grown = Sheet(
+            np.vstack([self.vertices, ends]),
+            np.vstack([self.simplices, pieces], dtype=np.int32),
+            np.append(self.support, np.full(len(ends), RIM_SUPPORT)),
+        )
+        return grown.keep(np.append(~lost, np.ones(len(ends), bool)))
+
+    def to_boundary(self, *, closed: bool, attributes: dict[str, Array], **details: Any) -> Curves | Mesh:
+        """The public form. `attributes` have a row for each vertex."""
+        if self.vertices.shape[1] == 3:
+            faces = self.simplices.astype(np.int64)
+            return Mesh(
+                vertices=self.vertices, support=self.support, faces=faces, closed=closed, attributes=attributes, **details
+            )
+        following = np.full(len(self.vertices), -1)
+        following[self.simplices[:, 0]] = self.simplices[:, 1]
+        arc_starts = np.setdiff1d(self.simplices[:, 0], self.simplices[:, 1])
+        sizes = np.bincount(self.parts)
+        rings = np.setdiff1d(self.parts[self.simplices[:, 0]], self.parts[arc_starts])
+        ring_starts = np.unique(self.parts, return_index=True)[1][rings[np.argsort(-sizes[rings], kind="stable")]]
+        order, offsets = follow_chains(following, np.append(ring_starts, arc_starts))
+        return Curves(
+            vertices=self.vertices[order],
+            support=self.support[order],
+            offsets=offsets,
+            n_rings=len(rings),
+            attributes={key: values[order] for key, values in attributes.items()},
+            **details,
+        )

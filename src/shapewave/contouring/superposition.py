@@ -1,0 +1,46 @@
+"""Whether the sum of two waves keeps the boundary of each (the paper's section III.C)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapewave.arrays import Floats, as_positive, unit
+from shapewave.contouring.zero_phase import nearest_atoms, ridge_sheet
+from shapewave.wave.wave import Wave
+
+
+@dataclass(frozen=True, eq=False)
+class Superposition:
+    """The points (m, d) of each wave's zero phase that the sum moves or erases. True if there are none."""
+
+    lost_from_first: Floats
+    lost_from_second: Floats
+
+    @property
+    def stable(self) -> bool:
+        return len(self.lost_from_first) + len(self.lost_from_second) == 0
+
+    def __bool__(self) -> bool:
+        return self.stable
+
+
+def superposition(
+    first: Wave, second: Wave, *, tolerance: float | None = None, workers: int | None = None
+) -> Superposition:
+    """Check that `first + second` still passes through zero phase, outwards, near each wave's boundary.
+
+    Near means within `tolerance`, a length: by default a quarter of the smaller of the local σ and λ.
+    """
+    both = first + second
+
+    def lost(wave: Wave) -> Floats:
+        sheet = ridge_sheet(wave, workers)
+        scales = np.minimum(np.sqrt(wave.tau), wave.lam)[nearest_atoms(wave, sheet.vertices, workers), None]
+        steps = unit(sheet.vector_areas) * (scales / 4 if tolerance is None else as_positive(tolerance, "tolerance"))
+        # The crossing is sought in short steps, since the phase wraps over long ones.
+        count = 2 + int(np.max(2 * np.abs(steps) / scales, initial=0).clip(0, 64))
+        phases = both.phase(sheet.vertices + np.multiply.outer(np.linspace(-1, 1, count), steps), workers=workers)
+        kept = (phases[:-1] < 0) & (phases[1:] >= 0) & (np.diff(phases, axis=0) < np.pi)
+        return np.asarray(sheet.vertices[~kept.any(axis=0)])
+
+    return Superposition(lost(first), lost(second))

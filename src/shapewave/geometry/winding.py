@@ -1,0 +1,30 @@
+"""Inside and outside of oriented points, at any distance from them."""
+
+from functools import partial
+
+import numpy as np
+
+from shapewave.arrays import Floats
+from shapewave.kernels.threads import in_chunks
+from shapewave.kernels.tree import Tree, in_3d
+from shapewave.kernels.winding import sum_windings, summarise
+
+BLUR = 0.5  # spacings
+
+
+class WindingNumber:
+    """About 1 inside and 0 outside. `normals` and `areas` follow the tree's sorted rows."""
+
+    def __init__(self, tree: Tree, normals: Floats, areas: Floats, *, workers: int | None) -> None:
+        dim = normals.shape[1]
+        dipoles, clusters = in_3d(normals * areas[:, None]), np.zeros((len(tree.boxes), 16))
+        task = partial(summarise, tree.points, dipoles, tree.boxes, clusters)
+        in_chunks(task, len(clusters), workers=workers, label="clustering", first=2)
+        blurs = BLUR**2 * areas ** (2 / (dim - 1))
+        self._sum = partial(sum_windings, tree.points, dipoles, blurs, clusters, dim)
+        self._workers = workers
+
+    def __call__(self, points: Floats) -> Floats:
+        out = np.empty(len(points))
+        in_chunks(partial(self._sum, in_3d(points), out), len(out), workers=self._workers, label="winding")
+        return out

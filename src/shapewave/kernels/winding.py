@@ -1,0 +1,81 @@
+"""The winding number of oriented points, with far clusters replaced by their first two moments.
+
+This is the fast winding number of Barill and others (2018): about 1 inside a closed shape and 0 outside.
+"""
+
+import numpy as np
+
+from shapewave.arrays import Floats
+from shapewave.kernels.compiling import inline, kernel
+from shapewave.kernels.tree import LEAF, STACK, leaf_range, vector
+
+# Columns of a cluster: centre (3), dipole (3), the dipole's moment about the centre (9), squared radius.
+DIPOLE, MOMENT, RADIUS = 3, 6, 15
+EMPTY = -1.0  # the radius of a node with no points
+FAR = 4.0  # squared radii
+
+
+@kernel
+def summarise(points: Floats, dipoles: Floats, boxes: Floats, clusters: Floats, start: int, stop: int) -> None:
+    """Fill zeroed `clusters` (2L, 16). `dipoles` (n, 3) are normals times their share of the boundary."""
+    for node in range(max(start, 1), stop):
+        first, end = leaf_range(node, len(boxes) // 2)
+        first, end = first * LEAF, min(len(points), end * LEAF)
+        cluster = clusters[node]
+        if first >= end:
+            cluster[RADIUS] = EMPTY
+            continue
+        for a in range(3):
+            cluster[a] = (boxes[node, a] + boxes[node, 3 + a]) / 2
+        for row in range(first, end):
+            offset = points[row, 0] - cluster[0], points[row, 1] - cluster[1], points[row, 2] - cluster[2]
+            cluster[RADIUS] = max(cluster[RADIUS], offset[0] ** 2 + offset[1] ** 2 + offset[2] ** 2)
+            for a in range(3):
+                cluster[DIPOLE + a] += dipoles[row, a]
+                for b in range(3):
+                    cluster[MOMENT + 3 * a + b] += dipoles[row, a] * offset[b]
+
+
+@inline
+def _falloff(square: float, dim: int) -> float:
+    return float(1 / (square * np.sqrt(square)) if dim == 3 else 1 / square)
+
+
+@kernel
+def sum_windings(
+    points: Floats,
+    dipoles: Floats,
+    blurs: Floats,
+    clusters: Floats,
+    dim: int,
+    queries: Floats,
+    out: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Write the winding number at each query. `blurs` are squared lengths that soften each point's pole."""
+    stack, first_leaf = np.empty(STACK, np.int64), len(clusters) // 2
+    for query in range(start, stop):
+        qx, qy, qz = vector(queries, query)
+        stack[0], size, total = 1, 1, 0.0
+        while size:
+            size -= 1
+            node = stack[size]
+            c = clusters[node]
+            x, y, z = c[0] - qx, c[1] - qy, c[2] - qz
+            square = x * x + y * y + z * z
+            if square > FAR * c[RADIUS] and c[RADIUS] > 0:
+                term = c[DIPOLE] * x + c[DIPOLE + 1] * y + c[DIPOLE + 2] * z + c[6] + c[10] + c[14]
+                bend = x * (c[6] * x + c[7] * y + c[8] * z) + y * (c[9] * x + c[10] * y + c[11] * z)
+                bend += z * (c[12] * x + c[13] * y + c[14] * z)
+                total += (term - dim * bend / square) * _falloff(square, dim)
+            elif node < first_leaf:
+                stack[size], stack[size + 1] = 2 * node, 2 * node + 1
+                size += 1 + (clusters[2 * node + 1, RADIUS] != EMPTY)
+            else:
+                first = (node - first_leaf) * LEAF
+                for row in range(first, min(first + LEAF, len(points))):
+                    x, y, z = points[row, 0] - qx, points[row, 1] - qy, points[row, 2] - qz
+                    term = dipoles[row, 0] * x + dipoles[row, 1] * y + dipoles[row, 2] * z
+                    total += term * _falloff(x * x + y * y + z * z + blurs[row], dim)
+        out[query] = total / (2 * np.pi * (dim - 1))
