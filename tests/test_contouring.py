@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from oracles import ball, joined, topology, torus
 
 import shapewave as sw
-from oracles import ball, joined, topology, torus
 from shapewave.contouring.blocks import BlockGrid
 from shapewave.contouring.tracing import _march
 from shapewave.geometry.boundary import signed_area
@@ -18,7 +18,9 @@ def test_random_signs_on_wildly_uneven_cells_give_a_closed_manifold(dim, seed):
     rng = np.random.default_rng(seed)
     grid = BlockGrid(rng.random((5, dim)), 2.0 ** rng.uniform(-7, -2, 5), 0.1, workers=1)
     samples = np.arange(len(grid.blocks) * 8**dim, dtype=np.int32)
-    values = np.where(grid.on_border(samples), 1, rng.normal(seed / 5 - 0.5, 1, len(samples))).astype(np.float32)
+    values = np.where(grid.on_border(samples), 1, rng.normal(seed / 5 - 0.5, 1, len(samples))).astype(
+        np.float32
+    )
     cells = grid.crossings(np.sign(values).astype(np.int8), np.arange(len(grid.blocks)))
     sheet = _march(grid, values, rng.integers(256, size=len(samples), dtype=np.uint8), cells)
     assert not sheet.rim().any()

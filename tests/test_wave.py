@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles import ball, exponents, plain_sum, random_wave, rotation
 from scipy.special import logsumexp
 
 import shapewave as sw
-from oracles import ball, exponents, plain_sum, random_wave, rotation
 from shapewave.wave import integrals, values
 
 both = pytest.mark.parametrize("dim", [2, 3])

@@ -1,5 +1,6 @@
 """Array types, and the checks that turn a caller's values into them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+MAX_GRID_CELLS = 1 << 29
 
 
 def as_floats(values: ArrayLike, what: str) -> Floats:
@@ -36,6 +39,16 @@ def as_queries(x: ArrayLike, dim: int) -> Floats:
     if not np.isfinite(array).all():
         raise InputError("query points must be finite")
     return array
+
+
+def as_axes(axes: Sequence[ArrayLike], dim: int) -> list[Floats]:
+    """The coordinates of a grid along each axis."""
+    ticks = [as_floats(axis, "grid axes") for axis in axes]
+    if len(ticks) != dim or any(axis.ndim != 1 or not np.isfinite(axis).all() for axis in ticks):
+        raise InputError(f"a {dim}D grid needs {dim} one-dimensional arrays of finite coordinates")
+    if np.prod([len(axis) for axis in ticks], dtype=float) > MAX_GRID_CELLS:
+        raise InputError(f"the grid is past the limit of {MAX_GRID_CELLS:,} cells")
+    return ticks
 
 
 def frozen(values: ArrayLike) -> Array:

@@ -6,6 +6,7 @@ Verbs import the library inside their functions, so that `--help` loads neither 
 import click
 
 from shapewave.cli.demo import demo
+from shapewave.cli.distance import distance
 from shapewave.cli.field import field
 from shapewave.cli.messages import OneLineGroup
 from shapewave.cli.reconstruct import reconstruct
@@ -13,7 +14,7 @@ from shapewave.cli.reconstruct import reconstruct
 
 @click.group(
     cls=OneLineGroup,
-    commands=[demo, field, reconstruct],
+    commands=[demo, distance, field, reconstruct],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="shapewave")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from shapewave.cli.files import check_output, input_and_output
+from shapewave.cli.files import check_output, grid_options, input_and_output
 
 FIELDS = [
     "modular-distance", "unsigned-distance", "smooth-distance",
@@ -19,8 +19,7 @@ FIELDS = [
 @click.option(
     "--lam", type=float, help="The phase repeats every 2 pi lam. By default, from tau and the size."
 )
-@click.option("--cells", type=click.IntRange(min=2), help="Along the longest side: 600, or 96 for a volume.")
-@click.option("--slice", "plane", metavar="AXIS[=AT]", help="A plane of a 3D shape, such as x or z=0.25.")
+@grid_options
 def field(
     source: Path,
     output: Path,
@@ -36,11 +35,8 @@ def field(
 
     A picture of a 3D shape shows its middle z plane, and a .npz holds the volume, unless --slice is given.
     """
-    import numpy as np
-
     import shapewave as sw
-    from shapewave.cli.field_grid import grid_axes, grid_values
-    from shapewave.io.atomic import replacing
+    from shapewave.cli.field_grid import grid_axes, grid_values, write_grid
     from shapewave.io.formats import by_extension
 
     check_output(output, source)
@@ -49,22 +45,12 @@ def field(
     if name != "smooth-distance" or shape.normals is not None:
         from shapewave.reconstruction.repair import repair
 
-        shape = repair(shape)
+        shape = repair(shape).shape
     if as_picture and shape.dim == 3:
         plane = plane or "z"
     axes = grid_axes(shape, cells, plane)
     values = grid_values(name, shape, axes, tau=tau, lam=lam, as_picture=as_picture)
 
-    with replacing(output) as file:
-        if as_picture:
-            from shapewave.plot.fields import field_figure
-            from shapewave.plot.figures import save_png
-
-            place = "".join(f" at {axis} = {ticks[0]:.6g}" for axis, ticks in axes.items() if len(ticks) == 1)
-            planar = {axis: ticks for axis, ticks in axes.items() if len(ticks) > 1}
-            title = f"{shape.name}: {name.replace('-', ' ')}{place}"
-            signed = name in ("modular-distance", "phase")
-            save_png(file, field_figure(planar, values.squeeze(), title=title, signed=signed))
-        else:
-            np.savez(file, allow_pickle=False, values=values, **axes)
+    signed = name in ("modular-distance", "phase")
+    write_grid(output, axes, values, title=f"{shape.name}: {name.replace('-', ' ')}", signed=signed)
     click.echo(f"{output}: {name} on {' x '.join(str(len(ticks)) for ticks in axes.values())} cells")

@@ -1,10 +1,13 @@
-"""The grid of `shapewave field`, and a named field's values on it."""
+"""The grid of `shapewave field` and `distance`, and a named field's values on it."""
+
+from pathlib import Path
 
 import numpy as np
 
 from shapewave.arrays import Array, Floats
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
+from shapewave.io.atomic import replacing
 from shapewave.wave.smooth_distance import smooth_distance
 from shapewave.wave.wave import Wave
 
@@ -55,6 +58,22 @@ def grid_values(
     if name == "wave":
         return wave.grid(*axes.values())
     return np.asarray(getattr(wave, name.replace("-", "_"))(places))
+
+
+def write_grid(output: Path, axes: dict[str, Floats], values: Array, *, title: str, signed: bool) -> None:
+    """A picture of a plane as .png, or else the values and axes as .npz."""
+    with replacing(output) as file:
+        if output.suffix.lower() == ".png":
+            from shapewave.plot.fields import field_figure
+            from shapewave.plot.figures import save_png
+
+            title += "".join(
+                f" at {axis} = {ticks[0]:.6g}" for axis, ticks in axes.items() if len(ticks) == 1
+            )
+            planar = {axis: ticks for axis, ticks in axes.items() if len(ticks) > 1}
+            save_png(file, field_figure(planar, values.squeeze(), title=title, signed=signed))
+        else:
+            np.savez(file, allow_pickle=False, values=values, **axes)
 
 
 def _parse_plane(plane: str, middles: dict[str, float]) -> dict[str, float]:

@@ -28,6 +28,17 @@ def input_and_output(output_help: str) -> Callable[[Verb], Verb]:
     return decorate
 
 
+def grid_options(verb: Verb) -> Verb:
+    """Adds `cells` and `plane`."""
+    verb = click.option(
+        "--slice", "plane", metavar="AXIS[=AT]", help="A plane of a 3D shape, such as x or z=0.25."
+    )(verb)
+    verb = click.option(
+        "--cells", type=click.IntRange(min=2), help="Along the longest side: 600, or 96 for a volume."
+    )(verb)
+    return verb
+
+
 def check_output(output: Path, source: Path) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
     if not output.parent.is_dir():

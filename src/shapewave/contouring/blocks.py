@@ -34,7 +34,9 @@ class BlockGrid:
         block = SIDE * float(np.median(sizes))
         self.side = block * 2.0 ** max(0, np.ceil(np.log2(1.15 * ((high - low).max() + 2 * margin) / block)))
         # Off centre, or symmetric shapes would have their flat sides on planes of samples.
-        self.origin = (low + high - self.side) / 2 + block / SIDE * np.array([0.137, 0.219, 0.173])[: self.dim]
+        self.origin = (low + high - self.side) / 2 + block / SIDE * np.array([0.137, 0.219, 0.173])[
+            : self.dim
+        ]
         levels = np.ceil(np.log2(self.side / SIDE / sizes) - SLACK).clip(0).astype(np.int64)
         if levels.max() > MAX_LEVEL:
             raise InputError(f"the finest detail is past the limit of 2^-{MAX_LEVEL} of the whole")
@@ -42,7 +44,14 @@ class BlockGrid:
         leaves = nodes[:, CHILD] == 0
         self.blocks: Ints = nodes[leaves]
         self.around = np.empty((len(self.blocks), 27), np.int32)
-        link = partial(link_blocks, nodes, np.where(leaves, leaves.cumsum() - 1, NO_BLOCK), self.blocks, self.dim, self.around)
+        link = partial(
+            link_blocks,
+            nodes,
+            np.where(leaves, leaves.cumsum() - 1, NO_BLOCK),
+            self.blocks,
+            self.dim,
+            self.around,
+        )
         in_chunks(link, len(self.blocks), workers=workers, label="linking")
 
     def _refined(self, points: Floats, levels: Ints) -> Ints:
@@ -52,7 +61,9 @@ class BlockGrid:
                 nodes = np.vstack([nodes, nodes])
             count, done = refine(nodes, count, points[: done + (1 << 20)], levels, self.dim, done)
             if count * SIDE**self.dim > MAX_CELLS:
-                raise InputError(f"the grid is past the limit of {MAX_CELLS:,} cells; ask for a larger resolution")
+                raise InputError(
+                    f"the grid is past the limit of {MAX_CELLS:,} cells; ask for a larger resolution"
+                )
         return nodes[:count]
 
     def axes(self, start: int, stop: int) -> list[Floats]:
@@ -62,7 +73,9 @@ class BlockGrid:
         return [self.origin[axis] + sides * (blocks[:, axis, None] + steps) for axis in range(self.dim)]
 
     def positions(self, samples: Array) -> Floats:
-        return np.asarray(self.origin + self.side * sample_positions(self.blocks, samples, self.dim)[:, : self.dim])
+        return np.asarray(
+            self.origin + self.side * sample_positions(self.blocks, samples, self.dim)[:, : self.dim]
+        )
 
     def on_border(self, samples: Array) -> Array:
         """Which samples lie in the outermost cells."""

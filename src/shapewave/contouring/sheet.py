@@ -44,7 +44,11 @@ class Sheet:
     def rim(self) -> Bools:
         """The vertices on an open end. At any other, the edges that arrive and leave cancel."""
         tails, heads = self.simplices, np.roll(self.simplices, -1, axis=1)
-        balance = np.broadcast_to([1, -1], tails.shape) if tails.shape[1] == 2 else heads - np.roll(tails, 1, axis=1)
+        balance = (
+            np.broadcast_to([1, -1], tails.shape)
+            if tails.shape[1] == 2
+            else heads - np.roll(tails, 1, axis=1)
+        )
         return np.asarray(np.bincount(tails.ravel(), balance.ravel(), len(self.vertices)) != 0)
 
     def keep(self, kept: Bools) -> Sheet:
@@ -73,7 +77,9 @@ class Sheet:
         keys = np.where(flags, following * len(lost) + simplices, simplices * len(lost) + following)
         edges, numbers = np.unique(keys[crossed], return_inverse=True)
         inner, outer = np.divmod(edges, len(lost))
-        share = ((self.support[inner] - RIM_SUPPORT) / (self.support[inner] - self.support[outer])).clip(0.01, 0.99)
+        share = ((self.support[inner] - RIM_SUPPORT) / (self.support[inner] - self.support[outer])).clip(
+            0.01, 0.99
+        )
         ends = self.vertices[inner] + share[:, None] * (self.vertices[outer] - self.vertices[inner])
         cuts = np.full(simplices.shape, -1)
         cuts[crossed] = len(lost) + numbers
@@ -95,14 +101,21 @@ class Sheet:
         if self.vertices.shape[1] == 3:
             faces = self.simplices.astype(np.int64)
             return Mesh(
-                vertices=self.vertices, support=self.support, faces=faces, closed=closed, attributes=attributes, **details
+                vertices=self.vertices,
+                support=self.support,
+                faces=faces,
+                closed=closed,
+                attributes=attributes,
+                **details,
             )
         following = np.full(len(self.vertices), -1)
         following[self.simplices[:, 0]] = self.simplices[:, 1]
         arc_starts = np.setdiff1d(self.simplices[:, 0], self.simplices[:, 1])
         sizes = np.bincount(self.parts)
         rings = np.setdiff1d(self.parts[self.simplices[:, 0]], self.parts[arc_starts])
-        ring_starts = np.unique(self.parts, return_index=True)[1][rings[np.argsort(-sizes[rings], kind="stable")]]
+        ring_starts = np.unique(self.parts, return_index=True)[1][
+            rings[np.argsort(-sizes[rings], kind="stable")]
+        ]
         order, offsets = follow_chains(following, np.append(ring_starts, arc_starts))
         return Curves(
             vertices=self.vertices[order],

@@ -36,10 +36,14 @@ def superposition(
     def lost(wave: Wave) -> Floats:
         sheet = ridge_sheet(wave, workers)
         scales = np.minimum(np.sqrt(wave.tau), wave.lam)[nearest_atoms(wave, sheet.vertices, workers), None]
-        steps = unit(sheet.vector_areas) * (scales / 4 if tolerance is None else as_positive(tolerance, "tolerance"))
+        steps = unit(sheet.vector_areas) * (
+            scales / 4 if tolerance is None else as_positive(tolerance, "tolerance")
+        )
         # The crossing is sought in short steps, since the phase wraps over long ones.
         count = 2 + int(np.max(2 * np.abs(steps) / scales, initial=0).clip(0, 64))
-        phases = both.phase(sheet.vertices + np.multiply.outer(np.linspace(-1, 1, count), steps), workers=workers)
+        phases = both.phase(
+            sheet.vertices + np.multiply.outer(np.linspace(-1, 1, count), steps), workers=workers
+        )
         kept = (phases[:-1] < 0) & (phases[1:] >= 0) & (np.diff(phases, axis=0) < np.pi)
         return np.asarray(sheet.vertices[~kept.any(axis=0)])
 

@@ -1,6 +1,7 @@
 """Trace a wave's zero phase on a block grid."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,54 +15,79 @@ from shapewave.kernels.phases import FULL, read_phases
 from shapewave.kernels.threads import in_chunks
 from shapewave.wave import sums
 
-TAIL = 5.0  # terms under exp(−TAIL) of `weak` are left out
+MOST_DOUBT = 0.6  # of the ridge, so that the phase keeps the last word right at the data
+TAIL = 4.0  # terms under exp(−TAIL) of `weak` are left out
 BATCH = 64  # blocks whose ψ fits in cache
+FRESH = 2  # the size of a sign that was settled in the last round
 MARCH_BATCH = 1 << 13
 
 
+class Fallback(NamedTuple):
+    """What to follow where the wave is weak."""
+
+    field: Callable[[Floats], Floats]  # negative inside, and about as steep as the phase
+    doubt: Atoms | None  # a real wave that raises the bar for "weak" in places
+
+
 def trace(
-    atoms: Atoms, grid: BlockGrid, ridge: float, weak: float, far_field: Callable[[Floats], Floats] | None = None
+    atoms: Atoms, grid: BlockGrid, ridge: float, weak: float, fallback: Fallback | None = None
 ) -> Sheet:
     """The zero phase wherever Re ψ exceeds `weak`, with support relative to the height `ridge`.
 
-    Elsewhere the sheet ends or, given a `far_field` that is negative inside, follows that until it closes.
+    Elsewhere the sheet ends or, given a fallback, follows that until it closes.
     """
     size = SIDE**grid.dim
-    values, strengths, signs = (np.empty(len(grid.blocks) * size, kind) for kind in (np.float32, np.uint8, np.int8))
+    fields = [np.empty(len(grid.blocks) * size, kind) for kind in (np.float32, np.uint8, np.uint8, np.int8)]
+    values, strengths, trusts, signs = fields
 
     def evaluate(start: int, stop: int) -> None:
         for first in range(start, stop, BATCH):
-            end = min(stop, first + BATCH)
-            psi = sums.on_tiles(atoms, grid.axes(first, end), np.log(weak) - TAIL).ravel()
-            rows = slice(first * size, end * size)
-            read_phases(psi, ridge, weak, values[rows], strengths[rows], signs[rows])
+            axes = grid.axes(first, min(stop, first + BATCH))
+            psi = sums.on_tiles(atoms, axes, np.log(weak) - TAIL).ravel()
+            bars = np.full(len(psi), weak)
+            if fallback and fallback.doubt:
+                bars += np.minimum(
+                    sums.on_tiles(fallback.doubt, axes, np.log(weak) - 1).real.ravel(), MOST_DOUBT * ridge
+                )
+            read_phases(psi, ridge, bars, *(field[first * size :] for field in fields))
 
     in_chunks(evaluate, len(grid.blocks), workers=grid.workers, label="evaluating", first=8)
-    everywhere = np.arange(len(grid.blocks))
-    cells = grid.crossings(signs, everywhere)
-    if far_field is None:
-        return _march(grid, values, strengths, cells[signs[cells].all(axis=1)])
-
-    # The far field is costly, so it is taken only at the samples that the boundary runs into.
-    complete = True
-    while len(wanted := np.unique(cells[signs[cells] == 0])):
-        trust = (strengths[wanted] / FULL) ** 2 * (ridge / weak)
-        blend = trust * values[wanted] + (1 - trust) * far_field(grid.positions(wanted))
+    cells = grid.crossings(signs, np.arange(len(grid.blocks)))
+    finished = []
+    while True:
+        unknown = signs[cells] == 0
+        finished.append(np.delete(cells, np.flatnonzero(unknown) >> grid.dim, axis=0))
+        if fallback is None or not unknown.any():
+            return _march(grid, values, strengths, np.concatenate(finished))
+        # The fallback is costly, so it is taken only at the samples that the boundary runs into.
+        wanted = np.unique(cells[unknown])
+        blend = values[wanted] + (1 - trusts[wanted] / FULL) * fallback.field(grid.positions(wanted))
         values[wanted] = np.where(grid.on_border(wanted), 1.0, blend)
-        signs[wanted] = np.where(values[wanted] < 0, -1, 1)
-        cells, complete = grid.crossings(signs, grid.touching(wanted)), False
-    return _march(grid, values, strengths, cells if complete else grid.crossings(signs, everywhere))
+        signs[wanted] = np.where(values[wanted] < 0, -FRESH, FRESH)
+        cells = grid.crossings(signs, grid.touching(wanted))
+        cells = cells.compress((np.abs(signs[cells]) == FRESH).any(axis=1), axis=0)
+        signs[wanted] //= FRESH
 
 
 def _march(grid: BlockGrid, values: Array, strengths: Array, cells: Array) -> Sheet:
-    heads, links = np.full(len(values) // 8, NONE, np.int32), np.empty((0, 2), np.int32)
-    vertices, supports, simplices, made = [], [], [], 0
+    heads, links, vertices = (
+        np.full(len(values) // 8, NONE, np.int32),
+        np.empty((0, 2), np.int32),
+        np.empty((0, 4)),
+    )
+    simplices, count = [], 0
     for batch in np.array_split(cells, 1 + len(cells) // MARCH_BATCH):
-        if made + 16 * len(batch) > len(links):
-            links = np.vstack([links[:made], np.empty((len(cells) + 16 * len(batch), 2), np.int32)])
-        new, joined = march(grid.blocks, values, strengths, batch, grid.dim, heads, links, made)
-        vertices.append(grid.origin + grid.side * new[:, : grid.dim])
-        supports.append(new[:, 3] / FULL)
+        if count + 16 * len(batch) > len(links):
+            room = count + 16 * len(batch) + len(cells) * 5 // 4
+            links, vertices = _grown(links[:count], room), _grown(vertices[:count], room)
+        count, joined = march(grid.blocks, values, strengths, batch, grid.dim, heads, links, vertices, count)
         simplices.append(joined)
-        made += len(new)
-    return Sheet(np.concatenate(vertices), np.concatenate(simplices), np.concatenate(supports))
+    positions = grid.side * vertices[:count, : grid.dim]
+    positions += grid.origin
+    return Sheet(positions, np.concatenate(simplices), vertices[:count, 3] / FULL)
+
+
+def _grown(array: Array, rows: int) -> Array:
+    out = np.empty((rows, array.shape[1]), array.dtype)
+    out[: len(array)] = array
+    return out

@@ -32,7 +32,9 @@ def ridge_sheet(wave: Wave, workers: int | None) -> Sheet:
         raise InputError("this wave is zero everywhere, so it has no phase")
     low, ridge = np.quantile(heights[heights > 1e-6 * heights.max()], [0.05, 0.5])
     extent = max(np.ptp(points, axis=0).max(), sigma.min())
-    sizes = np.minimum(CELL[wave.dim] * np.minimum(sigma, wave.lam[wave.tree.order]), extent / CELLS_ACROSS[wave.dim])
+    sizes = np.minimum(
+        CELL[wave.dim] * np.minimum(sigma, wave.lam[wave.tree.order]), extent / CELLS_ACROSS[wave.dim]
+    )
     sheet = trace(wave.atoms, BlockGrid(points, sizes, 4 * sigma.max(), workers=workers), ridge, WEAK * low)
     sheet = sheet.keep(np.bincount(sheet.simplices.ravel(), minlength=len(sheet.vertices)) > 0)
     # Support is judged against the nearest atom too, so that a faint wave added to a strong one keeps its ends.

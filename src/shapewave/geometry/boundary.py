@@ -4,13 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, Ints, dots
+from shapewave.arrays import Array, Floats, Ints, as_queries, dots, lengths
 from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
+from shapewave.geometry.shape import Shape
+
+if TYPE_CHECKING:
+    from shapewave.geometry.proximity import Closest
+
+
+class Assignment(NamedTuple):
+    """Where points belong on a boundary."""
+
+    part: Ints  # (m,) the nearest curve (rings, then arcs) or connected part of a mesh
+    position: Floats | None  # (m,) in 2D, the length along that curve from its first vertex
+    distance: Floats  # (m,) to the boundary
+
+    @property
+    def order(self) -> Ints:
+        """The rows sorted by part and, in 2D, along it."""
+        return np.lexsort([self.part] if self.position is None else [self.position, self.part])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -25,6 +43,13 @@ class Boundary:
     attributes: Mapping[str, Array] = field(default_factory=dict)
     frame: Frame | None = None
     invented: float = 0.0
+
+    def _closest(self, simplices: Ints, points: Shape | ArrayLike, workers: int | None) -> Closest:
+        from shapewave.geometry.proximity import Proximity  # reading and writing files need no Numba
+
+        dim = self.vertices.shape[1]
+        queries = as_queries(points.points if isinstance(points, Shape) else points, dim).reshape(-1, dim)
+        return Proximity(self.vertices, simplices, workers=workers)(queries, workers=workers)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -57,6 +82,27 @@ class Curves(Boundary):
         return sum(signed_area(ring) for ring in self.rings)
 
     @property
+    def simplices(self) -> Ints:
+        """The segments (m, 2), as rows of `vertices`."""
+        heads = np.arange(1, len(self.vertices) + 1)
+        heads[self.offsets[1:] - 1] = self.offsets[:-1]
+        segments = np.column_stack([np.arange(len(heads)), heads])
+        return np.delete(segments, self.offsets[self.n_rings + 1 :] - 1, axis=0)
+
+    def assign(self, points: Shape | ArrayLike, *, workers: int | None = None) -> Assignment:
+        """Each point's curve and its place along it."""
+        closest = self._closest(self.simplices, points, workers)
+        tails = self.simplices[closest.simplices, 0]
+        curves = np.searchsorted(self.offsets, tails, side="right") - 1
+        travelled = np.append(0, lengths(np.diff(self.vertices, axis=0)).cumsum())
+        along = (
+            travelled[tails]
+            - travelled[self.offsets[curves]]
+            + lengths(closest.points - self.vertices[tails])
+        )
+        return Assignment(curves, along, np.abs(closest.distances))
+
+    @property
     def __geo_interface__(self) -> dict[str, Any]:
         """A GeoJSON MultiPolygon, or a MultiLineString if any curve is open."""
         import shapely
@@ -87,6 +133,18 @@ class Mesh(Boundary):
 
     faces: Ints
     closed: bool
+
+    @property
+    def simplices(self) -> Ints:
+        return self.faces
+
+    def assign(self, points: Shape | ArrayLike, *, workers: int | None = None) -> Assignment:
+        """Each point's connected part."""
+        from shapewave.kernels.graphs import label_parts
+
+        closest = self._closest(self.faces, points, workers)
+        parts = label_parts(self.faces.astype(np.int32), np.ones(len(self.vertices), bool))
+        return Assignment(parts[self.faces[closest.simplices, 0]], None, np.abs(closest.distances))
 
     @property
     def volume(self) -> float:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats
+from shapewave.arrays import Array, Floats, Ints
 from shapewave.geometry.neighbours import nearest
-from shapewave.kernels.pairs import survey
+from shapewave.kernels.pairs import mean_of_others, survey
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import Tree, build_tree, in_3d
 
@@ -26,6 +26,10 @@ class Survey(NamedTuple):
     agreement: Floats
     bend: Floats
     opposed: Floats
+
+    def roughness(self, dim: int) -> float:
+        """The noise that neighbours show, in spacings."""
+        return float(np.sqrt(np.median(self.scatter / self.areas ** (2 / (dim - 1))) / 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,24 @@ class Cloud:
         out = np.empty_like(values)
         out[self.tree.order] = values
         return out
+
+    def mean_around(self, values: Array) -> Floats:
+        """The mean of a value over each point's neighbours, without the point itself."""
+        out = np.empty(len(self))
+        self.run(mean_of_others, self.neighbours, values.astype(np.float64), out, label="averaging")
+        return out
+
+    def thinned(self) -> tuple[Cloud, Ints]:
+        """About a quarter of the points, and the row here of each one there.
+
+        The lottery is drawn from the distances' low digits, so it ignores units, pose and row order.
+        """
+        rows = np.flatnonzero(1009 * self.gaps / self.radii % 1 < 0.25)
+        rows = (
+            rows if 0.1 < len(rows) / len(self) < 0.5 else np.arange(0, len(self), 4)
+        )  # a lattice has no luck
+        few = Cloud.of(self.points[rows], workers=self.workers, k=self.neighbours.shape[1])
+        return few, few.sort(rows)
 
     def run(self, kernel: Callable[..., None], *arguments: object, label: str) -> None:
         """Call a kernel for every point."""

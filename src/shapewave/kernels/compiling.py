@@ -22,4 +22,5 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A piece of a kernel. It may not allocate, which spares it the reference counts on its arrays."""
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    options = _OPTIONS | {"forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))

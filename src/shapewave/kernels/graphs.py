@@ -64,7 +64,11 @@ def add_vertex_areas(vertices: Floats, simplices: Array, out: Floats) -> None:
         x, y = vertices[b, 0] - vertices[a, 0], vertices[b, 1] - vertices[a, 1]
         normal = (y / 2, -x / 2, 0.0)
         if dim == 3:
-            p, q, z = vector(vertices, a), vector(vertices, simplices[row, 2]), vertices[b, 2] - vertices[a, 2]
+            p, q, z = (
+                vector(vertices, a),
+                vector(vertices, simplices[row, 2]),
+                vertices[b, 2] - vertices[a, 2],
+            )
             u, v, w = q[0] - p[0], q[1] - p[1], q[2] - p[2]
             normal = ((y * w - z * v) / 6, (z * u - x * w) / 6, (x * v - y * u) / 6)
         for corner in range(dim):

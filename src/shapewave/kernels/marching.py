@@ -17,57 +17,69 @@ NONE = -1
 
 @kernel
 def march(
-    blocks: Ints, values: Array, strengths: Array, cells: Array, dim: int, heads: Array, links: Array, made: int
-) -> tuple[Floats, Array]:
-    """New vertices (x, y, z, strength) in the unit cube, numbered from `made`, and simplices (m, dim).
+    blocks: Ints,
+    values: Array,
+    strengths: Array,
+    cells: Array,
+    dim: int,
+    heads: Array,
+    links: Array,
+    vertices: Floats,
+    count: int,
+) -> tuple[int, Array]:
+    """Append to the first `count` vertices (x, y, z, strength). Returns their new count, and simplices (m, dim).
 
     `heads` (one for 8 samples) and `links` (key, next) find the vertices that earlier cells made.
     """
-    vertices, simplices = np.empty((16 * len(cells), 4)), np.empty((12 * len(cells), dim), np.int32)
-    following, loop = np.full(64, NONE), np.empty(12, np.int64)
-    places, starts = np.empty((12, 4)), np.empty(24, np.int64)
-    count, emitted = made, 0
+    simplices, emitted = np.empty((12 * len(cells), dim), np.int32), 0
+    following, loop, starts = np.full(64, NONE), np.empty(12, np.int64), np.empty(24, np.int64)
     for row in range(len(cells)):
         cell = cells[row]
         cuts, plain = _cut_faces(blocks, values, cell, dim, following, starts)
-        for start in starts[:cuts]:
-            edge, size = start, 0
-            while following[edge] != NONE or (dim == 2 and size == 1):
-                key = _locate(blocks, values, strengths, cell, edge, dim, places[size])
+        for cut in range(cuts):
+            edge, size = starts[cut], 0
+            while edge != NONE and (following[edge] != NONE or dim == 2):
+                corner, step = edge >> 3, (edge >> 3) ^ (edge & 7)
+                low, high = cell[corner & ~step], cell[corner | step]
+                # An edge is known by the smaller of its two cells, and the face of that which it crosses.
+                key = (
+                    8 * high + 4 if _level(blocks, high, dim) > _level(blocks, low, dim) else 8 * low
+                ) + step // 2
                 vertex = heads[key >> 6]
                 while vertex != NONE and links[vertex, 0] != key & 63:
                     vertex = links[vertex, 1]
                 if vertex == NONE:
                     vertex, count = count, count + 1
                     links[vertex, 0], links[vertex, 1], heads[key >> 6] = key & 63, heads[key >> 6], vertex
-                    for axis in range(4):
-                        vertices[vertex - made, axis] = places[size, axis]
-                loop[size] = vertex
-                size += size == 0 or (vertex != loop[size - 1] and vertex != loop[0])
+                    _locate(blocks, values, strengths, low, high, dim, vertices[vertex])
+                if size == 0 or (vertex != loop[size - 1] and vertex != loop[0]):
+                    loop[size], size = vertex, size + 1
                 following[edge], edge = NONE, following[edge]
-                if edge == NONE:
-                    break
             if dim == 2:
                 if size == 2:
                     simplices[emitted, 0], simplices[emitted, 1] = loop[0], loop[1]
                     emitted += 1
             elif size == 3 or (size > 3 and plain):
-                first = int(size == 4 and _gap(places, 1, 3) < _gap(places, 0, 2))
+                first = int(size == 4 and _gap(vertices, loop[1], loop[3]) < _gap(vertices, loop[0], loop[2]))
                 for i in range(first + 1, first + size - 1):
-                    emitted = _emit(simplices, emitted, loop[first], loop[(i + 1) % size], loop[i])
+                    emitted = _emit(
+                        simplices, emitted, loop[first], loop[i + 1 if i + 1 < size else 0], loop[i]
+                    )
             elif size > 3:  # a diagonal could repeat an edge of the next cell, so fan out from the middle
                 for axis in range(4):
-                    vertices[count - made, axis] = 0.0
+                    vertices[count, axis] = 0.0
                     for i in range(size):
-                        vertices[count - made, axis] += places[i, axis] / size
+                        vertices[count, axis] += vertices[loop[i], axis] / size
                 for i in range(size):
                     emitted = _emit(simplices, emitted, count, loop[(i + 1) % size], loop[i])
                 count += 1
-    return vertices[: count - made].copy(), simplices[:emitted].copy()
+    return count, simplices[:emitted].copy()
 
 
 @inline
-def _cut_faces(blocks: Ints, values: Array, cell: Array, dim: int, following: Ints, starts: Ints) -> tuple[int, bool]:
+def _cut_faces(
+    blocks: Ints, values: Array, cell: Array, dim: int, following: Ints, starts: Ints
+) -> tuple[int, bool]:
     """Link the crossed edges, each named 8·(inner corner) + (outer corner), with the inside on the left.
 
     Returns the number of cuts, and whether the cell is a plain cube with one cut a face at most.
@@ -84,7 +96,11 @@ def _cut_faces(blocks: Ints, values: Array, cell: Array, dim: int, following: In
                 c, d = FACES[face, (side + 2) & 3] & last, FACES[face, (side + 3) & 3] & last
                 if inner >> c & 1 and not inner >> d & 1:
                     plain = False
-                    end = 8 * c + b if _joined(blocks, values, cell[a], cell[b], cell[c], cell[d], dim) else 8 * a + d
+                    end = (
+                        8 * c + b
+                        if _joined(blocks, values, cell[a], cell[b], cell[c], cell[d], dim)
+                        else 8 * a + d
+                    )
                 else:
                     end = 8 * c + b if inner >> c & 1 else 8 * d + c if inner >> d & 1 else 8 * a + d
                 following[8 * a + b], starts[cuts] = end, 8 * a + b
@@ -108,18 +124,18 @@ def _level(blocks: Ints, sample: int, dim: int) -> int:
 
 
 @inline
-def _locate(blocks: Ints, values: Array, strengths: Array, cell: Array, edge: int, dim: int, out: Floats) -> int:
-    """Write where an edge is crossed, and return its key: the smaller cell, and the face of it."""
-    corner, step = edge >> 3, (edge >> 3) ^ (edge & 7)
-    low, high = cell[corner & ~step], cell[corner | step]
+def _locate(
+    blocks: Ints, values: Array, strengths: Array, low: int, high: int, dim: int, out: Floats
+) -> None:
     # Staying off the samples keeps vertices apart for programs that merge them by position.
     share = min(max(values[low] / (np.float64(values[low]) - values[high]), 1e-3), 1 - 1e-3)
     p, q = sample_position(blocks, low, dim), sample_position(blocks, high, dim)
-    out[0], out[1], out[2] = p[0] + share * (q[0] - p[0]), p[1] + share * (q[1] - p[1]), p[2] + share * (q[2] - p[2])
+    out[0], out[1], out[2] = (
+        p[0] + share * (q[0] - p[0]),
+        p[1] + share * (q[1] - p[1]),
+        p[2] + share * (q[2] - p[2]),
+    )
     out[3] = (1 - share) * strengths[low] + share * strengths[high]
-    if _level(blocks, high, dim) > _level(blocks, low, dim):
-        return int(8 * high + 4 + (step >> 1))
-    return int(8 * low + (step >> 1))
 
 
 @inline

@@ -64,7 +64,9 @@ def _descend(nodes: Ints, i: int, j: int, k: int, level: int) -> int:
 
 
 @kernel
-def link_blocks(nodes: Ints, numbers: Ints, blocks: Ints, dim: int, around: Array, start: int, stop: int) -> None:
+def link_blocks(
+    nodes: Ints, numbers: Ints, blocks: Ints, dim: int, around: Array, start: int, stop: int
+) -> None:
     """Write each block's 27 neighbours: NO_BLOCK where they are smaller than it, or outside the root."""
     for block in range(start, stop):
         level = blocks[block, LEVEL]
@@ -125,7 +127,11 @@ def _gather(
             column = 9 * ((i + SIDE - 1) // SIDE) + 3 * ((j + SIDE - 1) // SIDE)
             below = above = 0
             for part in range(1 - shift, 2 + shift):
-                first, end = (shift, shift + deep) if part == 1 else (part // 2 * (SIDE + 1), part // 2 * (SIDE + 1) + 1)
+                first, end = (
+                    (shift, shift + deep)
+                    if part == 1
+                    else (part // 2 * (SIDE + 1), part // 2 * (SIDE + 1) + 1)
+                )
                 other = around[block, column + part]
                 if other == NO_BLOCK:
                     for k in range(first, end):

@@ -27,11 +27,13 @@ def pair(points: Floats, normals: Floats, i: int, j: int) -> tuple[float, float,
 @inline
 def reach(points: Floats, normals: Floats, neighbours: Array, i: int) -> float:
     """The squared distance to the last neighbour. Weights vanish there, so ties in distance do not matter."""
-    return pair(points, normals, i, neighbours[i, -1])[0] + 1e-300
+    return pair(points, normals, i, neighbours[i, -1])[0] * (1 + 1e-6) + 1e-300
 
 
 @kernel
-def survey(points: Floats, normals: Floats, neighbours: Array, dim: int, out: Floats, start: int, stop: int) -> None:
+def survey(
+    points: Floats, normals: Floats, neighbours: Array, dim: int, out: Floats, start: int, stop: int
+) -> None:
     """Write five numbers a point.
 
     AREA is its share of its own sheet, SCATTER the mean squared offset of neighbours that face its way,
@@ -88,10 +90,21 @@ def weigh_neighbours(
 
 
 @kernel
-def diffuse(neighbours: Array, weights: Array, lifts: Floats, values: Floats, out: Floats, start: int, stop: int) -> None:
+def diffuse(
+    neighbours: Array, weights: Array, lifts: Floats, values: Floats, out: Floats, start: int, stop: int
+) -> None:
     """out = lifts + the weighted mean of the neighbours' values."""
     for i in range(start, stop):
         total = lifts[i]
         for k in range(neighbours.shape[1]):
             total += weights[i, k] * values[np.uint32(neighbours[i, k])]
         out[i] = total
+
+
+@kernel
+def mean_of_others(neighbours: Array, values: Floats, out: Floats, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        total = 0.0
+        for j in neighbours[i, 1:]:
+            total += values[j]
+        out[i] = total / (neighbours.shape[1] - 1)

@@ -59,7 +59,9 @@ def sum_at_points(
         while size:
             size -= 1
             node, bound = stack[size], bounds[size]
-            while bound > least and node < first_leaf and (cones or not _all_above(nodes, node, bound, least)):
+            while (
+                bound > least and node < first_leaf and (cones or not _all_above(nodes, node, bound, least))
+            ):
                 left, right = _bound(nodes, 2 * node, point, cones), _bound(nodes, 2 * node + 1, point, cones)
                 node, bound = 2 * node + (right > left), max(left, right)
                 stack[size], bounds[size] = node ^ 1, min(left, right)
@@ -106,7 +108,7 @@ def _all_above(nodes: Floats, node: int, bound: float, least: float) -> bool:
     """Whether even a node's far corner is in reach, so that looking inside it would spare nothing."""
     near, across = nodes[node, TOP_LOG_SIZE] - bound, nodes[node, ACROSS]
     slack = bound - least - across
-    return bool(SILENT < least and 0 < slack and 4 * near * across < slack * slack)
+    return bool(least > SILENT and slack > 0 and 4 * near * across < slack * slack)
 
 
 @inline
@@ -116,7 +118,12 @@ def _exponents(leaf: Floats, point: Point, cones: bool, real: Floats, imag: Floa
         x, y, z = point[0] - leaf[X * LEAF + i], point[1] - leaf[Y * LEAF + i], point[2] - leaf[Z * LEAF + i]
         gap = x * x + y * y + z * z
         real[i] = leaf[LOG_SIZE * LEAF + i] - (np.sqrt(gap) if cones else gap) * leaf[RATE * LEAF + i]
-        imag[i] = leaf[ANGLE * LEAF + i] + x * leaf[KX * LEAF + i] + y * leaf[KY * LEAF + i] + z * leaf[KZ * LEAF + i]
+        imag[i] = (
+            leaf[ANGLE * LEAF + i]
+            + x * leaf[KX * LEAF + i]
+            + y * leaf[KY * LEAF + i]
+            + z * leaf[KZ * LEAF + i]
+        )
 
 
 @inline

@@ -16,7 +16,9 @@ FAR = 4.0  # squared radii
 
 
 @kernel
-def summarise(points: Floats, dipoles: Floats, boxes: Floats, clusters: Floats, start: int, stop: int) -> None:
+def summarise(
+    points: Floats, dipoles: Floats, boxes: Floats, clusters: Floats, start: int, stop: int
+) -> None:
     """Fill zeroed `clusters` (2L, 16). `dipoles` (n, 3) are normals times their share of the boundary."""
     for node in range(max(start, 1), stop):
         first, end = leaf_range(node, len(boxes) // 2)

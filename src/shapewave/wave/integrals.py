@@ -38,7 +38,7 @@ def integrate(
             return _on_lattice(first, second, dim, step, about, workers)
     in_chunks(partial(pairs, overlaps), count, workers=workers, label="integrating")
     if about is None:
-        return overlaps.sum(axis=0, keepdims=True)
+        return np.array([[overlaps.sum()]])
     local = np.empty((count, dim + 1, dim + 1), np.complex128)
     local[:, 0, :] = local[:, :, 0] = overlaps[:, : dim + 1]
     local[:, 1:, 1:] = overlaps[:, 4:].reshape(-1, 3, 3)[:, :dim, :dim]

@@ -39,7 +39,7 @@ def soft_minimum(
 ) -> Floats:
     """−width·log Σ exp(−r²/width), or with `cones` the same of r."""
     x, ones = as_queries(x, dim), np.ones(len(tree.points))
-    atoms = pack_atoms(tree, np.zeros_like(tree.points), ones + 0j, width * ones, ones)
+    atoms = pack_atoms(tree, np.zeros_like(tree.points), ones.astype(np.complex128), width * ones, ones)
     evaluate = partial(sums.at_points, cones=True) if cones else sums_at
     result = evaluate(atoms, x.reshape(-1, dim), workers=workers)
     return np.reshape(-width * (np.log(result.value.real) + result.shift), x.shape[:-1])

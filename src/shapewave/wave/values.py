@@ -57,7 +57,9 @@ def _worth_interpolating(atoms: Atoms, points: Floats, least: float, workers: in
     return counts.astype(np.int64) if cost < terms else None
 
 
-def _interpolate(atoms: Atoms, points: Floats, counts: Ints, gradient: bool, workers: int | None) -> Complexes:
+def _interpolate(
+    atoms: Atoms, points: Floats, counts: Ints, gradient: bool, workers: int | None
+) -> Complexes:
     """Columns of ψ and, on request, its derivatives."""
     low, high = bounds(points)
     middle, half = (low + high) / 2, np.where(high > low, (high - low) / 2, 1.0)

@@ -12,7 +12,7 @@ from shapewave.arrays import (
     Array,
     Complexes,
     Floats,
-    as_floats,
+    as_axes,
     as_positive,
     as_queries,
     frozen,
@@ -32,7 +32,6 @@ from shapewave.wave.values import sums_at, values_at
 
 SIGMA_IN_SPACINGS = 0.9
 LAM_IN_SIGMAS = 2.0
-MAX_GRID_CELLS = 1 << 29
 
 
 class Wave:
@@ -89,14 +88,7 @@ class Wave:
 
     def grid(self, *axes: ArrayLike, workers: int | None = None) -> Complexes:
         """ψ on the grid of coordinates xs, ys(, zs), indexed [ix, iy(, iz)]."""
-        ticks = [as_floats(axis, "grid axes") for axis in axes]
-        if len(ticks) != self.dim or any(axis.ndim != 1 or not np.isfinite(axis).all() for axis in ticks):
-            raise InputError(
-                f"a {self.dim}D grid needs {self.dim} one-dimensional arrays of finite coordinates"
-            )
-        if np.prod([len(axis) for axis in ticks], dtype=float) > MAX_GRID_CELLS:
-            raise InputError(f"the grid is past the limit of {MAX_GRID_CELLS:,} cells")
-        return sums.on_grid(self.atoms, ticks, workers=workers)
+        return sums.on_grid(self.atoms, as_axes(axes, self.dim), workers=workers)
 
     def gradient(self, x: ArrayLike, *, workers: int | None = None) -> Complexes:
         """∇ψ(x), of shape (..., d)."""
@@ -205,7 +197,9 @@ class Wave:
 
     def __radd__(self, other: int) -> Wave:
         """Lets `sum` start from its 0."""
-        return self if isinstance(other, int) and other == 0 else NotImplemented
+        if not isinstance(other, int) or other:
+            return NotImplemented
+        return self
 
     def __mul__(self, factor: complex) -> Wave:
         return (
@@ -243,8 +237,7 @@ class Wave:
         self, x: ArrayLike, workers: int | None, gradient: bool = False
     ) -> tuple[sums.Sums, tuple[int, ...]]:
         x = as_queries(x, self.dim)
-        return sums_at(self.atoms, x.reshape(-1, self.dim), gradient=gradient, workers=workers
-        ), x.shape[:-1]
+        return sums_at(self.atoms, x.reshape(-1, self.dim), gradient=gradient, workers=workers), x.shape[:-1]
 
     def _positive_norm(self, workers: int | None) -> float:
         norm = self.norm(workers=workers)

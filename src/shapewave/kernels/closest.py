@@ -1,0 +1,169 @@
+"""The closest point on segments or triangles, and the side that a query is on.
+
+Nodes and simplices are bounded by discs: a centre, a normal, a radius and a half thickness. Seen from afar
+a smooth patch fills its disc much better than its box, so a search opens only a few leaves.
+"""
+
+import numpy as np
+
+from shapewave.arrays import Floats, Ints
+from shapewave.kernels.compiling import inline, kernel
+from shapewave.kernels.tree import LEAF, STACK, Point, leaf_range, vector
+
+NORMAL, RADIUS, THICKNESS = 3, 6, 7
+
+
+@inline
+def _minus(a: Point, b: Point) -> Point:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def _along(a: Point, share: float, b: Point) -> Point:
+    return a[0] + share * b[0], a[1] + share * b[1], a[2] + share * b[2]
+
+
+@inline
+def _dot(a: Point, b: Point) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def _cross(a: Point, b: Point) -> Point:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def _normal(discs: Floats, row: int) -> Point:
+    return discs[row, NORMAL], discs[row, NORMAL + 1], discs[row, NORMAL + 2]
+
+
+@kernel
+def bound_ranges(
+    vertices: Floats, simplices: Ints, first_leaf: int, discs: Floats, start: int, stop: int
+) -> None:
+    """Fill `discs`: the tree's 2·first_leaf nodes, then the simplices."""
+    dim = simplices.shape[1]
+    for disc in range(max(start, 1), stop):
+        first, end = disc - 2 * first_leaf, disc - 2 * first_leaf + 1
+        if first < 0:
+            first, end = leaf_range(disc, first_leaf)
+            first, end = first * LEAF, min(len(simplices), end * LEAF)
+        if first >= end:
+            discs[disc, :] = 0.0
+            discs[disc, 0] = 1e150  # never near
+            continue
+        centre = normal = (0.0, 0.0, 0.0)
+        stride = 1 + (end - first) // 64  # any centre and normal give a true bound
+        for row in range(first, end, stride):
+            a, b = vector(vertices, simplices[row, 0]), vector(vertices, simplices[row, 1])
+            c = vector(vertices, simplices[row, dim - 1])
+            centre = _along(_along(_along(centre, 1 / dim, a), 1 / dim, b), (dim - 2) / dim, c)
+            normal = _along(normal, 1.0, _cross(_minus(b, a), _minus(c, a) if dim == 3 else (0.0, 0.0, 1.0)))
+        centre = _along((0.0, 0.0, 0.0), 1 / len(range(first, end, stride)), centre)
+        normal = _along((0.0, 0.0, 0.0), 1 / np.sqrt(_dot(normal, normal) + 1e-300), normal)
+        low, high, radius = np.inf, -np.inf, 0.0
+        for row in range(first, end):
+            for corner in range(dim):
+                offset = _minus(vector(vertices, simplices[row, corner]), centre)
+                height = _dot(offset, normal)
+                low, high, radius = (
+                    min(low, height),
+                    max(high, height),
+                    max(radius, _dot(offset, offset) - height**2),
+                )
+        centre = _along(centre, (low + high) / 2, normal)
+        for axis in range(3):
+            discs[disc, axis], discs[disc, NORMAL + axis] = centre[axis], normal[axis]
+        discs[disc, RADIUS], discs[disc, THICKNESS] = np.sqrt(radius), (high - low) / 2
+
+
+@inline
+def _disc_gap(discs: Floats, disc: int, point: Point) -> float:
+    """The squared distance to a disc."""
+    offset = _minus(point, vector(discs, disc))
+    height = _dot(offset, _normal(discs, disc))
+    aside = _along(offset, -height, _normal(discs, disc))
+    up = max(abs(height) - discs[disc, THICKNESS], 0.0)
+    out = max(np.sqrt(_dot(aside, aside)) - discs[disc, RADIUS], 0.0)
+    return float(up * up + out * out)
+
+
+@inline
+def _on_simplex(vertices: Floats, corners: Ints, normal: Point, point: Point) -> tuple[Point, float]:
+    """The closest point, and the angle that the simplex spans around it."""
+    dim = len(corners)
+    best, square, angle, inside = point, np.inf, 0.0, dim == 3 and _dot(normal, normal) > 0.5
+    for i in range(dim if dim == 3 else 1):
+        a, b = vector(vertices, corners[i]), vector(vertices, corners[(i + 1) % dim])
+        edge, offset = _minus(b, a), _minus(point, a)
+        if dim == 3 and _dot(normal, normal) > 0.5 and _dot(_cross(edge, offset), normal) > 0:
+            continue
+        inside = False
+        share = min(max(_dot(offset, edge) / (_dot(edge, edge) + 1e-300), 0.0), 1.0)
+        foot = _along(a, share, edge)
+        if _dot(_minus(point, foot), _minus(point, foot)) < square:
+            best, square, angle = foot, _dot(_minus(point, foot), _minus(point, foot)), np.pi
+            if dim == 3 and (share == 0 or share == 1):
+                u = _minus(b, foot) if share == 0 else _minus(a, foot)
+                v = _minus(vector(vertices, corners[(i + 2) % 3]), foot)
+                angle = np.arctan2(_dot(_cross(u, v), normal) * (1 - 2 * share), _dot(u, v))
+    if inside:
+        return _along(point, -_dot(_minus(point, vector(vertices, corners[0])), normal), normal), 2 * np.pi
+    return best, angle
+
+
+@kernel
+def find_closest(
+    vertices: Floats,
+    simplices: Ints,
+    discs: Floats,
+    tie: float,
+    queries: Floats,
+    distances: Floats,
+    feet: Floats,
+    rows: Ints,
+    start: int,
+    stop: int,
+) -> None:
+    """Write each query's signed distance, closest point and simplex.
+
+    The sign comes from the angle-weighted normals of all the simplices within `tie` of the closest
+    (Bærentzen and Aanæs), which is right at edges and corners too.
+    """
+    nodes = len(discs) - len(simplices)
+    stack, gaps = np.empty(STACK + LEAF, np.int64), np.empty(STACK + LEAF)
+    for query in range(start, stop):
+        point = vector(queries, query)
+        best, limit, side, closest, found = np.inf, 1e290, 0.0, point, 0
+        stack[0], gaps[0], size = 1, 0.0, 1
+        while size:
+            size -= 1
+            disc, gap = stack[size], gaps[size]
+            while gap <= limit and 2 * disc < nodes:
+                left, right = _disc_gap(discs, 2 * disc, point), _disc_gap(discs, 2 * disc + 1, point)
+                disc, gap = 2 * disc + (right < left), min(left, right)
+                stack[size], gaps[size] = disc ^ 1, max(left, right)
+                size += max(left, right) <= limit
+            if gap > limit:
+                continue
+            if disc < nodes:
+                first, bottom = nodes + (disc - nodes // 2) * LEAF, size
+                for child in range(first, min(first + LEAF, len(discs))):
+                    stack[size], gaps[size] = child, _disc_gap(discs, child, point)
+                    size += gaps[size] <= limit
+                for place in range(bottom, size - 1):  # the most promising goes on top
+                    if gaps[place] < gaps[size - 1]:
+                        stack[place], stack[size - 1] = stack[size - 1], stack[place]
+                        gaps[place], gaps[size - 1] = gaps[size - 1], gaps[place]
+                continue
+            foot, angle = _on_simplex(vertices, simplices[disc - nodes], _normal(discs, disc), point)
+            distance = np.sqrt(_dot(_minus(point, foot), _minus(point, foot)))
+            slack = tie + 1e-14 * distance
+            if distance <= best + slack:
+                vote = angle * _dot(_minus(point, foot), _normal(discs, disc))
+                side = vote + (side if distance >= best - slack else 0.0)
+                if distance < best:
+                    best, limit, closest, found = distance, (distance + 2 * slack) ** 2, foot, disc - nodes
+        distances[query], rows[query] = 0.0 if best <= tie else -best if side < 0 else best, found
+        feet[query, 0], feet[query, 1], feet[query, 2] = closest

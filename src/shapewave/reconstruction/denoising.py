@@ -1,0 +1,87 @@
+"""Move noisy points along their normals, back onto the surface."""
+
+import numpy as np
+
+from shapewave.arrays import Floats, dots
+from shapewave.geometry.cloud import Cloud, Survey
+from shapewave.geometry.neighbours import nearest
+from shapewave.kernels.pairs import diffuse, weigh_neighbours
+from shapewave.kernels.tree import build_tree, in_3d
+
+NEIGHBOURS = {2: 11, 3: 21}
+SHARPNESS = 14.0  # a neighbour's weight falls by e when its normal turns by 22°
+ROUNDS = (1, 3, 9, 27, 81, 243)  # of smoothing, at the edges of the bands of detail
+USUAL_BANDS = 4  # more are taken while the noise is wider than the spacing
+THRESHOLD = 2.0  # times the energy that noise alone puts in a band
+THICK = {2: 0.6, 3: 0.43}  # roughness at which neighbourhoods stop reaching through the noise
+MEDIAN_OF_SQUARED_NORMAL = 0.455
+
+
+class _Smoother:
+    """Averages over each point's neighbours on its own sheet. Arrays follow the cloud's order."""
+
+    def __init__(self, cloud: Cloud, points: Floats, normals: Floats) -> None:
+        self.cloud = cloud
+        self.weights, self.lifts = np.empty(cloud.neighbours.shape, np.float32), np.empty(len(cloud))
+        arguments = cloud.tree.points, in_3d(points), in_3d(normals), cloud.neighbours, SHARPNESS
+        cloud.run(weigh_neighbours, *arguments, self.weights, self.lifts, label="weighing")
+
+    def mean(self, values: Floats, rounds: int, lifts: Floats | None = None) -> Floats:
+        lifts = np.zeros(len(values)) if lifts is None else lifts
+        for _ in range(rounds):
+            values, previous = np.empty(len(values)), values
+            self.cloud.run(
+                diffuse, self.cloud.neighbours, self.weights, lifts, previous, values, label="smoothing"
+            )
+        return values
+
+    def smooth(self, heights: Floats, rounds: int) -> Floats:
+        """Go on smoothing the points, which have so far moved by `heights` along their normals."""
+        return self.mean(heights, rounds, self.lifts)
+
+
+def denoise(cloud: Cloud, normals: Floats, survey: Survey) -> tuple[Floats, float]:
+    """The moved points, and the noise's standard deviation.
+
+    Smoothing splits the points' heights into bands of detail. Each band is removed where it is no stronger
+    than the noise, and kept where it is, so flat places are averaged widely and fine features hardly at all.
+    """
+    # Neighbours found among the noisy points would be those that share their noise.
+    flat = Cloud.of(_flattened(cloud, normals, survey), workers=cloud.workers, k=NEIGHBOURS[cloud.dim])
+    smoother = _Smoother(flat, flat.sort(cloud.points), flat.sort(normals))
+    squares = np.einsum("nk,nk->n", smoother.weights, smoother.weights).astype(np.float64)
+    share = 1 - 2 * smoother.weights[:, 0] + squares  # of the noise's variance that falls in the first band
+    informed = share > 0.1
+    if not informed.any():
+        return cloud.points, 0.0
+    variance = float(np.median(smoother.lifts[informed] ** 2 / share[informed])) / MEDIAN_OF_SQUARED_NORMAL
+    bands = USUAL_BANDS + int(
+        np.clip(np.log(9 * variance / np.median(flat.radii) ** 2 + 1e-9) / np.log(3), 0, 2)
+    )
+    power = (1 - cloud.dim) / 2
+    heights, moves, done = np.zeros(len(cloud)), np.zeros(len(cloud)), 0
+    for rounds in ROUNDS[:bands]:
+        detail = smoother.smooth(heights, rounds - done) - heights
+        if done:  # the squared norm of a difference of two Gaussian filters
+            share = squares * (done**power + rounds**power - 2 * ((done + rounds) / 2) ** power)
+        energy = smoother.mean(detail**2, 2 + done // 2)
+        moves += detail * np.minimum(1, THRESHOLD * variance * share / (energy + 1e-300))
+        heights, done = heights + detail, rounds
+    return cloud.points + flat.unsort(moves)[:, None] * normals, variance**0.5
+
+
+def _flattened(cloud: Cloud, normals: Floats, survey: Survey) -> Floats:
+    """The points pressed roughly onto a thin sheet. A thick cloud takes that sheet from a quarter of itself."""
+    if survey.roughness(cloud.dim) < THICK[cloud.dim] or len(cloud) < 400:
+        smoother = _Smoother(cloud, cloud.points, normals)
+        return cloud.points + smoother.smooth(smoother.lifts, 2)[:, None] * normals
+    few, rows = cloud.thinned()
+    few_normals = normals[rows]
+    sheet = _flattened(few, few_normals, few.survey(few_normals))
+    tree = build_tree(sheet, workers=cloud.workers)
+    lifts, totals = np.zeros(len(cloud)), np.full(len(cloud), 1e-9)
+    for near in tree.order[nearest(tree, cloud.points, 6, workers=cloud.workers)[0].T]:
+        weights = np.maximum(dots(normals, few_normals[near]), 0) ** 4
+        lifts += weights * dots(sheet[near] - cloud.points, normals + few_normals[near]) / 2
+        totals += weights
+    return np.asarray(cloud.points + (lifts / totals)[:, None] * normals)

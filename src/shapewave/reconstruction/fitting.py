@@ -1,0 +1,47 @@
+"""A wave whose scales follow the data, and whose zero phase passes through it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapewave.arrays import Floats, Ints, frozen
+from shapewave.geometry.cloud import Cloud
+from shapewave.geometry.shape import Shape
+from shapewave.reconstruction.denoising import denoise
+from shapewave.reconstruction.repair import repair
+from shapewave.wave.calibration import calibrate
+from shapewave.wave.wave import Wave
+
+NOISY = 0.09  # roughness, under which smoothing loses more than it gains
+CLEAN_WIDTH, NOISY_WIDTH = 0.8, 1.1  # σ in spacings, on flat stretches
+NARROWING = 0.25  # of σ for each unit of bend
+
+
+class FittedWave(Wave):
+    """A wave with one atom for each usable point, and a ridge of height about 1."""
+
+    areas: Floats  # (n,) each atom's share of the boundary's length or area
+    bends: Floats  # (n,) the mean of 1 − cos over the angles to its neighbours' normals
+    noise: float  # the standard deviation that was removed; 0 for clean points
+    strays: Ints  # the given rows that were left out as stray
+
+
+def fit_wave(shape: Shape | ArrayLike, *, workers: int | None = None) -> FittedWave:
+    """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated."""
+    shape, cloud, normals, survey, strays = repair(shape, workers=workers)
+    dim, noise = shape.dim, 0.0
+    # Detail finer than the spacing also scatters the points, but it turns their normals as it does so.
+    turning = max(0.0, np.quantile(survey.bend - 2 * survey.opposed, 0.25))
+    if survey.roughness(dim) ** 2 > NOISY**2 + turning / 2:
+        points, noise = denoise(cloud, normals, survey)
+        shape, normals = shape.replace(points=cloud.unsort(points)), cloud.unsort(normals)
+        cloud = Cloud.of(shape.points, workers=workers)
+        survey = cloud.survey(cloud.sort(normals))
+    areas, bends = cloud.unsort(survey.areas), cloud.unsort(survey.bend)
+    sigma = areas ** (1 / (dim - 1)) * (NOISY_WIDTH if noise else CLEAN_WIDTH) / (1 + NARROWING * bends)
+    sizes = areas / (np.sqrt(np.pi) * sigma) ** (dim - 1)
+    wave = FittedWave(shape, tau=sigma**2, amplitudes=sizes)
+    wave.tree = cloud.tree
+    angles = calibrate(wave.atoms, cloud.points, 1 if noise else 2, workers=workers)
+    wave.amplitudes = frozen(sizes * np.exp(1j * cloud.unsort(angles)))
+    wave.areas, wave.bends, wave.noise, wave.strays = areas, bends, noise, strays
+    return wave
