@@ -36,6 +36,13 @@ def trace(
 
     Elsewhere the sheet ends or, given a fallback, follows that until it closes.
     """
+    return _march(grid, *_crossed_cells(atoms, grid, ridge, weak, fallback))
+
+
+def _crossed_cells(
+    atoms: Atoms, grid: BlockGrid, ridge: float, weak: float, fallback: Fallback | None
+) -> tuple[Array, Array, Array]:
+    """Every sample's value and strength, and the dual cells that the sheet passes through."""
     size = SIDE**grid.dim
     fields = [np.empty(len(grid.blocks) * size, kind) for kind in (np.float32, np.uint8, np.uint8, np.int8)]
     values, strengths, trusts, signs = fields
@@ -58,7 +65,7 @@ def trace(
         unknown = signs[cells] == 0
         finished.append(np.delete(cells, np.flatnonzero(unknown) >> grid.dim, axis=0))
         if fallback is None or not unknown.any():
-            return _march(grid, values, strengths, np.concatenate(finished))
+            return values, strengths, np.concatenate(finished)
         # The fallback is costly, so it is taken only at the samples that the boundary runs into.
         wanted = np.unique(cells[unknown])
         blend = values[wanted] + (1 - trusts[wanted] / FULL) * fallback.field(grid.positions(wanted))

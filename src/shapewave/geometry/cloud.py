@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints
+from shapewave.arrays import Array, Bools, Floats, Ints
 from shapewave.geometry.neighbours import nearest
 from shapewave.kernels.pairs import mean_of_others, survey
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import Tree, build_tree, in_3d
 
 NEIGHBOURS = {2: 9, 3: 17}  # with the point itself
+SEARCH_BATCH = 1 << 21  # bounds the memory that distances take
 
 
 class Survey(NamedTuple):
@@ -45,9 +46,32 @@ class Cloud:
 
     @classmethod
     def of(cls, points: Floats, *, workers: int | None, k: int | None = None) -> Cloud:
-        dim, tree = points.shape[1], build_tree(points, workers=workers)
-        neighbours, distances = nearest(tree, tree.points, k or NEIGHBOURS[dim], workers=workers)
-        return cls(tree, neighbours, distances[:, 1].copy(), distances[:, -1].copy(), dim, workers)
+        tree = build_tree(points, workers=workers)
+        neighbours = np.empty((len(points), min(len(points), k or NEIGHBOURS[points.shape[1]])), np.int32)
+        cloud = cls(tree, neighbours, np.empty(len(points)), np.empty(len(points)), points.shape[1], workers)
+        cloud._search(np.arange(len(points)))
+        return cloud
+
+    def without(self, unwanted: Bools) -> Cloud:
+        """The cloud of the other points, in their given order. Only those that lose a neighbour search again."""
+        kept = self.unsort(np.arange(len(self)))[~self.unsort(unwanted)]
+        if len(kept) < self.neighbours.shape[1]:
+            return Cloud.of(self.points[kept], workers=self.workers)
+        tree = build_tree(self.tree.points.take(kept, axis=0), workers=self.workers)
+        rows, numbers = kept[tree.order], np.zeros(len(self), np.int32)
+        numbers[rows] = np.arange(len(rows))
+        neighbours = numbers[self.neighbours.take(rows, axis=0)]
+        cloud = Cloud(tree, neighbours, self.gaps[rows], self.radii[rows], self.dim, self.workers)
+        cloud._search(np.flatnonzero(self.mean_around(unwanted)[rows]))
+        return cloud
+
+    def _search(self, rows: Ints) -> None:
+        for batch in np.array_split(rows, 1 + len(rows) // SEARCH_BATCH):
+            queries = self.tree.points.take(batch, axis=0)
+            self.neighbours[batch], distances = nearest(
+                self.tree, queries, self.neighbours.shape[1], workers=self.workers
+            )
+            self.gaps[batch], self.radii[batch] = distances[:, 1], distances[:, -1]
 
     @property
     def points(self) -> Floats:

@@ -22,5 +22,5 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A piece of a kernel. It may not allocate, which spares it the reference counts on its arrays."""
-    options = _OPTIONS | {"forceinline": True, "_nrt": False}
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
     return cast(Function, numba.njit(**options)(function))

@@ -17,6 +17,7 @@ from shapewave.kernels.tree import LEAF, build_tree
 from shapewave.reconstruction.fitting import FittedWave
 from shapewave.wave.wave import Wave
 
+CELL = 0.8  # spacings, at 100,000 points
 WEAK = 0.05  # of the ridge: under this, the winding number takes over from the phase
 STEEPNESS = 3.0  # radians of phase that a unit of winding number stands for
 SHARP = 0.05  # bend
@@ -31,7 +32,11 @@ def closed_sheet(wave: FittedWave, resolution: float | None, workers: int | None
     dim, points = wave.dim, wave.tree.points[:, : wave.dim]
     spacings = wave.areas[wave.tree.order] ** (1 / (dim - 1))
     # Small clouds can afford cells that add nothing to the error; large ones get about a vertex a point.
-    sizes = spacings * np.clip(0.8 * (len(wave) / 1e5) ** 0.25, 0.25 if dim == 2 else 0.3, 1.1)
+    cell = np.clip(CELL * (len(wave) / 1e5) ** 0.25, 0.25 if dim == 2 else 0.3, 1.2)
+    sizes, weak = (
+        cell * spacings,
+        WEAK * np.exp(2 * min(0, CELL**2 - cell**2)),
+    )  # larger cells sample further out
     atoms, margin = wave.atoms, 2 * LEVEL_REACH[dim] * spacings.max()
     if resolution is not None:
         if 1.5 * wave.areas.sum() > MAX_VERTICES * resolution ** (dim - 1):
@@ -40,7 +45,7 @@ def closed_sheet(wave: FittedWave, resolution: float | None, workers: int | None
         atoms = _at_least_as_wide(wave, 0.7 * resolution).atoms
     fallback = Fallback(_winding_field(wave, spacings, workers), _doubt(wave))
     while True:
-        sheet = trace(atoms, BlockGrid(points, sizes, margin, workers=workers), 1.0, WEAK, fallback)
+        sheet = trace(atoms, BlockGrid(points, sizes, margin, workers=workers), 1.0, weak, fallback)
         if resolution is None or sizes.max() == resolution or not len(sheet.vertices):
             return sheet
         # Cells are small only around given points, so cells far under the spacing are reached in steps.

@@ -38,7 +38,7 @@ def repair(shape: Shape | ArrayLike, *, workers: int | None = None) -> Repaired:
             break
         shape, kept = shape.select(~left_out), kept[~left_out]
         normals = cloud.unsort(normals)[~left_out]
-        cloud = Cloud.of(shape.points, workers=workers)
+        cloud = cloud.without(cloud.sort(left_out))
         normals = cloud.sort(normals)
         survey = cloud.survey(normals)
         left_out = cloud.unsort(_strays(cloud, survey)) & (not last)

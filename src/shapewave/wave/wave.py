@@ -63,7 +63,8 @@ class Wave:
         self._workers = workers
         if tau is None:
             tau = (SIGMA_IN_SPACINGS * typical_spacing(self.tree, self.dim, workers=workers)) ** 2
-        self.normals: Floats = frozen(unit(shape.normals))
+        already_unit = np.abs(lengths(shape.normals) - 1).max() < 1e-14
+        self.normals: Floats = shape.normals if already_unit else frozen(unit(shape.normals))
         self.tau: Floats = self._per_atom(as_positive(tau, "tau"), "tau")
         lam = LAM_IN_SIGMAS * np.sqrt(self.tau) if lam is None else lam
         self.lam: Floats = self._per_atom(as_positive(lam, "lam"), "lam")
@@ -198,7 +199,7 @@ class Wave:
     def __radd__(self, other: int) -> Wave:
         """Lets `sum` start from its 0."""
         if not isinstance(other, int) or other:
-            return NotImplemented
+            raise TypeError(f"cannot add {other!r} and a wave")
         return self
 
     def __mul__(self, factor: complex) -> Wave:
