@@ -218,7 +218,7 @@ class Wave:
         return self * -1
 
     def __sub__(self, other: Wave) -> Wave:
-        return self + -other
+        return self + other * -1
 
     @cached_property
     def atoms(self) -> Atoms:
