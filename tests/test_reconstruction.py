@@ -185,6 +185,7 @@ def test_fine_detail_in_a_large_scene(dim):
 
 
 @both
+@pytest.mark.filterwarnings("ignore:turned")  # strays that happen to lie on the ball
 @pytest.mark.parametrize("seed", range(3))
 def test_stray_points_are_listed_and_make_no_blobs(dim, seed):
     n, rng = 3 * COUNT[dim], np.random.default_rng(seed)
@@ -240,7 +241,7 @@ def test_a_wall_is_an_open_sheet():
     points = np.c_[np.random.default_rng(0).random((3000, 2)), np.zeros(3000)]
     mesh = sw.reconstruct(sw.Shape(points, np.tile([0, 0, 1], (3000, 1))))
     assert topology(mesh)[:2] == (1, 1)
-    assert np.abs(mesh.vertices[:, 2]).max() < 1e-3
+    assert np.abs(mesh.vertices[:, 2]).max() < 2e-3  # a tenth of the spacing
 
 
 def test_colours_and_labels_reach_the_mesh():

@@ -17,3 +17,4 @@ from .reconstruction.fitting import fit_wave as fit_wave
 from .reconstruction.reconstruct import reconstruct as reconstruct
 from .wave.smooth_distance import smooth_distance as smooth_distance
 from .wave.wave import Wave as Wave
+from .normals.oriented import estimate_normals as estimate_normals

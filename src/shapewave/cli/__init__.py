@@ -9,12 +9,13 @@ from shapewave.cli.demo import demo
 from shapewave.cli.distance import distance
 from shapewave.cli.field import field
 from shapewave.cli.messages import OneLineGroup
+from shapewave.cli.normals import normals
 from shapewave.cli.reconstruct import reconstruct
 
 
 @click.group(
     cls=OneLineGroup,
-    commands=[demo, distance, field, reconstruct],
+    commands=[demo, distance, field, normals, reconstruct],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="shapewave")

@@ -16,17 +16,19 @@ from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import Tree, build_tree, in_3d
 
 NEIGHBOURS = {2: 9, 3: 17}  # with the point itself
+JUMP = 4.0  # in distance from one neighbour to the next: what lies beyond is another object
 SEARCH_BATCH = 1 << 21  # bounds the memory that distances take
 
 
 class Survey(NamedTuple):
-    """What each oriented point's neighbours say about it; `kernels.pairs.survey` defines the five."""
+    """What each oriented point's neighbours say about it; `kernels.pairs.survey` defines the six."""
 
     areas: Floats
     scatter: Floats
     agreement: Floats
     bend: Floats
     opposed: Floats
+    behind: Floats
 
     def roughness(self, dim: int) -> float:
         """The noise that neighbours show, in spacings."""
@@ -46,11 +48,25 @@ class Cloud:
 
     @classmethod
     def of(cls, points: Floats, *, workers: int | None, k: int | None = None) -> Cloud:
-        tree = build_tree(points, workers=workers)
-        neighbours = np.empty((len(points), min(len(points), k or NEIGHBOURS[points.shape[1]])), np.int32)
-        cloud = cls(tree, neighbours, np.empty(len(points)), np.empty(len(points)), points.shape[1], workers)
-        cloud._search(np.arange(len(points)))
+        dim = points.shape[1]
+        return cls._on(build_tree(points, workers=workers), k or NEIGHBOURS[dim], dim, workers)
+
+    @classmethod
+    def _on(cls, tree: Tree, k: int, dim: int, workers: int | None) -> Cloud:
+        count = len(tree.points)
+        cloud = cls(
+            tree, np.empty((count, min(count, k)), np.int32), np.empty(count), np.empty(count), dim, workers
+        )
+        cloud._search(np.arange(count))
         return cloud
+
+    def widened(self, k: int) -> Cloud:
+        """The same points in the same order, with more neighbours."""
+        return (
+            self
+            if self.neighbours.shape[1] >= min(k, len(self))
+            else self._on(self.tree, k, self.dim, self.workers)
+        )
 
     def without(self, unwanted: Bools) -> Cloud:
         """The cloud of the other points, in their given order. Only those that lose a neighbour search again."""
@@ -68,9 +84,11 @@ class Cloud:
     def _search(self, rows: Ints) -> None:
         for batch in np.array_split(rows, 1 + len(rows) // SEARCH_BATCH):
             queries = self.tree.points.take(batch, axis=0)
-            self.neighbours[batch], distances = nearest(
+            neighbours, distances = nearest(
                 self.tree, queries, self.neighbours.shape[1], workers=self.workers
             )
+            _stop_at_jumps(neighbours, distances, self.dim)
+            self.neighbours[batch] = neighbours
             self.gaps[batch], self.radii[batch] = distances[:, 1], distances[:, -1]
 
     @property
@@ -100,10 +118,10 @@ class Cloud:
 
         The lottery is drawn from the distances' low digits, so it ignores units, pose and row order.
         """
-        rows = np.flatnonzero(1009 * self.gaps / self.radii % 1 < 0.25)
-        rows = (
-            rows if 0.1 < len(rows) / len(self) < 0.5 else np.arange(0, len(self), 4)
-        )  # a lattice has no luck
+        tickets = 1009 * self.gaps / self.radii % 1
+        if len(np.unique(tickets[:256].round(6))) < len(tickets[:256]) / 2:  # on a lattice they are all alike
+            tickets = np.random.default_rng(0).random(len(self))
+        rows = np.flatnonzero(tickets <= np.quantile(tickets, 0.25))
         few = Cloud.of(self.points[rows], workers=self.workers, k=self.neighbours.shape[1])
         return few, few.sort(rows)
 
@@ -112,6 +130,20 @@ class Cloud:
         in_chunks(partial(kernel, *arguments), len(self), workers=self.workers, label=label, first=2048)
 
     def survey(self, normals: Floats) -> Survey:
-        out = np.empty((len(self), 5))
+        out = np.empty((len(self), 6))
         self.run(survey, self.tree.points, in_3d(normals), self.neighbours, self.dim, out, label="surveying")
         return Survey(*out.T)
+
+
+def _stop_at_jumps(neighbours: Array, distances: Floats, dim: int) -> None:
+    """Keep a small object's neighbourhoods to itself, by repeating the last neighbour before a jump."""
+    fewest = 2 * dim
+    if neighbours.shape[1] > fewest:
+        rows = np.flatnonzero(distances[:, -1] > JUMP * distances[:, fewest - 1])
+        jumps = distances[rows, fewest:] > JUMP * distances[rows, fewest - 1 : -1]
+        last = np.where(jumps.any(axis=1), jumps.argmax(axis=1) + fewest - 1, neighbours.shape[1])
+        columns = np.minimum(np.arange(neighbours.shape[1]), last[:, None])
+        neighbours[rows], distances[rows] = (
+            neighbours[rows[:, None], columns],
+            distances[rows[:, None], columns],
+        )

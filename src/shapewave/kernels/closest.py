@@ -9,28 +9,9 @@ import numpy as np
 from shapewave.arrays import Floats, Ints
 from shapewave.kernels.compiling import inline, kernel
 from shapewave.kernels.tree import LEAF, STACK, Point, leaf_range, vector
+from shapewave.kernels.vectors import along, cross, dot, minus, normalised
 
 NORMAL, RADIUS, THICKNESS = 3, 6, 7
-
-
-@inline
-def _minus(a: Point, b: Point) -> Point:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inline
-def _along(a: Point, share: float, b: Point) -> Point:
-    return a[0] + share * b[0], a[1] + share * b[1], a[2] + share * b[2]
-
-
-@inline
-def _dot(a: Point, b: Point) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inline
-def _cross(a: Point, b: Point) -> Point:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inline
@@ -58,21 +39,21 @@ def bound_ranges(
         for row in range(first, end, stride):
             a, b = vector(vertices, simplices[row, 0]), vector(vertices, simplices[row, 1])
             c = vector(vertices, simplices[row, dim - 1])
-            centre = _along(_along(_along(centre, 1 / dim, a), 1 / dim, b), (dim - 2) / dim, c)
-            normal = _along(normal, 1.0, _cross(_minus(b, a), _minus(c, a) if dim == 3 else (0.0, 0.0, 1.0)))
-        centre = _along((0.0, 0.0, 0.0), 1 / len(range(first, end, stride)), centre)
-        normal = _along((0.0, 0.0, 0.0), 1 / np.sqrt(_dot(normal, normal) + 1e-300), normal)
+            centre = along(along(along(centre, 1 / dim, a), 1 / dim, b), (dim - 2) / dim, c)
+            normal = along(normal, 1.0, cross(minus(b, a), minus(c, a) if dim == 3 else (0.0, 0.0, 1.0)))
+        centre = along((0.0, 0.0, 0.0), 1 / len(range(first, end, stride)), centre)
+        normal = normalised(normal)
         low, high, radius = np.inf, -np.inf, 0.0
         for row in range(first, end):
             for corner in range(dim):
-                offset = _minus(vector(vertices, simplices[row, corner]), centre)
-                height = _dot(offset, normal)
+                offset = minus(vector(vertices, simplices[row, corner]), centre)
+                height = dot(offset, normal)
                 low, high, radius = (
                     min(low, height),
                     max(high, height),
-                    max(radius, _dot(offset, offset) - height**2),
+                    max(radius, dot(offset, offset) - height**2),
                 )
-        centre = _along(centre, (low + high) / 2, normal)
+        centre = along(centre, (low + high) / 2, normal)
         for axis in range(3):
             discs[disc, axis], discs[disc, NORMAL + axis] = centre[axis], normal[axis]
         discs[disc, RADIUS], discs[disc, THICKNESS] = np.sqrt(radius), (high - low) / 2
@@ -81,11 +62,11 @@ def bound_ranges(
 @inline
 def _disc_gap(discs: Floats, disc: int, point: Point) -> float:
     """The squared distance to a disc."""
-    offset = _minus(point, vector(discs, disc))
-    height = _dot(offset, _normal(discs, disc))
-    aside = _along(offset, -height, _normal(discs, disc))
+    offset = minus(point, vector(discs, disc))
+    height = dot(offset, _normal(discs, disc))
+    aside = along(offset, -height, _normal(discs, disc))
     up = max(abs(height) - discs[disc, THICKNESS], 0.0)
-    out = max(np.sqrt(_dot(aside, aside)) - discs[disc, RADIUS], 0.0)
+    out = max(np.sqrt(dot(aside, aside)) - discs[disc, RADIUS], 0.0)
     return float(up * up + out * out)
 
 
@@ -93,23 +74,23 @@ def _disc_gap(discs: Floats, disc: int, point: Point) -> float:
 def _on_simplex(vertices: Floats, corners: Ints, normal: Point, point: Point) -> tuple[Point, float]:
     """The closest point, and the angle that the simplex spans around it."""
     dim = len(corners)
-    best, square, angle, inside = point, np.inf, 0.0, dim == 3 and _dot(normal, normal) > 0.5
+    best, square, angle, inside = point, np.inf, 0.0, dim == 3 and dot(normal, normal) > 0.5
     for i in range(dim if dim == 3 else 1):
         a, b = vector(vertices, corners[i]), vector(vertices, corners[(i + 1) % dim])
-        edge, offset = _minus(b, a), _minus(point, a)
-        if dim == 3 and _dot(normal, normal) > 0.5 and _dot(_cross(edge, offset), normal) > 0:
+        edge, offset = minus(b, a), minus(point, a)
+        if dim == 3 and dot(normal, normal) > 0.5 and dot(cross(edge, offset), normal) > 0:
             continue
         inside = False
-        share = min(max(_dot(offset, edge) / (_dot(edge, edge) + 1e-300), 0.0), 1.0)
-        foot = _along(a, share, edge)
-        if _dot(_minus(point, foot), _minus(point, foot)) < square:
-            best, square, angle = foot, _dot(_minus(point, foot), _minus(point, foot)), np.pi
+        share = min(max(dot(offset, edge) / (dot(edge, edge) + 1e-300), 0.0), 1.0)
+        foot = along(a, share, edge)
+        if dot(minus(point, foot), minus(point, foot)) < square:
+            best, square, angle = foot, dot(minus(point, foot), minus(point, foot)), np.pi
             if dim == 3 and (share == 0 or share == 1):
-                u = _minus(b, foot) if share == 0 else _minus(a, foot)
-                v = _minus(vector(vertices, corners[(i + 2) % 3]), foot)
-                angle = np.arctan2(_dot(_cross(u, v), normal) * (1 - 2 * share), _dot(u, v))
+                u = minus(b, foot) if share == 0 else minus(a, foot)
+                v = minus(vector(vertices, corners[(i + 2) % 3]), foot)
+                angle = np.arctan2(dot(cross(u, v), normal) * (1 - 2 * share), dot(u, v))
     if inside:
-        return _along(point, -_dot(_minus(point, vector(vertices, corners[0])), normal), normal), 2 * np.pi
+        return along(point, -dot(minus(point, vector(vertices, corners[0])), normal), normal), 2 * np.pi
     return best, angle
 
 
@@ -158,10 +139,10 @@ def find_closest(
                         gaps[place], gaps[size - 1] = gaps[size - 1], gaps[place]
                 continue
             foot, angle = _on_simplex(vertices, simplices[disc - nodes], _normal(discs, disc), point)
-            distance = np.sqrt(_dot(_minus(point, foot), _minus(point, foot)))
+            distance = np.sqrt(dot(minus(point, foot), minus(point, foot)))
             slack = tie + 1e-14 * distance
             if distance <= best + slack:
-                vote = angle * _dot(_minus(point, foot), _normal(discs, disc))
+                vote = angle * dot(minus(point, foot), _normal(discs, disc))
                 side = vote + (side if distance >= best - slack else 0.0)
                 if distance < best:
                     best, limit, closest, found = distance, (distance + 2 * slack) ** 2, foot, disc - nodes

@@ -10,18 +10,24 @@ from shapewave.arrays import Array, Floats
 from shapewave.kernels.compiling import inline, kernel
 from shapewave.kernels.exponential import exponential
 from shapewave.kernels.tree import vector
+from shapewave.kernels.vectors import dot, minus
 
 # Columns of a survey.
-AREA, SCATTER, AGREEMENT, BEND, OPPOSED = range(5)
+AREA, SCATTER, AGREEMENT, BEND, OPPOSED, BEHIND = range(6)
 
 
 @inline
 def pair(points: Floats, normals: Floats, i: int, j: int) -> tuple[float, float, float]:
     """The squared distance, the cosine between the normals, and the offset along the mean normal."""
-    p, q, n, m = vector(points, i), vector(points, j), vector(normals, i), vector(normals, j)
-    x, y, z = q[0] - p[0], q[1] - p[1], q[2] - p[2]
-    offset = (x * (n[0] + m[0]) + y * (n[1] + m[1]) + z * (n[2] + m[2])) / 2
-    return x * x + y * y + z * z, n[0] * m[0] + n[1] * m[1] + n[2] * m[2], offset
+    offset, n, m = minus(vector(points, j), vector(points, i)), vector(normals, i), vector(normals, j)
+    return dot(offset, offset), dot(n, m), (dot(offset, n) + dot(offset, m)) / 2
+
+
+@inline
+def _height(points: Floats, normals: Floats, i: int, j: int) -> float:
+    """How far two points stand off each other's planes, at most."""
+    offset = minus(vector(points, j), vector(points, i))
+    return max(abs(dot(offset, vector(normals, i))), abs(dot(offset, vector(normals, j))))
 
 
 @inline
@@ -34,15 +40,15 @@ def reach(points: Floats, normals: Floats, neighbours: Array, i: int) -> float:
 def survey(
     points: Floats, normals: Floats, neighbours: Array, dim: int, out: Floats, start: int, stop: int
 ) -> None:
-    """Write five numbers a point.
+    """Write six numbers a point.
 
     AREA is its share of its own sheet, SCATTER the mean squared offset of neighbours that face its way,
     AGREEMENT the share of neighbours that lie on one smooth surface with it, BEND the mean of 1 − cosine,
-    and OPPOSED the share of neighbours beside it on its sheet whose normals point the other way.
+    BEHIND the share of neighbours whose normals point the other way, and OPPOSED of those beside it on its sheet.
     """
     for i in range(start, stop):
         limit = reach(points, normals, neighbours, i)
-        total = sheet = alike = scatter = agreeing = bend = opposed = 1e-300
+        total = sheet = alike = scatter = agreeing = bend = opposed = behind = 1e-300
         for j in neighbours[i, 1:]:
             square, cosine, offset = pair(points, normals, i, j)
             weight = 1 - square / limit
@@ -52,10 +58,12 @@ def survey(
             alike, scatter = alike + close, scatter + close * offset * offset
             agreeing += weight * (cosine > 0.3 and offset * offset < 0.09 * square + 0.01 * limit)
             bend += weight * (1 - cosine)
-            opposed += weight * (cosine < -0.5)
+            opposed += weight * (cosine < -0.8 and _height(points, normals, i, j) ** 2 < 0.02 * square)
+            behind += weight * (cosine < -0.5)
         # The weights integrate to πr²/2 over a disc, and 4r/3 along a line.
         extent = np.pi * limit / 2 if dim == 3 else 4 * np.sqrt(limit) / 3
         out[i, AREA], out[i, SCATTER] = extent / (sheet + 1), scatter / alike
+        out[i, BEHIND] = behind / total
         out[i, AGREEMENT], out[i, BEND], out[i, OPPOSED] = agreeing / total, bend / total, opposed / total
 
 

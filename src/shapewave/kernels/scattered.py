@@ -71,7 +71,7 @@ def sum_at_points(
                 began = count
                 for leaf in range(first, min(end, len(leaves))):
                     visited[count // LEAF] = leaf
-                    _exponents(flat[leaf], point, cones, real[count:], imag[count:])
+                    leaf_exponents(flat[leaf], point, cones, real[count:], imag[count:])
                     count += LEAF
                 if bound > largest + 1 and floor > SILENT:
                     largest = bound  # near enough: nothing above the floor can underflow
@@ -112,7 +112,7 @@ def _all_above(nodes: Floats, node: int, bound: float, least: float) -> bool:
 
 
 @inline
-def _exponents(leaf: Floats, point: Point, cones: bool, real: Floats, imag: Floats) -> None:
+def leaf_exponents(leaf: Floats, point: Point, cones: bool, real: Floats, imag: Floats) -> None:
     """The logarithm of each atom of a leaf at a point (eq. 4)."""
     for i in range(len(leaf) // ROWS):
         x, y, z = point[0] - leaf[X * LEAF + i], point[1] - leaf[Y * LEAF + i], point[2] - leaf[Z * LEAF + i]

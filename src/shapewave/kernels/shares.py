@@ -7,7 +7,7 @@ from shapewave.kernels.atoms import ROWS, X, Y, Z
 from shapewave.kernels.compiling import inline, kernel
 from shapewave.kernels.exponential import exponentiate
 from shapewave.kernels.grids import leaves_in_reach
-from shapewave.kernels.scattered import _exponents
+from shapewave.kernels.scattered import leaf_exponents
 from shapewave.kernels.tree import LEAF, STACK, Point, vector
 
 MOMENTS = 5  # of 1, the three coordinates of x − μ, and |x − μ|²
@@ -29,7 +29,7 @@ def sum_shares(
         point = vector(points, row)
         count = leaves_in_reach(nodes, point, point, 0.0, shifts[row] - depth, stack, found)
         for at in range(count):
-            _exponents(flat[found[at]], point, False, real[at * LEAF :], imag[at * LEAF :])
+            leaf_exponents(flat[found[at]], point, False, real[at * LEAF :], imag[at * LEAF :])
         exponentiate(real, imag, count * LEAF, shifts[row])
         for at in range(count):
             _add(flat[found[at]], point, weights[row], real[at * LEAF :], imag[at * LEAF :], out[found[at]])

@@ -8,6 +8,7 @@ import numpy as np
 from shapewave.arrays import Floats
 from shapewave.kernels.compiling import inline, kernel
 from shapewave.kernels.tree import LEAF, STACK, leaf_range, vector
+from shapewave.kernels.vectors import along, dot, minus
 
 # Columns of a cluster: centre (3), dipole (3), the dipole's moment about the centre (9), squared radius.
 DIPOLE, MOMENT, RADIUS = 3, 6, 15
@@ -55,29 +56,41 @@ def sum_windings(
     start: int,
     stop: int,
 ) -> None:
-    """Write the winding number at each query. `blurs` are squared lengths that soften each point's pole."""
-    stack, first_leaf = np.empty(STACK, np.int64), len(clusters) // 2
+    """Write the winding number at each query to out[:, 0] and, given four columns, its descent to the rest.
+
+    `blurs` are squared lengths that soften each point's pole. A point adds nothing at its own position.
+    """
+    stack, first_leaf, slopes = np.empty(STACK, np.int64), len(clusters) // 2, out.shape[1] > 1
     for query in range(start, stop):
-        qx, qy, qz = vector(queries, query)
-        stack[0], size, total = 1, 1, 0.0
+        point = vector(queries, query)
+        stack[0], size, total, descent = 1, 1, 0.0, (0.0, 0.0, 0.0)
         while size:
             size -= 1
             node = stack[size]
-            c = clusters[node]
-            x, y, z = c[0] - qx, c[1] - qy, c[2] - qz
-            square = x * x + y * y + z * z
+            c, r = clusters[node], minus(vector(clusters, node), point)
+            square = dot(r, r)
             if square > FAR * c[RADIUS] and c[RADIUS] > 0:
-                term = c[DIPOLE] * x + c[DIPOLE + 1] * y + c[DIPOLE + 2] * z + c[6] + c[10] + c[14]
-                bend = x * (c[6] * x + c[7] * y + c[8] * z) + y * (c[9] * x + c[10] * y + c[11] * z)
-                bend += z * (c[12] * x + c[13] * y + c[14] * z)
-                total += (term - dim * bend / square) * _falloff(square, dim)
+                dipole, falloff = (c[DIPOLE], c[DIPOLE + 1], c[DIPOLE + 2]), _falloff(square, dim)
+                moment = (
+                    dot(r, (c[6], c[7], c[8])),
+                    dot(r, (c[9], c[10], c[11])),
+                    dot(r, (c[12], c[13], c[14])),
+                )
+                total += (dot(dipole, r) + c[6] + c[10] + c[14] - dim * dot(r, moment) / square) * falloff
+                if slopes:
+                    descent = along(descent, falloff, along(dipole, -dim * dot(dipole, r) / square, r))
             elif node < first_leaf:
                 stack[size], stack[size + 1] = 2 * node, 2 * node + 1
                 size += 1 + (clusters[2 * node + 1, RADIUS] != EMPTY)
             else:
                 first = (node - first_leaf) * LEAF
                 for row in range(first, min(first + LEAF, len(points))):
-                    x, y, z = points[row, 0] - qx, points[row, 1] - qy, points[row, 2] - qz
-                    term = dipoles[row, 0] * x + dipoles[row, 1] * y + dipoles[row, 2] * z
-                    total += term * _falloff(x * x + y * y + z * z + blurs[row], dim)
-        out[query] = total / (2 * np.pi * (dim - 1))
+                    dipole, r = vector(dipoles, row), minus(vector(points, row), point)
+                    square = dot(r, r) + blurs[row]
+                    falloff = _falloff(square, dim) * (dot(r, r) > 0)
+                    total += dot(dipole, r) * falloff
+                    if slopes:
+                        descent = along(descent, falloff, along(dipole, -dim * dot(dipole, r) / square, r))
+        out[query, 0] = total / (2 * np.pi * (dim - 1))
+        if slopes:
+            out[query, 1], out[query, 2], out[query, 3] = descent

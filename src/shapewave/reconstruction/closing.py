@@ -76,7 +76,7 @@ def _winding_field(wave: FittedWave, spacings: Floats, workers: int | None) -> C
 
     def field(x: Floats) -> Floats:
         rows, gaps = nearest(wave.tree, x, 1, workers=workers)
-        fade = np.exp(-((gaps[:, 0] / spacings[rows[:, 0]] / LEVEL_REACH[wave.dim]) ** 4))
+        fade = 1 / (1 + (gaps[:, 0] / spacings[rows[:, 0]] / LEVEL_REACH[wave.dim]) ** 2)
         rows, gaps = nearest(centres, x, 2 * wave.dim, workers=workers)
         weights = 1.001 * gaps[:, -1:] - gaps
         level = 0.5 + fade * np.average(offsets[centres.order[rows]], axis=1, weights=weights)

@@ -9,7 +9,8 @@ from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.proximity import Closest, Proximity
 from shapewave.geometry.shape import Shape
 from shapewave.kernels.threads import in_chunks
-from shapewave.reconstruction.reconstruct import MOST_INVENTED, reconstruct
+from shapewave.reconstruction.reconstruct import reconstruct
+from shapewave.reconstruction.trimming import MOST_INVENTED
 from shapewave.wave.wave import Wave
 
 Source = Shape | Wave | Curves | Mesh | ArrayLike

@@ -1,11 +1,14 @@
 """A wave whose scales follow the data, and whose zero phase passes through it."""
 
+from typing import overload
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, Ints, frozen
 from shapewave.geometry.cloud import Cloud
 from shapewave.geometry.shape import Shape
+from shapewave.normals.oriented import STRAY, Oriented
 from shapewave.reconstruction.denoising import denoise
 from shapewave.reconstruction.repair import repair
 from shapewave.wave.calibration import calibrate
@@ -25,12 +28,29 @@ class FittedWave(Wave):
     strays: Ints  # the given rows that were left out as stray
 
 
-def fit_wave(shape: Shape | ArrayLike, *, workers: int | None = None) -> FittedWave:
-    """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated."""
-    shape, cloud, normals, survey, strays = repair(shape, workers=workers)
+@overload
+def fit_wave(shape: Shape | ArrayLike, *, n_atoms: None = None, workers: int | None = None) -> FittedWave: ...
+@overload
+def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int, workers: int | None = None) -> Wave: ...
+def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int | None = None, workers: int | None = None) -> Wave:
+    """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated.
+
+    With `n_atoms`, a wave of only that many atoms, which maximises the points' likelihood under its density
+    while its zero phase is held on them.
+    """
+    repaired = repair(shape, workers=workers)
+    if n_atoms is None:
+        return _atom_for_each_point(repaired, workers)
+    from shapewave.reconstruction.few_atoms import fit_few_atoms  # on use, as it loads SciPy
+
+    return fit_few_atoms(repaired, n_atoms, workers)
+
+
+def _atom_for_each_point(repaired: Oriented, workers: int | None) -> FittedWave:
+    shape, cloud, normals, survey, rows = repaired
     dim, noise = shape.dim, 0.0
     # Detail finer than the spacing also scatters the points, but it turns their normals as it does so.
-    turning = max(0.0, np.quantile(survey.bend - 2 * survey.opposed, 0.25))
+    turning = max(0.0, np.quantile(survey.bend - 2 * survey.behind, 0.25))
     if survey.roughness(dim) ** 2 > NOISY**2 + turning / 2:
         points, noise = denoise(cloud, normals, survey)
         shape, normals = shape.replace(points=cloud.unsort(points)), cloud.unsort(normals)
@@ -43,5 +63,5 @@ def fit_wave(shape: Shape | ArrayLike, *, workers: int | None = None) -> FittedW
     wave.tree = cloud.tree
     angles = calibrate(wave.atoms, cloud.points, 1 if noise else 2, workers=workers)
     wave.amplitudes = frozen(sizes * np.exp(1j * cloud.unsort(angles)))
-    wave.areas, wave.bends, wave.noise, wave.strays = areas, bends, noise, strays
+    wave.areas, wave.bends, wave.noise, wave.strays = areas, bends, noise, np.flatnonzero(rows == STRAY)
     return wave

@@ -3,22 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Bools, Floats, as_positive, unit
-from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
+from shapewave.arrays import Array, Floats, as_positive, unit
+from shapewave.contouring.sheet import RIM_SUPPORT
 from shapewave.contouring.zero_phase import nearest_atoms, ridge_sheet
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.neighbours import nearest
 from shapewave.geometry.shape import Shape
-from shapewave.kernels.tree import build_tree
 from shapewave.reconstruction.closing import closed_sheet
 from shapewave.reconstruction.fitting import FittedWave, fit_wave
+from shapewave.reconstruction.trimming import INVENTED, trimmed
 from shapewave.wave.wave import Wave
 
-INVENTED = 0.2  # support
-MOST_INVENTED = 0.25  # of a part that is closed by default
-LEAST_GAP = {2: 8, 3: 30}  # points' shares of the boundary; smaller gaps are chance, even in an open part
-LEAST_POINTS = {2: 3, 3: 12}  # under a part
 FAINT_PART = 0.2  # of a wave's typical ridge
 
 
@@ -42,13 +38,9 @@ def reconstruct(
     sheet = closed_sheet(wave, resolution, workers)
     if not len(sheet.vertices):
         raise InputError("no boundary was found" + (": the resolution is too coarse" if resolution else ""))
-    whole = sheet
-    if not closed:
-        sheet = sheet.cut_out(_in_open_gaps(sheet, wave, closed is None, workers))
-    is_closed = sheet is whole
-    sheet = _without_stray_parts(sheet, wave, workers)
+    sheet, is_closed = trimmed(sheet, wave, closed, workers)
     return sheet.to_boundary(
-        closed=is_closed or not sheet.rim().any(),
+        closed=is_closed,
         attributes=_carried_attributes(wave, sheet.vertices, workers),
         frame=wave.shape.frame,
         invented=float(np.average(sheet.support < INVENTED, weights=sheet.areas)),
@@ -67,42 +59,6 @@ def _ridge_points(wave: Wave, workers: int | None) -> Shape:
     points = sheet.vertices[kept]
     atoms = wave.shape.select(nearest_atoms(wave, points, workers))
     return atoms.replace(points=points, normals=unit(sheet.vector_areas[kept]))
-
-
-def _in_open_gaps(sheet: Sheet, wave: FittedWave, close_most: bool, workers: int | None) -> Bools:
-    """The invented vertices of large gaps: in every part or, with `close_most`, in parts that are largely gap."""
-    invented = sheet.support < INVENTED
-    part_areas = np.bincount(sheet.parts, sheet.areas)
-    if close_most:
-        invented &= (np.bincount(sheet.parts, sheet.areas * invented) > MOST_INVENTED * part_areas)[
-            sheet.parts
-        ]
-    rows = np.flatnonzero(invented)
-    if len(rows):
-        gaps, areas = sheet.regions(invented)[rows], sheet.areas[rows]
-        shares = np.bincount(gaps, areas / wave.areas[nearest_atoms(wave, sheet.vertices[rows], workers)])
-        of_part = np.bincount(gaps, areas / part_areas[sheet.parts[rows]])
-        invented[rows] = ((shares > LEAST_GAP[wave.dim]) | (of_part > MOST_INVENTED / 2))[gaps]
-    return invented
-
-
-def _without_stray_parts(sheet: Sheet, wave: FittedWave, workers: int | None) -> Sheet:
-    """Keep the parts that are the nearest for several points."""
-    if not len(sheet.vertices):
-        raise InputError("no boundary passes through these points")
-    if not sheet.parts.any():
-        return sheet
-    least = LEAST_POINTS[wave.dim] * (1 + wave.noise / np.median(wave.areas) ** (1 / (wave.dim - 1)))
-    # A part that runs along far more than enough points needs no count, which spares most of the search.
-    cover = np.bincount(sheet.parts, sheet.areas * (sheet.support > RIM_SUPPORT)) / wave.areas.max()
-    unsure = (cover < 4 * least)[sheet.parts]
-    counts = np.where(cover < 4 * least, 0, len(wave))
-    if unsure.any():
-        rows = np.unique(nearest(wave.tree, sheet.vertices[unsure], 3, workers=workers)[0])
-        tree = build_tree(sheet.vertices, workers=workers)
-        owners = sheet.parts[tree.order[nearest(tree, wave.tree.points[rows], 1, workers=workers)[0][:, 0]]]
-        counts += np.bincount(owners, minlength=len(counts))
-    return sheet.keep((counts >= min(least, counts.max()))[sheet.parts])
 
 
 def _carried_attributes(wave: Wave, vertices: Floats, workers: int | None) -> dict[str, Array]:

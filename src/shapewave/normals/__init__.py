@@ -1,0 +1,1 @@
+"""Outward normals for bare points, and the repair of given ones."""

@@ -1,0 +1,80 @@
+"""Outward normals for a cloud that has none."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shapewave.arrays import Floats, dots, unit
+from shapewave.geometry.cloud import Cloud
+from shapewave.geometry.neighbours import nearest
+from shapewave.normals.directions import Planes, local_planes, probed_planes, sharpened
+from shapewave.normals.orientation import consistent, outward, settled
+from shapewave.normals.patches import with_patches_turned
+
+CRISP = 0.025  # thickness of a point's own sheet: under this, what looks like noise is a second sheet
+LATTICE = 1e-6  # and under this, the rows of a grid
+CHAINED = 0.4  # share of points between their two nearest neighbours: 0.2 by chance
+CLEAN = {2: 0.012, 3: 0.1}  # noise, as a thickness, under which the smallest neighbourhoods serve
+THICK = {2: 0.2, 3: 0.32}  # and over which even wide ones do not
+WIDE = {2: 19, 3: 33}  # neighbours
+FEWEST = {2: 80, 3: 200}  # points in which a wide neighbourhood is still local
+FILLED = {2: 0.42, 3: 0.48}  # a thickness that no scale gets under, when points fill a region
+
+
+def estimate(cloud: Cloud, viewpoint: Floats | None) -> Floats:
+    """Normals in the cloud's order."""
+    planes = local_planes(cloud, robust=True)
+    noise = 0.0
+    if planes.noise > CLEAN[cloud.dim] and np.median(planes.own_thickness) > CRISP:
+        # Noise thins out at wider scales. Detail that is finer than the spacing does not.
+        for wide, coarse in _wider_scales(cloud):
+            if coarse.noise < min(planes.noise, THICK[cloud.dim]):
+                normals = _oriented(wide, coarse, coarse.noise, viewpoint)
+                return normals if len(wide) == len(cloud) else _interpolated(wide, normals, cloud.points)
+            if planes.noise < THICK[cloud.dim] and len(wide) < len(cloud):
+                break
+    return _oriented(cloud, planes, 0.0, viewpoint)
+
+
+def _wider_scales(cloud: Cloud) -> Iterator[tuple[Cloud, Planes]]:
+    """The cloud with wide neighbourhoods, and then ever fewer of its points."""
+    while len(cloud) >= FEWEST[cloud.dim]:
+        cloud = cloud.widened(WIDE[cloud.dim])
+        yield cloud, local_planes(cloud)
+        cloud = cloud.thinned()[0]
+
+
+def _oriented(cloud: Cloud, planes: Planes, noise: float, viewpoint: Floats | None) -> Floats:
+    if viewpoint is not None:
+        return facing(sharpened(cloud, facing(planes.normals, cloud, viewpoint), noise), cloud, viewpoint)
+    normals, parts, merges = consistent(cloud, planes.normals, noise)
+    survey = cloud.survey(normals)
+    normals = outward(cloud, normals, parts, survey.areas)
+    if (turned := with_patches_turned(cloud, normals, survey.areas, merges)) is not normals:
+        survey = cloud.survey(turned)
+        normals = outward(cloud, turned, parts, survey.areas)
+    return sharpened(cloud, settled(cloud, normals, survey, noisy=noise > 0), noise)
+
+
+def facing(normals: Floats, cloud: Cloud, viewpoint: Floats) -> Floats:
+    return np.where(dots(normals, viewpoint - cloud.points)[:, None] < 0, -normals, normals)
+
+
+def fills_region(cloud: Cloud) -> bool:
+    """Whether the points are thick at every scale, as a noisy or intricate surface is not."""
+    planes = probed_planes(cloud)
+    if len(cloud) < FEWEST[cloud.dim] or np.quantile(planes.thickness, 0.25) < FILLED[cloud.dim]:
+        return False
+    # A fine outline can be as thick as a region, but its points still run in chains. So do a lattice's.
+    first, second = (unit(cloud.points[cloud.neighbours[:, k]] - cloud.points) for k in (1, 2))
+    if (dots(first, second) < -0.8).mean() > CHAINED and np.median(planes.own_thickness) > LATTICE:
+        return False
+    return all(np.quantile(planes.thickness, 0.25) > FILLED[cloud.dim] for _, planes in _wider_scales(cloud))
+
+
+def _interpolated(few: Cloud, normals: Floats, points: Floats) -> Floats:
+    rows, distances = nearest(few.tree, points, 7, workers=few.workers)
+    first, total = normals[rows[:, 0]], np.zeros_like(points)
+    for near, weights in zip(rows.T, (1.001 * distances[:, -1:] - distances).T, strict=True):
+        total += normals[near] * (weights * (dots(normals[near], first) > 0))[:, None]
+    return unit(total)

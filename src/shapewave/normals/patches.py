@@ -1,0 +1,63 @@
+"""Turn whole patches that local votes got wrong, by asking which signs enclose a solid.
+
+A patch that hangs on by a thin edge or a few noisy points can be joined the wrong way round. The winding
+number shows it: on a closed, well oriented surface it is ½ everywhere, and it is linear in each patch's sign.
+"""
+
+import numpy as np
+
+from shapewave.arrays import Bools, Floats, Ints
+from shapewave.geometry.cloud import Cloud
+from shapewave.geometry.winding import WindingNumber
+from shapewave.kernels.tree import build_tree
+from shapewave.normals.orientation import NEARLY_CLOSED
+
+PATCHES, PROBES, SOURCES = 64, 1500, 20_000
+SUSPICIOUS = 0.01  # share of the probes whose winding number is nearer to another half
+CLEAR_GAIN = 0.8  # of the loss before
+
+
+def with_patches_turned(cloud: Cloud, normals: Floats, areas: Floats, merges: list[Ints]) -> Floats:
+    """`merges` are the rounds that joined the points: each one's new cluster for every old one."""
+    probes = cloud.points[:: 1 + len(cloud) // PROBES]
+    excess = WindingNumber(cloud.tree, normals, areas, workers=cloud.workers)(probes) - 0.5
+    if (np.abs(excess) > 0.5).mean() < SUSPICIOUS:
+        return normals
+    patches, candidates = _patches(len(cloud), merges)
+    stride = 1 + len(cloud) // SOURCES
+    effects = np.zeros((candidates.shape[1], len(probes)))
+    for patch, effect in enumerate(effects):
+        if len(rows := np.flatnonzero(patches == patch)[::stride]):
+            tree = build_tree(cloud.points[rows], workers=1)
+            rows = rows[tree.order]
+            effect[:] = WindingNumber(tree, normals[rows], stride * areas[rows], workers=1)(probes)
+
+    def loss(signs: Floats) -> Floats:
+        """The distance from ½, or from −½: inside out is settled later."""
+        winding = excess + 0.5 + (signs - 1) @ effects
+        return np.asarray(
+            np.minimum(np.abs(winding - 0.5).mean(axis=-1), np.abs(winding + 0.5).mean(axis=-1))
+        )
+
+    signs = np.ones(len(effects))
+    before = loss(signs)
+    while (losses := loss(options := np.where(candidates, -signs, signs))).min() < 0.97 * loss(signs):
+        signs = options[losses.argmin()]
+    turned = normals * np.append(signs, 1)[patches, None]
+    closed = np.linalg.norm(np.average(turned, axis=0, weights=areas)) < NEARLY_CLOSED
+    return turned if closed and loss(signs) < CLEAR_GAIN * before else normals
+
+
+def _patches(count: int, merges: list[Ints]) -> tuple[Ints, Bools]:
+    """Each point's patch, or −1 in a crumb, and the sets of patches (m, patches) that were ever one cluster."""
+    clusters, later = np.arange(count), list(merges)
+    while later and np.sort(np.bincount(clusters))[-PATCHES:].sum() < 0.9 * count:
+        clusters = later.pop(0)[clusters]
+    largest = np.argsort(-np.bincount(clusters), kind="stable")[:PATCHES]
+    numbers = np.full(clusters.max() + 1, -1)
+    numbers[largest] = np.arange(len(largest))
+    sets = [np.eye(len(largest), dtype=bool)]
+    for merge in later:
+        largest = merge[largest]
+        sets.append(largest[:, None] == largest)
+    return numbers[clusters], np.unique(np.vstack(sets), axis=0)
