@@ -44,11 +44,14 @@ def true_parts(mesh, n):
     return trimesh.graph.connected_component_labels(mesh.face_adjacency, len(mesh.faces))[faces]
 
 
-def signs(data):
-    header(
-        "points", "noise", "mesh", "wrong signs, %", "Open3D", "PyMeshLab", "ours, s", "speed-up on Open3D"
+def meshes(data):
+    """Signs, and then the whole way from bare points to a mesh."""
+    signs, speeds = (
+        ["wrong signs, %", "Open3D", "PyMeshLab"],
+        ["ours, s", "speed-up", "mesh error ratio", "mesh speed-up"],
     )
-    sw.estimate_normals(examples.torus().points)
+    header("points", "noise", "mesh", *signs, *speeds, "watertight")
+    sw.reconstruct(examples.torus().points)
     table = []
     for n, noise in CASES:
         for name, mesh in watertight_meshes(data):
@@ -56,39 +59,18 @@ def signs(data):
             ours, our_time = timed(lambda: sw.estimate_normals(points).normals, 2)
             theirs, their_time = timed(lambda: open3d_normals(points))
             peers = [wrong_signs(normals, truth, parts) for normals in (theirs, meshlab_normals(points))]
-            row(n, noise, name, wrong_signs(ours, truth), *peers, our_time, their_time / our_time)
-            table.append(
-                [
-                    wrong_signs(ours, truth),
-                    min(peers),
-                    name in ("turbine", "cheese"),
-                    n,
-                    their_time / our_time,
-                ]
-            )
-    ours, best, thin, counts, speed = np.array(table).T
-    header(
-        "share of the better peer's",
-        "without turbine and cheese",
-        "worst excess, points",
-        "speed-up at 50,000",
-    )
-    without = ours[thin == 0].sum() / best[thin == 0].sum()
-    row(ours.sum() / best.sum(), without, (ours - best).max(), geometric_mean(speed[counts == 50_000]))
-
-
-def to_mesh(data):
-    header("points", "noise", "error ratio", "without turbine and cheese", "speed-up", "watertight")
-    for n, noise in CASES:
-        table = []
-        for name, mesh in watertight_meshes(data):
-            points = sample(mesh, n, noise)[0]
-            ours, our_time = timed(lambda: sw.reconstruct(points), 2)
-            theirs, their_time = timed(lambda: poisson(points, open3d_normals(points)))
-            a, b = compare(ours, mesh), compare(theirs, mesh)
-            table.append([a[0] / b[0], name in ("turbine", "cheese"), their_time / our_time, a[2]])
-        errors, thin, speed, tight = np.array(table).T
-        row(n, noise, *map(geometric_mean, (errors, errors[thin == 0], speed)), int(tight.sum()))
+            our_mesh, our_total = timed(lambda: sw.reconstruct(points))
+            their_mesh, poisson_time = timed(lambda: poisson(points, theirs))
+            a, b = compare(our_mesh, mesh), compare(their_mesh, mesh)
+            ratios = their_time / our_time, a[0] / b[0], (their_time + poisson_time) / our_total
+            row(n, noise, name, wrong_signs(ours, truth), *peers, our_time, *ratios, a[2])
+            table.append([wrong_signs(ours, truth), min(peers), name in ("turbine", "cheese"), *ratios])
+    ours, best, thin, *ratios = np.array(table).T
+    header("share of the better peer's", "without turbine and cheese", "worst excess, points")
+    row(ours.sum() / best.sum(), ours[thin == 0].sum() / best[thin == 0].sum(), (ours - best).max())
+    header("points", "noise", "speed-up", "mesh error ratio", "mesh speed-up")
+    for case, columns in zip(CASES, np.split(np.array(ratios), len(CASES), axis=1), strict=True):
+        row(*case, *map(geometric_mean, columns))
 
 
 def growth(data):
@@ -143,4 +125,4 @@ def dragon(data):
 
 
 if __name__ == "__main__":
-    run(signs, to_mesh, growth, outlines, dragon)
+    run(meshes, growth, outlines, dragon)

@@ -4,9 +4,9 @@ import trimesh
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles import ball, inverted, joined, rotation, topology, torus
 
 import shapewave as sw
-from oracles import ball, inverted, joined, rotation, topology, torus
 from shapewave import examples
 from shapewave.cli import main
 

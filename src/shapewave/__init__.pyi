@@ -10,6 +10,7 @@ from .geometry.frame import Frame as Frame
 from .geometry.shape import Shape as Shape
 from .io.formats import read as read
 from .io.formats import write as write
+from .normals.oriented import estimate_normals as estimate_normals
 from .reconstruction.distance import SignedDistance as SignedDistance
 from .reconstruction.distance import signed_distance as signed_distance
 from .reconstruction.fitting import FittedWave as FittedWave
@@ -17,4 +18,3 @@ from .reconstruction.fitting import fit_wave as fit_wave
 from .reconstruction.reconstruct import reconstruct as reconstruct
 from .wave.smooth_distance import smooth_distance as smooth_distance
 from .wave.wave import Wave as Wave
-from .normals.oriented import estimate_normals as estimate_normals

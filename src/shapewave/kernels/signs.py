@@ -74,7 +74,7 @@ def merge_clusters(
             if abs(couplings[edge]) > strength:
                 best, strength = edge, abs(couplings[edge])
         if best >= 0:
-            (a, a_sign), (b, b_sign) = _root(parents, flips, i), _root(parents, flips, np.int64(others[best]))
+            (a, a_sign), (b, b_sign) = _root(parents, flips, i), _root(parents, flips, others[best] + 0)
             if a != b:
                 parents[max(a, b)], flips[max(a, b)] = (
                     min(a, b),

@@ -38,9 +38,9 @@ def mended(cloud: Cloud, given: Floats, survey: Survey) -> Floats:
     if not turned.any():
         return given
     around = np.flatnonzero(cloud.mean_around(turned) + turned)
-    around = cloud.points[around[:: 1 + len(around) // PROBES]]
+    samples = cloud.points[around[:: 1 + len(around) // PROBES]]
     before, after = (
-        np.abs(field(around) - 0.5).mean()
+        np.abs(field(samples) - 0.5).mean()
         for field in (winding, WindingNumber(cloud.tree, normals, areas, workers=cloud.workers))
     )
     seams_before, seams_after = survey.opposed.sum(), cloud.survey(normals).opposed.sum()

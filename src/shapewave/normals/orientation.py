@@ -12,7 +12,7 @@ NEARLY_CLOSED = 0.25  # the length of a part's mean normal: 0 if it is closed, Â
 LEAST_COUPLING = 0.005
 STACKED = 0.5  # the weight of sheets behind one another, beside that of neighbours on one sheet
 CONTINUES = 0.03  # a coupling across a gap that only a continuing sheet reaches
-PROBES = 4096
+PROBES = 2048
 
 
 def consistent(cloud: Cloud, normals: Floats, noise: float) -> tuple[Floats, Ints, list[Ints]]:

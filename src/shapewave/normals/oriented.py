@@ -82,7 +82,8 @@ def estimate_normals(
     `viewpoint` is the scanner's position, which every normal then faces.
     """
     shape = as_shape(points)
-    if viewpoint is not None and (viewpoint := as_queries(viewpoint, shape.dim)).ndim != 1:
+    viewpoint = None if viewpoint is None else as_queries(viewpoint, shape.dim)
+    if viewpoint is not None and viewpoint.ndim != 1:
         raise InputError(f"the viewpoint is one position of {shape.dim} numbers")
     found, cloud, normals, survey, rows = orient(shape, workers=workers, viewpoint=viewpoint)
     places, stray = cloud.unsort(np.arange(len(cloud)))[rows.clip(0)], rows == STRAY

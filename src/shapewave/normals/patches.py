@@ -6,22 +6,24 @@ number shows it: on a closed, well oriented surface it is ½ everywhere, and it 
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, Ints
+from shapewave.arrays import Bools, Floats, Ints, dots
 from shapewave.geometry.cloud import Cloud
 from shapewave.geometry.winding import WindingNumber
 from shapewave.kernels.tree import build_tree
 from shapewave.normals.orientation import NEARLY_CLOSED
 
 PATCHES, PROBES, SOURCES = 64, 1500, 20_000
-SUSPICIOUS = 0.01  # share of the probes whose winding number is nearer to another half
-CLEAR_GAIN = 0.8  # of the loss before
+SUSPICIOUS = 0.05  # share of the probes whose winding number is well off ½
+SEAM_COST = {2: 1.5, 3: 4.0}  # of a unit share of neighbours set against each other
+STEP = 0.99  # of the loss, that each turn must reach
+CLEAR_GAIN = 0.9  # of the loss before
 
 
 def with_patches_turned(cloud: Cloud, normals: Floats, areas: Floats, merges: list[Ints]) -> Floats:
     """`merges` are the rounds that joined the points: each one's new cluster for every old one."""
     probes = cloud.points[:: 1 + len(cloud) // PROBES]
     excess = WindingNumber(cloud.tree, normals, areas, workers=cloud.workers)(probes) - 0.5
-    if (np.abs(excess) > 0.5).mean() < SUSPICIOUS:
+    if (np.abs(excess) > 0.2).mean() < SUSPICIOUS:
         return normals
     patches, candidates = _patches(len(cloud), merges)
     stride = 1 + len(cloud) // SOURCES
@@ -32,32 +34,47 @@ def with_patches_turned(cloud: Cloud, normals: Floats, areas: Floats, merges: li
             rows = rows[tree.order]
             effect[:] = WindingNumber(tree, normals[rows], stride * areas[rows], workers=1)(probes)
 
+    seams = _seams(cloud, normals, patches, len(effects))
+
     def loss(signs: Floats) -> Floats:
-        """The distance from ½, or from −½: inside out is settled later."""
+        """The distance from ½, or from −½: inside out is settled later. Plus the agreement cut at seams."""
         winding = excess + 0.5 + (signs - 1) @ effects
-        return np.asarray(
-            np.minimum(np.abs(winding - 0.5).mean(axis=-1), np.abs(winding + 0.5).mean(axis=-1))
-        )
+        off = np.minimum(np.abs(winding - 0.5).mean(axis=-1), np.abs(winding + 0.5).mean(axis=-1))
+        return np.asarray(off + SEAM_COST[cloud.dim] * (seams.sum() - dots(signs @ seams, signs)) / 2)
 
     signs = np.ones(len(effects))
     before = loss(signs)
-    while (losses := loss(options := np.where(candidates, -signs, signs))).min() < 0.97 * loss(signs):
+    while (losses := loss(options := np.where(candidates, -signs, signs))).min() < STEP * loss(signs):
         signs = options[losses.argmin()]
-    turned = normals * np.append(signs, 1)[patches, None]
+    turned = normals * signs[patches, None]
     closed = np.linalg.norm(np.average(turned, axis=0, weights=areas)) < NEARLY_CLOSED
     return turned if closed and loss(signs) < CLEAR_GAIN * before else normals
 
 
+def _seams(cloud: Cloud, normals: Floats, patches: Ints, count: int) -> Floats:
+    """The agreement of neighbouring normals between each two patches, as a share of all neighbours."""
+    rows, columns = np.nonzero(patches[cloud.neighbours] != patches[:, None])
+    others = cloud.neighbours[rows, columns]
+    sums = np.bincount(
+        patches[rows] * count + patches[others], dots(normals[rows], normals[others]), count**2
+    )
+    return sums.reshape(count, count).clip(0) / cloud.neighbours.size
+
+
 def _patches(count: int, merges: list[Ints]) -> tuple[Ints, Bools]:
-    """Each point's patch, or −1 in a crumb, and the sets of patches (m, patches) that were ever one cluster."""
+    """Each point's patch, and the sets of patches (m, patches) that were ever one cluster."""
     clusters, later = np.arange(count), list(merges)
     while later and np.sort(np.bincount(clusters))[-PATCHES:].sum() < 0.9 * count:
         clusters = later.pop(0)[clusters]
+    patches, sets = np.arange(clusters.max() + 1), []
     largest = np.argsort(-np.bincount(clusters), kind="stable")[:PATCHES]
-    numbers = np.full(clusters.max() + 1, -1)
+    numbers = np.full(len(patches), -1)
     numbers[largest] = np.arange(len(largest))
-    sets = [np.eye(len(largest), dtype=bool)]
-    for merge in later:
-        largest = merge[largest]
-        sets.append(largest[:, None] == largest)
-    return numbers[clusters], np.unique(np.vstack(sets), axis=0)
+    sets.append(np.eye(len(largest), dtype=bool))
+    for merge in later:  # a crumb goes with the largest patch of the first cluster that it shares with any
+        patches = merge[patches]
+        hosts = np.full(len(merge), -1)
+        hosts[patches[largest[::-1]]] = numbers[largest[::-1]]
+        numbers = np.where(numbers < 0, hosts[patches], numbers)
+        sets.append(patches[largest, None] == patches[largest])
+    return numbers.clip(0)[clusters], np.unique(np.vstack(sets), axis=0)

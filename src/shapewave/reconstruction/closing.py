@@ -17,14 +17,14 @@ from shapewave.kernels.tree import LEAF, build_tree
 from shapewave.reconstruction.fitting import FittedWave
 from shapewave.wave.wave import Wave
 
-CELL = 0.8  # spacings, at 100,000 points
+CELL = 0.86  # spacings, at 100,000 points
 WEAK = 0.05  # of the ridge: under this, the winding number takes over from the phase
 STEEPNESS = 3.0  # radians of phase that a unit of winding number stands for
 SHARP = 0.05  # bend
 DOUBT, DOUBT_WIDTH = 8.0, 1.5  # beside a sharp atom: the rise in WEAK for a unit of bend, and over how many σ
 LEVEL_NOISE = 0.06  # of the winding number on a closed shape
 LEVEL_REACH = {2: 8.0, 3: 3.0}  # spacings: the widest gap that chance leaves
-PROBES = 8192
+PROBES = 4096
 MAX_VERTICES = 50_000_000
 
 

@@ -203,11 +203,9 @@ class Wave:
         return self
 
     def __mul__(self, factor: complex) -> Wave:
-        return (
-            self.replace(amplitudes=factor * self.amplitudes)
-            if isinstance(factor, Complex)
-            else NotImplemented
-        )
+        if not isinstance(factor, Complex):
+            raise TypeError(f"a wave is multiplied by a number, not by {factor!r}")
+        return self.replace(amplitudes=factor * self.amplitudes)
 
     __rmul__ = __mul__
 
