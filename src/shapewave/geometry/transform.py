@@ -1,0 +1,166 @@
+"""Maps from one frame to another. They apply to points and Shapes, compose with `@`, and invert."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapewave.arrays import Floats, as_floats, frozen, lengths, unit
+from shapewave.errors import InputError
+from shapewave.geometry.shape import Shape
+
+NEWTON_STEPS = 60
+
+
+class Transform(ABC):
+    """Subclasses are frozen dataclasses of arrays, numbers and other transforms, which is what `save` keeps."""
+
+    @property
+    @abstractmethod
+    def dim(self) -> int: ...
+
+    @abstractmethod
+    def apply(self, points: Floats) -> Floats:
+        """The images of points (n, d)."""
+
+    @abstractmethod
+    def jacobian(self, points: Floats) -> Floats:
+        """The derivatives (n, d, d) at points (n, d): entry [i, j] is that of output i by input j."""
+
+    @overload
+    def __call__(self, item: Shape) -> Shape: ...
+    @overload
+    def __call__(self, item: ArrayLike) -> Floats: ...
+    def __call__(self, item: Shape | ArrayLike) -> Shape | Floats:
+        """Move points (..., d), or a Shape with its normals and attributes."""
+        points = item.points if isinstance(item, Shape) else as_floats(item, "points")
+        if points.shape[-1:] != (self.dim,):
+            raise InputError(f"a {self.dim}D transform cannot move points of shape {points.shape}")
+        flat = points.reshape(-1, self.dim)
+        finite = np.isfinite(lengths(flat))
+        moved = np.full(flat.shape, np.nan)
+        moved[finite] = self.apply(flat[finite])
+        if not isinstance(item, Shape):
+            return moved.reshape(points.shape)
+        normals = None
+        if item.normals is not None:
+            normals = np.full(flat.shape, np.nan)
+            normals[finite] = unit(np.linalg.solve(self.jacobian(flat[finite]).mT, item.normals[finite, :, None])[..., 0])
+        return item.replace(points=moved, normals=normals, frame=None)
+
+    def __matmul__(self, first: Transform) -> Transform:
+        """`(a @ b)(x)` is `a(b(x))`."""
+        if not isinstance(first, Transform) or first.dim != self.dim:
+            raise InputError(f"a {self.dim}D transform composes only with another {self.dim}D transform")
+        if isinstance(self, Affine) and isinstance(first, Affine):
+            return Affine(self.matrix @ first.matrix)
+        return Composed(self, first)
+
+    def inverse(self) -> Transform:
+        return Inverted(self)
+
+    def rough_inverse(self, points: Floats) -> Floats:
+        """Where Newton's method starts when this map is inverted."""
+        return points
+
+
+@dataclass(frozen=True, eq=False)
+class Affine(Transform):
+    """x ↦ Ax + t, as the homogeneous `matrix` (d + 1, d + 1)."""
+
+    matrix: Floats
+
+    def __post_init__(self) -> None:
+        matrix = as_floats(self.matrix, "a transform's matrix")
+        if matrix.shape not in ((3, 3), (4, 4)) or not np.isfinite(matrix).all():
+            raise InputError("a transform's matrix must be finite, and 3 × 3 in 2D or 4 × 4 in 3D")
+        if not np.allclose(matrix[-1], np.eye(len(matrix))[-1]) or np.linalg.cond(matrix[:-1, :-1]) > 1e14:
+            raise InputError("a transform's matrix must be invertible, with a last row of zeros and a one")
+        vars(self)["matrix"] = frozen(matrix)
+
+    @classmethod
+    def from_parts(cls, linear: ArrayLike, shift: ArrayLike = 0.0) -> Affine:
+        linear = as_floats(linear, "the linear part")
+        matrix = np.eye(len(linear) + 1)
+        matrix[:-1, :-1], matrix[:-1, -1] = linear, shift
+        return cls(matrix)
+
+    @property
+    def dim(self) -> int:
+        return len(self.matrix) - 1
+
+    @property
+    def linear(self) -> Floats:
+        return self.matrix[:-1, :-1]
+
+    @property
+    def shift(self) -> Floats:
+        return self.matrix[:-1, -1]
+
+    def apply(self, points: Floats) -> Floats:
+        return points @ self.linear.T + self.shift
+
+    def jacobian(self, points: Floats) -> Floats:
+        return np.broadcast_to(self.linear, (len(points), self.dim, self.dim))
+
+    def inverse(self) -> Affine:
+        linear = np.linalg.inv(self.linear)
+        return Affine.from_parts(linear, -linear @ self.shift)
+
+    def rough_inverse(self, points: Floats) -> Floats:
+        return self.inverse().apply(points)
+
+
+@dataclass(frozen=True, eq=False)
+class Composed(Transform):
+    second: Transform
+    first: Transform
+
+    @property
+    def dim(self) -> int:
+        return self.first.dim
+
+    def apply(self, points: Floats) -> Floats:
+        return self.second.apply(self.first.apply(points))
+
+    def jacobian(self, points: Floats) -> Floats:
+        return self.second.jacobian(self.first.apply(points)) @ self.first.jacobian(points)
+
+    def inverse(self) -> Transform:
+        return self.first.inverse() @ self.second.inverse()
+
+
+@dataclass(frozen=True, eq=False)
+class Inverted(Transform):
+    """The inverse of a smooth map, by damped Newton steps. Where the map folds, it finds one of the originals."""
+
+    forward: Transform
+
+    @property
+    def dim(self) -> int:
+        return self.forward.dim
+
+    def apply(self, points: Floats) -> Floats:
+        guess = self.forward.rough_inverse(points).copy()
+        errors, rates = self.forward.apply(guess) - points, np.ones(len(points))
+        tolerance = 1e-14 * np.abs(points).max(initial=0) + 1e-12 * lengths(errors).max(initial=0)
+        for _ in range(NEWTON_STEPS):
+            if not len(rows := np.flatnonzero(lengths(errors) > tolerance)):
+                break
+            steps = np.linalg.solve(self.forward.jacobian(guess[rows]), errors[rows, :, None])[..., 0]
+            trial = guess[rows] - rates[rows, None] * steps
+            trial_errors = self.forward.apply(trial) - points[rows]
+            better = lengths(trial_errors) < lengths(errors[rows])
+            guess[rows[better]], errors[rows[better]] = trial[better], trial_errors[better]
+            rates[rows] = np.where(better, np.minimum(1, 2 * rates[rows]), rates[rows] / 4)
+        return guess
+
+    def jacobian(self, points: Floats) -> Floats:
+        return np.linalg.inv(self.forward.jacobian(self.apply(points))).astype(np.float64)
+
+    def inverse(self) -> Transform:
+        return self.forward

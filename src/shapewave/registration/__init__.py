@@ -1,0 +1,1 @@
+"""Bring shapes into one frame, with no starting guess."""

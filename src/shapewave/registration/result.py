@@ -1,0 +1,60 @@
+"""What a registration returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapewave.arrays import Bools, Floats, unit
+from shapewave.geometry.shape import Shape
+from shapewave.geometry.transform import Transform
+from shapewave.normals.oriented import orient
+from shapewave.wave.wave import Wave
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Registration:
+    """`transform` takes the source's frame to the target's.
+
+    `overlap` is the share of the source that then lies on the target, and `rmse` the distance of that share
+    from it, in the target's units. `reliable` is false when the fit is probably wrong.
+    """
+
+    source: Shape
+    target: Shape
+    transform: Transform
+    overlap: float
+    rmse: float
+    reliable: bool
+
+    @property
+    def moved(self) -> Shape:
+        """The source in the target's frame."""
+        return self.transform(self.source).replace(frame=self.target.frame)
+
+    @property
+    def mirrored(self) -> bool:
+        return bool(np.median(self._determinants()[self._finite()]) < 0)
+
+    @property
+    def folds(self) -> Bools:
+        """For each source point, whether the transform folds over there."""
+        return np.asarray(self._determinants() * (-1 if self.mirrored else 1) <= 0) & self._finite()
+
+    def carry_normals(self, *, workers: int | None = None) -> Shape:
+        """The source, in its own frame, with the normals that the target's wave has where its points land."""
+        template = orient(self.target, workers=workers).shape
+        wave, finite = Wave(template, workers=workers), self._finite()
+        wave = wave.replace(tau=np.maximum(wave.tau, self.rmse**2), lam=100 * np.maximum(wave.lam, self.rmse))
+        points, normals = self.source.points[finite], np.full(self.source.points.shape, np.nan)
+        there = wave.normal(self.transform.apply(points), workers=workers)
+        normals[finite] = unit(np.einsum("nij,ni->nj", self.transform.jacobian(points), there))
+        return self.source.replace(normals=normals)
+
+    def __repr__(self) -> str:
+        return f"Registration(overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, reliable={self.reliable})"
+
+    def _finite(self) -> Bools:
+        return np.asarray(np.isfinite(self.source.points).all(axis=1))
+
+    def _determinants(self) -> Floats:
+        return np.asarray(np.linalg.det(self.transform.jacobian(np.nan_to_num(self.source.points, posinf=0, neginf=0))))
