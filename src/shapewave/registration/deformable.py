@@ -1,0 +1,90 @@
+"""Deformable registration: a similarity and a smooth warp, found from any pose."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from shapewave.arrays import Ints
+from shapewave.geometry.neighbours import nearest, typical_spacing
+from shapewave.geometry.shape import Shape
+from shapewave.geometry.transform import Affine, Transform
+from shapewave.geometry.warp import Warp
+from shapewave.kernels.tree import build_tree
+from shapewave.registration.result import Registration
+from shapewave.registration.warp_polish import MOST_POINTS, polish
+from shapewave.registration.warp_search import Fits, Pair, search
+from shapewave.registration.warp_space import WarpSpace, thinned
+from shapewave.registration.warp_starts import Spread, distinct, from_any_pose, in_place
+
+PADDING = 0.3  # spreads around the clutter's box, which a flat target would leave with no volume
+JUDGED = 5_000  # source points
+WIDEST_REACH = 0.25  # spreads from the target, for a point that lies on it
+LEAST_SHARED = 0.25  # of each set
+MOST_NOISE = 0.18  # spreads
+MOST_FOLDED = 0.01  # of the overlap
+MOST_STRAIN = 0.5  # the standard deviation of the log stretch, over places and directions
+LEAST_EVIDENCE, CONCLUSIVE_EVIDENCE = 0.25, 5.0  # logs, for each target point
+
+
+def register_deformable(
+    source: Shape,
+    target: Shape,
+    *,
+    init: Transform | None,
+    mirror: bool,
+    matches: Ints | None,
+    workers: int | None,
+) -> Registration:
+    """Warp `source` onto `target`. A row of `matches` is a source row and the target row that it belongs on."""
+    with threadpool_limits(1):  # BLAS threads only slow these small products, and would change the rounding
+        placed = source.points if init is None else init(source.points)
+        mine, theirs = Spread.of(placed), Spread.of(target.points)
+        matches = np.empty((0, 2), np.int64) if matches is None else matches
+        known = np.hstack([mine.inward(placed[matches[:, 0]]), theirs.inward(target.points[matches[:, 1]])])
+        space = WarpSpace.around(mine.points, *np.hsplit(distinct(known), 2))
+        pair = Pair(mine.points, theirs.points, float((theirs.extents + PADDING).prod()), workers)
+
+        starts = in_place(mine, theirs) + (from_any_pose(mine, theirs, mirror=mirror) if init is None else [])
+        fit = polish(space, pair, search(space, pair, starts))
+        warp = space.warp(fit.coefficients[0])
+        overlap, rmse, reliable = _judge(warp, pair, fit)
+    warp = _in_own_units(warp, mine, theirs)
+    return Registration(
+        source=source,
+        target=target,
+        transform=warp if init is None else warp @ init,
+        overlap=overlap,
+        rmse=rmse * theirs.radius,
+        reliable=reliable,
+    )
+
+
+def _judge(warp: Warp, pair: Pair, fit: Fits) -> tuple[float, float, bool]:
+    """The overlap, its RMS distance from the target in spreads, and whether the fit is reliable."""
+    points, tree = thinned(pair.source, JUDGED), build_tree(pair.target, workers=pair.workers)
+    gaps = nearest(tree, warp.apply(points), 1, workers=pair.workers)[1][:, 0]
+    spacing = typical_spacing(tree, warp.dim, workers=pair.workers)
+    on = gaps < min(np.hypot(3 * fit.noise[0], 1.5 * spacing), WIDEST_REACH)
+    if not on.any():
+        return 0.0, np.inf, False
+    # A warp can bring almost any two shapes together, so what tells is how hard it had to work.
+    jacobians = warp.jacobian(points[on])
+    strain = np.log(np.linalg.svd(jacobians, compute_uv=False)).std()
+    flipped = np.mean(np.linalg.det(jacobians) < 0)
+    evidence = fit.evidence[0] / min(len(pair.target), MOST_POINTS)
+    reliable = (
+        min(on.mean(), fit.explained[0]) > LEAST_SHARED
+        and fit.noise[0] < MOST_NOISE
+        and min(flipped, 1 - flipped) < MOST_FOLDED
+        and evidence > (LEAST_EVIDENCE if strain < MOST_STRAIN else CONCLUSIVE_EVIDENCE)
+    )
+    return float(on.mean()), float(np.sqrt(np.mean(gaps[on] ** 2))), bool(reliable)
+
+
+def _in_own_units(warp: Warp, source: Spread, target: Spread) -> Warp:
+    linear = warp.affine.linear * target.radius / source.radius
+    return Warp(
+        Affine.from_parts(linear, target.centre + target.radius * warp.affine.shift - linear @ source.centre),
+        source.centre + source.radius * warp.centres,
+        source.radius * warp.widths,
+        target.radius * warp.weights,
+    )

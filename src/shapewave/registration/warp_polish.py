@@ -1,0 +1,107 @@
+"""The last steps of a deformable fit, for sets that sample one shape at different places.
+
+Each source point becomes a Gaussian that is drawn out along its neighbours, so that target points pull it across
+the shape and hardly along it. How far it is drawn out is learned, as the noise is.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from shapewave.arrays import Array, Floats, dots
+from shapewave.geometry.neighbours import nearest
+from shapewave.kernels.tree import build_tree
+from shapewave.registration.warp_search import LEAST_NOISE, SETTLING_POINTS, Fits, Pair, settle
+from shapewave.registration.warp_space import WarpSpace, thinned
+
+MOST_POINTS = 12_000
+LEVELS = ((1_500, 40), (MOST_POINTS, 8))  # points, and steps at most
+PATCH = {2: 5, 3: 8}  # the points whose scatter draws out a Gaussian
+RIVALS = 8  # source points that may explain a target point
+SMEAR = 0.5  # a Gaussian's covariance, less the noise, over its patch's
+SETTLED = 0.02  # a step's RMS movement, over the noise
+
+
+def polish(space: WarpSpace, pair: Pair, found: Fits) -> Fits:
+    """Refine a fit on more and more points. One that already saw them all is kept if its evidence is greater."""
+    fit = found
+    for count, steps in LEVELS:
+        level = pair._replace(source=thinned(pair.source, count), target=thinned(pair.target, count))
+        fit = _refine(space, level, fit._replace(exclusive=np.array([False])), steps)
+        if count >= max(len(pair.source), len(pair.target)):
+            break
+    if len(pair.source) > SETTLING_POINTS or len(pair.target) > len(pair.thinned(SETTLING_POINTS).target):
+        return fit
+    matching = settle(
+        space, pair, fit._replace(exclusive=np.array([True]), noise=np.maximum(fit.noise, found.noise)), 30
+    )
+    return max(found, fit, matching, key=lambda rival: float(rival.evidence[0]))
+
+
+def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
+    dim, m, n = space.dim, len(pair.source), len(pair.target)
+    features, smear, before = space.features(pair.source), SMEAR, fit
+    patches = _nearest_rows(pair.source, pair.source, PATCH[dim], pair.workers)
+    for _ in range(steps):
+        before, fit = fit, fit.ahead_of(before)
+        moved, variance = features @ fit.coefficients[0], fit.noise[0] ** 2
+        around = moved[patches] - moved[patches].mean(axis=1, keepdims=True)
+        scatter = around.mT @ around / patches.shape[1]
+        covariances = variance * np.eye(dim) + smear * scatter
+        precisions = np.linalg.inv(covariances)
+
+        weight, baseline = pair.against_clutter(fit.explained, fit.exclusive)
+        peaks = weight / np.sqrt(np.linalg.det(2 * np.pi * covariances))
+        rows = _nearest_rows(moved, pair.target, RIVALS, pair.workers)
+        offsets = pair.target[:, None] - moved[rows]
+        pulls = np.einsum("nkij,nkj->nki", precisions[rows], offsets)
+        odds = peaks[rows] * np.exp(-0.5 * dots(pulls, offsets))
+        totals = 1 + odds.sum(axis=1)
+        shares = odds / totals[:, None]
+        masses = _sums(rows, shares, m)
+        forces = np.column_stack([_sums(rows, shares * pulls[..., axis], m) for axis in range(dim)])
+
+        stiffness = masses[:, None, None] * precisions
+        step = space.step(
+            fit.coefficients,
+            fit.amplitudes,
+            _curvature(features, stiffness)[None],
+            (features.T @ forces)[None],
+        )
+        # Each variance is multiplied by the squares that it accounts for, over those that it expects.
+        unfitted = max(1 - step.freedom[0] / (dim * masses.sum() + 1), 0.5)
+        variance *= (shares * dots(pulls, pulls)).sum() / (unfitted * np.einsum("mii->", stiffness) + 1e-9)
+        along = dots(pulls, np.einsum("nkij,nkj->nki", scatter[rows], pulls))
+        smear *= (shares * along).sum() / (unfitted * (stiffness * scatter).sum() + 1e-9)
+        fit = fit._replace(
+            coefficients=fit.coefficients + step.change,
+            amplitudes=step.amplitudes,
+            noise=np.sqrt([max(variance, LEAST_NOISE**2)]),
+            explained=masses.sum(keepdims=True) / n,
+            evidence=baseline + np.log(totals).sum() + step.log_prior,
+        )
+        if (
+            np.sqrt(np.mean((features @ (fit.coefficients - before.coefficients)[0]) ** 2))
+            < SETTLED * fit.noise[0]
+        ):
+            break
+    return fit
+
+
+def _nearest_rows(points: Floats, queries: Floats, k: int, workers: int | None) -> Array:
+    tree = build_tree(points, workers=workers)
+    return tree.order[nearest(tree, queries, k, workers=workers)[0]]
+
+
+def _sums(rows: Array, values: Floats, count: int) -> Floats:
+    """The sum of the values in each of `count` rows."""
+    return np.asarray(np.bincount(rows.ravel(), values.ravel(), count), np.float64)
+
+
+def _curvature(features: Floats, stiffness: Floats) -> Floats:
+    """Σ over points of (f fᵀ) ⊗ stiffness, for features (m, k) and stiffness (m, d, d)."""
+    size, dim = features.shape[1], stiffness.shape[1]
+    blocks = np.empty((size, dim, size, dim))
+    for i, j in combinations_with_replacement(range(dim), 2):
+        blocks[:, i, :, j] = blocks[:, j, :, i] = features.T @ (stiffness[:, i, j, None] * features)
+    return blocks.reshape(size * dim, -1)

@@ -1,0 +1,146 @@
+"""The search for a warp: expectation maximisation from many starts at once, on few points.
+
+Target points are either clutter or noisy images of source points. In a mixture a source point may have any
+number of images, and in a matching one at most. The evidence chooses among fits of both kinds.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from shapewave.arrays import Array, Bools, Floats
+from shapewave.kernels.matching import match_softly
+from shapewave.kernels.threads import in_chunks
+from shapewave.kernels.tree import in_3d
+from shapewave.registration.warp_space import AMPLITUDES, WarpSpace, thinned
+from shapewave.registration.warp_starts import RESTARTS, Schedule
+
+SEARCH_POINTS = {2: 128, 3: 200}
+SETTLING_POINTS = 500
+LEAST_NOISE = 1e-4
+ANNEALED_NOISE = 0.06
+ANNEALING_STEPS = 20
+ANNEALING_SWEEPS, SETTLING_SWEEPS = 3, 10  # of belief propagation
+SEMIFINALISTS, FINALISTS = 8, 2  # of each kind
+SAME_POSE = 0.1  # a distance between two fits' affine parts
+MOMENTUM = 0.9
+FAITH = 10  # the prior against calling everything clutter, as a number of explained points
+
+
+class Fits(NamedTuple):
+    """Rival fits, one a row."""
+
+    coefficients: Floats  # (b, k, d)
+    amplitudes: Floats  # (b, bands)
+    noise: Floats  # (b,) along each axis
+    explained: Floats  # (b,) the share of the target that is not clutter
+    exclusive: Bools  # (b,) whether it is a matching
+    evidence: Floats  # (b,) its logarithm, against a target that is all clutter
+
+    def take(self, rows: Array | slice) -> Fits:
+        return Fits._make(field[rows] for field in self)
+
+    def ahead_of(self, before: Fits) -> Fits:
+        """Nesterov's look ahead. Without it, a warp slides along the shape very slowly."""
+        lead = MOMENTUM * (self.coefficients - before.coefficients)
+        return self._replace(coefficients=self.coefficients + lead)
+
+    def best(self, count: int) -> Fits:
+        """The best `count` mixtures and the best `count` matchings, best first and without repeats."""
+        ranked = self.take(np.argsort(-self.evidence, kind="stable"))
+        poses = ranked.coefficients[:, : 1 + ranked.coefficients.shape[2]]
+        alike = np.linalg.norm(poses[:, None] - poses, axis=(2, 3)) < SAME_POSE
+        ranked = ranked.take(
+            ~np.tril(alike & (ranked.exclusive[:, None] == ranked.exclusive), -1).any(axis=1)
+        )
+        places = np.where(ranked.exclusive, ranked.exclusive.cumsum(), (~ranked.exclusive).cumsum())
+        return ranked.take(places <= count)
+
+
+class Pair(NamedTuple):
+    """Both sets, centred and of unit spread."""
+
+    source: Floats
+    target: Floats
+    volume: float  # that clutter is spread over
+    workers: int | None
+
+    def thinned(self, count: int) -> Pair:
+        """Thinned to `count` source points, keeping the ratio of the two counts within limits."""
+        in_ratio = len(self.target) * min(count, len(self.source)) // len(self.source)
+        target = thinned(self.target, min(max(in_ratio, count), 3 * count))
+        return self._replace(source=thinned(self.source, count), target=target)
+
+    def against_clutter(self, share: Floats, exclusive: Bools) -> tuple[Floats, Floats]:
+        """A source point's weight over the clutter's density, and the log evidence if nothing matched."""
+        m, n = len(self.source), len(self.target)
+        explained = np.clip(share * n, 0.5, np.where(exclusive, min(m, n), n) - 0.5)
+        missed = np.where(exclusive, 1 - explained / m, 1.0)
+        baseline = n * np.log(1 - explained / n) + FAITH * np.log(explained / n)
+        baseline += exclusive * explained + m * np.log(missed)
+        return explained / m / missed * self.volume / (n - explained), baseline
+
+
+def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) -> Fits:
+    """The one best fit. A start's pose (d + 1, d) is a shift over a matrix that multiplies rows."""
+    smooth, few = space.smoothest(), pair.thinned(SEARCH_POINTS[space.dim])
+    poses = smooth.padded(np.array([pose for pose, _ in starts]))
+    fits = _anneal(smooth, few, poses, [schedule for _, schedule in starts])
+    fits = settle(smooth, few, fits.best(SEMIFINALISTS), 12).best(FINALISTS)
+    # A good fit may have left a limb behind, or be a mixture where a matching would do better.
+    again = _anneal(smooth, few, fits.coefficients.repeat(len(RESTARTS), axis=0), RESTARTS * len(fits.noise))
+    again = settle(smooth, few, again, 8)
+    fits = Fits._make(map(np.concatenate, zip(fits, again, strict=True))).best(FINALISTS)
+    more = pair.thinned(SETTLING_POINTS)
+    fits = settle(space, more, fits._replace(coefficients=space.padded(fits.coefficients)), 6)
+    return settle(space, more, fits.best(1), 16).best(1).take(slice(1))
+
+
+def _anneal(space: WarpSpace, pair: Pair, coefficients: Floats, schedules: list[Schedule]) -> Fits:
+    noise, slack, matched, exclusive = map(np.array, zip(*schedules, strict=True))
+    explained = matched * np.where(exclusive, min(1, len(pair.source) / len(pair.target)), 1)
+    features, amplitudes = space.features(pair.source), np.tile(AMPLITUDES, (len(noise), 1))
+    for progress in np.linspace(0, 1, ANNEALING_STEPS):
+        amplitudes[:, 1:] = np.outer(slack ** (1 - progress), AMPLITUDES[1:])
+        cooled = noise ** (1 - progress) * ANNEALED_NOISE**progress
+        held = Fits(coefficients, amplitudes, cooled, explained, exclusive, np.zeros(len(noise)))
+        fits = _improve(space, pair, features, held, ANNEALING_SWEEPS)
+        coefficients = fits.coefficients
+    return settle(space, pair, fits, 4)
+
+
+def settle(space: WarpSpace, pair: Pair, fits: Fits, steps: int) -> Fits:
+    """Steps in which the noise, the amplitudes and the clutter's share are learned too."""
+    features, before = space.features(pair.source), fits
+    for _ in range(steps):
+        before, fits = fits, _improve(space, pair, features, fits.ahead_of(before), SETTLING_SWEEPS)
+    return fits
+
+
+def _improve(space: WarpSpace, pair: Pair, features: Floats, fits: Fits, sweeps: int) -> Fits:
+    """One step for every fit. The evidence is that of the fit before the step."""
+    count, dim, variances = len(fits.noise), space.dim, fits.noise**2
+    weights, baseline = pair.against_clutter(fits.explained, fits.exclusive)
+    peaks = weights / (2 * np.pi * variances) ** (dim / 2)
+    moved = in_3d((features @ fits.coefficients).reshape(-1, dim)).reshape(count, -1, 3)
+    sums, log_sums = np.empty((count, len(features), 5)), np.empty(count)
+    target = in_3d(pair.target).T.copy()
+    task = partial(match_softly, moved, target, variances, peaks, fits.exclusive, sweeps, sums, log_sums)
+    in_chunks(task, count, workers=pair.workers, label="matching", first=1)
+    masses, squares, pulls = sums[..., :1], sums[..., 1].sum(axis=1), sums[..., 2 : 2 + dim]
+
+    precisions = 1 / variances[:, None, None]
+    curvature, slope = features.T @ (precisions * masses * features), features.T @ (precisions * pulls)
+    step = space.step(fits.coefficients, fits.amplitudes, curvature, slope)
+    shifts, total = features @ step.change, masses.sum(axis=(1, 2))
+    squares += (shifts * (masses * shifts - 2 * pulls)).sum(axis=(1, 2))
+    return fits._replace(
+        coefficients=fits.coefficients + step.change,
+        amplitudes=step.amplitudes,
+        noise=np.sqrt(np.maximum(squares / np.maximum(dim * total - step.freedom, 1), LEAST_NOISE**2)),
+        explained=total / len(pair.target),
+        evidence=baseline + log_sums + step.log_prior,
+    )
