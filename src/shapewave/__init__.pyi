@@ -18,3 +18,10 @@ from .reconstruction.fitting import fit_wave as fit_wave
 from .reconstruction.reconstruct import reconstruct as reconstruct
 from .wave.smooth_distance import smooth_distance as smooth_distance
 from .wave.wave import Wave as Wave
+from .geometry.transform import Affine as Affine
+from .geometry.transform import Transform as Transform
+from .io.saved import load as load
+from .io.saved import save as save
+from .registration.many import register_all as register_all
+from .registration.register import register as register
+from .registration.result import Registration as Registration

@@ -11,11 +11,12 @@ from shapewave.cli.field import field
 from shapewave.cli.messages import OneLineGroup
 from shapewave.cli.normals import normals
 from shapewave.cli.reconstruct import reconstruct
+from shapewave.cli.register import register
 
 
 @click.group(
     cls=OneLineGroup,
-    commands=[demo, distance, field, normals, reconstruct],
+    commands=[demo, distance, field, normals, reconstruct, register],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="shapewave")

@@ -17,11 +17,12 @@ from shapewave.cli.reconstruct import summary
     help="A folder, which is made if need be.",
 )
 def demo(output: Path) -> None:
-    """Reconstruct some built-in shapes, and draw the paper's Fig. 1."""
+    """Reconstruct some built-in shapes, and draw the paper's Fig. 1 and Fig. 2."""
     from shapewave import examples
     from shapewave.io.atomic import replacing
     from shapewave.plot.figure_one import figure_one
     from shapewave.plot.figures import save_png
+    from shapewave.plot.registration import figure_two
 
     output.mkdir(parents=True, exist_ok=True)
     gear = sw.Shape.from_mask(examples.gear_mask()).replace(name="gear")
@@ -36,3 +37,9 @@ def demo(output: Path) -> None:
     with replacing(output / "fig1.png") as file:
         save_png(file, figure_one(body + fin + eye, scanline=-0.04))
     click.echo(f"{output / 'fig1.png'}: a fish as the sum of three waves")
+
+    with replacing(output / "fig2.png") as file:
+        save_png(
+            file, figure_two(sw.Shape.from_rings([examples.fish_rings()["body"]], n_points=400), trials=10)
+        )
+    click.echo(f"{output / 'fig2.png'}: noisy points aligned by their likelihood")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, as_floats, frozen
@@ -121,3 +122,25 @@ class Shape:
 def as_shape(shape: Shape | ArrayLike) -> Shape:
     """A Shape as it is, or an (n, d) array as bare points."""
     return shape if isinstance(shape, Shape) else Shape(shape)
+
+
+def concatenate(shapes: Sequence[Shape]) -> Shape:
+    """All the rows, with the normals, attributes and frame that every shape has."""
+    first, normals = shapes[0], [shape.normals for shape in shapes if shape.normals is not None]
+    shared = [
+        key
+        for key in first.attributes
+        if all(_alike(first.attributes[key], s.attributes.get(key)) for s in shapes)
+    ]
+    return Shape(
+        np.vstack([shape.points for shape in shapes]),
+        np.vstack(normals) if len(normals) == len(shapes) else None,
+        attributes={key: np.concatenate([shape.attributes[key] for shape in shapes]) for key in shared},
+        frame=first.frame if all(shape.frame == first.frame for shape in shapes) else None,
+    )
+
+
+def _alike(first: Array, second: Array | None) -> bool:
+    return (
+        second is not None and first.shape[1:] == second.shape[1:] and first.dtype.kind == second.dtype.kind
+    )

@@ -49,7 +49,9 @@ class Transform(ABC):
         normals = None
         if item.normals is not None:
             normals = np.full(flat.shape, np.nan)
-            normals[finite] = unit(np.linalg.solve(self.jacobian(flat[finite]).mT, item.normals[finite, :, None])[..., 0])
+            normals[finite] = unit(
+                np.linalg.solve(self.jacobian(flat[finite]).mT, item.normals[finite, :, None])[..., 0]
+            )
         return item.replace(points=moved, normals=normals, frame=None)
 
     def __matmul__(self, first: Transform) -> Transform:

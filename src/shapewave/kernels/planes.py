@@ -6,7 +6,7 @@ from shapewave.arrays import Array, Floats
 from shapewave.kernels.compiling import inline, kernel
 from shapewave.kernels.exponential import exponential
 from shapewave.kernels.tree import Point, vector
-from shapewave.kernels.vectors import along, cross, dot, minus, normalised
+from shapewave.kernels.vectors import along, cross, dot, minus, normalised, solve, tangents
 
 CANDIDATES = 6  # nearest neighbours that may span a point's plane
 CONE = 0.15  # sine of the angle within which a neighbour counts as on a plane
@@ -121,8 +121,7 @@ def fit_quadrics(
     for i in range(start, stop):
         _offsets(points, neighbours, i, offsets)
         normal = vector(normals, i)
-        u = normalised(cross(normal, (0.0, 0.0, 1.0) if abs(normal[2]) < 0.9 else (1.0, 0.0, 0.0)))
-        v = cross(normal, u)
+        u, v = tangents(normal)
         system[:] = 0.0
         for k in range(len(offsets)):
             offset, cosine = vector(offsets, k), dot(normal, vector(normals, neighbours[i, k]))
@@ -143,13 +142,6 @@ def fit_quadrics(
                     system[a, b] += weight * basis[a] * basis[b]
         for a in range(size):  # priors: the old normal, and little curvature
             system[a, a] += 1e-3 if a == 0 or a == 3 else 1e-9 if a == 1 else 1e-3 + 10 * noise**2
-        for a in range(size):
-            for b in range(size):
-                if b != a:
-                    factor = system[b, a] / system[a, a]
-                    for column in range(7):
-                        system[b, column] -= factor * system[a, column]
-        normal = along(normal, -system[0, 6] / system[0, 0], u)
-        if dim == 3:
-            normal = along(normal, -system[3, 6] / system[3, 3], v)
+        solve(system, size)
+        normal = along(along(normal, -system[0, 6], u), -system[3, 6] * (dim == 3), v)
         out[i, 0], out[i, 1], out[i, 2] = normalised(normal)

@@ -7,7 +7,7 @@ Ctrl-C through and move the progress bar.
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from time import perf_counter
@@ -15,10 +15,11 @@ from typing import TypeVar
 
 from shapewave.errors import InputError
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK_SECONDS = 0.03
-SECONDS_WORTH_A_THREAD = 3e-4
+SECONDS_WORTH_A_THREAD = 1.5e-3
 SECONDS_BEFORE_PROGRESS = 1.0
 
 
@@ -85,3 +86,13 @@ def in_chunks(
         for helper in helpers:
             helper.result()
     return [results[start] for start in sorted(results)]
+
+
+def each(task: Callable[[Item], Result], items: Sequence[Item], workers: int | None, label: str) -> list[Result]:
+    """The results of a task on items that are each worth a thread."""
+    if len(items) == 2 and count_workers(workers) > 1:  # too few to time the first alone
+        with ThreadPoolExecutor(1) as pool:
+            second = pool.submit(task, items[1])
+            return [task(items[0]), second.result()]
+    chunks = in_chunks(lambda a, b: [task(item) for item in items[a:b]], len(items), workers=workers, label=label, first=1)
+    return [result for chunk in chunks for result in chunk]

@@ -1,7 +1,8 @@
-"""Arithmetic on three numbers held in a tuple."""
+"""Arithmetic on three numbers held in a tuple, and on small systems."""
 
 import numpy as np
 
+from shapewave.arrays import Floats
 from shapewave.kernels.compiling import inline
 from shapewave.kernels.tree import Point
 
@@ -31,3 +32,23 @@ def normalised(a: Point) -> Point:
     """Of length 1, or zero."""
     scale = 1 / np.sqrt(dot(a, a) + 1e-300)
     return scale * a[0], scale * a[1], scale * a[2]
+
+
+@inline
+def solve(system: Floats, size: int) -> None:
+    """Solve the leading positive definite block against the last column, which takes the answer."""
+    for a in range(size):
+        for b in range(size):
+            if b != a:
+                factor = system[b, a] / system[a, a]
+                for column in range(system.shape[1]):
+                    system[b, column] -= factor * system[a, column]
+    for a in range(size):
+        system[a, -1] /= system[a, a]
+
+
+@inline
+def tangents(normal: Point) -> tuple[Point, Point]:
+    """Two unit vectors across a unit normal. In 2D the first lies in the plane."""
+    u = normalised(cross(normal, (0.0, 0.0, 1.0) if abs(normal[2]) < 0.9 else (1.0, 0.0, 0.0)))
+    return u, cross(normal, u)

@@ -10,6 +10,7 @@ from shapewave.geometry.neighbours import nearest
 from shapewave.normals.directions import Planes, local_planes, probed_planes, sharpened
 from shapewave.normals.orientation import consistent, outward, settled
 from shapewave.normals.patches import with_patches_turned
+from shapewave.normals.single_view import facing_one_way
 
 CRISP = 0.025  # thickness of a point's own sheet: under this, what looks like noise is a second sheet
 LATTICE = 1e-6  # and under this, the rows of a grid
@@ -24,7 +25,6 @@ FILLED = {2: 0.42, 3: 0.48}  # a thickness that no scale gets under, when points
 def estimate(cloud: Cloud, viewpoint: Floats | None) -> Floats:
     """Normals in the cloud's order."""
     planes = local_planes(cloud, robust=True)
-    noise = 0.0
     if planes.noise > CLEAN[cloud.dim] and np.median(planes.own_thickness) > CRISP:
         # Noise thins out at wider scales. Detail that is finer than the spacing does not.
         for wide, coarse in _wider_scales(cloud):
@@ -50,7 +50,9 @@ def _oriented(cloud: Cloud, planes: Planes, noise: float, viewpoint: Floats | No
     normals, parts, merges = consistent(cloud, planes.normals, noise)
     survey = cloud.survey(normals)
     normals = outward(cloud, normals, parts, survey.areas)
-    if (turned := with_patches_turned(cloud, normals, survey.areas, merges)) is not normals:
+    if (turned := facing_one_way(cloud, normals, survey.areas, merges)) is not None:
+        normals, survey = turned, cloud.survey(turned)
+    elif (turned := with_patches_turned(cloud, normals, survey.areas, merges)) is not normals:
         survey = cloud.survey(turned)
         normals = outward(cloud, turned, parts, survey.areas)
     return sharpened(cloud, settled(cloud, normals, survey, noisy=noise > 0), noise)

@@ -25,7 +25,7 @@ def with_patches_turned(cloud: Cloud, normals: Floats, areas: Floats, merges: li
     excess = WindingNumber(cloud.tree, normals, areas, workers=cloud.workers)(probes) - 0.5
     if (np.abs(excess) > 0.2).mean() < SUSPICIOUS:
         return normals
-    patches, candidates = _patches(len(cloud), merges)
+    patches, candidates = patches_of(len(cloud), merges)
     stride = 1 + len(cloud) // SOURCES
     effects = np.zeros((candidates.shape[1], len(probes)))
     for patch, effect in enumerate(effects):
@@ -58,10 +58,10 @@ def _seams(cloud: Cloud, normals: Floats, patches: Ints, count: int) -> Floats:
     sums = np.bincount(
         patches[rows] * count + patches[others], dots(normals[rows], normals[others]), count**2
     )
-    return sums.reshape(count, count).clip(0) / cloud.neighbours.size
+    return np.asarray(sums.reshape(count, count).clip(0) / cloud.neighbours.size)
 
 
-def _patches(count: int, merges: list[Ints]) -> tuple[Ints, Bools]:
+def patches_of(count: int, merges: list[Ints]) -> tuple[Ints, Bools]:
     """Each point's patch, and the sets of patches (m, patches) that were ever one cluster."""
     clusters, later = np.arange(count), list(merges)
     while later and np.sort(np.bincount(clusters))[-PATCHES:].sum() < 0.9 * count:
@@ -76,5 +76,5 @@ def _patches(count: int, merges: list[Ints]) -> tuple[Ints, Bools]:
         hosts = np.full(len(merge), -1)
         hosts[patches[largest[::-1]]] = numbers[largest[::-1]]
         numbers = np.where(numbers < 0, hosts[patches], numbers)
-        sets.append(patches[largest, None] == patches[largest])
-    return numbers.clip(0)[clusters], np.unique(np.vstack(sets), axis=0)
+        sets.append(np.unique(patches[largest])[:, None] == patches[largest])
+    return numbers.clip(0)[clusters], np.array(list({row.tobytes(): row for row in np.vstack(sets)}.values()))

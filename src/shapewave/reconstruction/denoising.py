@@ -8,6 +8,7 @@ from shapewave.geometry.neighbours import nearest
 from shapewave.kernels.pairs import diffuse, weigh_neighbours
 from shapewave.kernels.tree import build_tree, in_3d
 
+NOISY = 0.09  # roughness, under which smoothing loses more than it gains
 NEIGHBOURS = {2: 11, 3: 21}
 SHARPNESS = 14.0  # a neighbour's weight falls by e when its normal turns by 22°
 ROUNDS = (1, 3, 9, 27, 81, 243)  # of smoothing, at the edges of the bands of detail
@@ -38,6 +39,12 @@ class _Smoother:
     def smooth(self, heights: Floats, rounds: int) -> Floats:
         """Go on smoothing the points, which have so far moved by `heights` along their normals."""
         return self.mean(heights, rounds, self.lifts)
+
+
+def is_noisy(survey: Survey, dim: int) -> bool:
+    """Detail finer than the spacing also scatters the points, but it turns their normals as it does so."""
+    turning = max(0.0, np.quantile(survey.bend - 2 * survey.behind, 0.25))
+    return bool(survey.roughness(dim) ** 2 > NOISY**2 + turning / 2)
 
 
 def denoise(cloud: Cloud, normals: Floats, survey: Survey) -> tuple[Floats, float]:

@@ -9,12 +9,11 @@ from shapewave.arrays import Floats, Ints, frozen
 from shapewave.geometry.cloud import Cloud
 from shapewave.geometry.shape import Shape
 from shapewave.normals.oriented import STRAY, Oriented
-from shapewave.reconstruction.denoising import denoise
+from shapewave.reconstruction.denoising import denoise, is_noisy
 from shapewave.reconstruction.repair import repair
 from shapewave.wave.calibration import calibrate
 from shapewave.wave.wave import Wave
 
-NOISY = 0.09  # roughness, under which smoothing loses more than it gains
 CLEAN_WIDTH, NOISY_WIDTH = 0.8, 1.1  # σ in spacings, on flat stretches
 NARROWING = 0.25  # of σ for each unit of bend
 
@@ -49,9 +48,7 @@ def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int | None = None, workers: i
 def _atom_for_each_point(repaired: Oriented, workers: int | None) -> FittedWave:
     shape, cloud, normals, survey, rows = repaired
     dim, noise = shape.dim, 0.0
-    # Detail finer than the spacing also scatters the points, but it turns their normals as it does so.
-    turning = max(0.0, np.quantile(survey.bend - 2 * survey.behind, 0.25))
-    if survey.roughness(dim) ** 2 > NOISY**2 + turning / 2:
+    if is_noisy(survey, dim):
         points, noise = denoise(cloud, normals, survey)
         shape, normals = shape.replace(points=cloud.unsort(points)), cloud.unsort(normals)
         cloud = Cloud.of(shape.points, workers=workers)

@@ -57,4 +57,6 @@ class Registration:
         return np.asarray(np.isfinite(self.source.points).all(axis=1))
 
     def _determinants(self) -> Floats:
-        return np.asarray(np.linalg.det(self.transform.jacobian(np.nan_to_num(self.source.points, posinf=0, neginf=0))))
+        return np.asarray(
+            np.linalg.det(self.transform.jacobian(np.nan_to_num(self.source.points, posinf=0, neginf=0)))
+        )

@@ -21,7 +21,7 @@ from shapewave.arrays import (
 )
 from shapewave.errors import InputError
 from shapewave.geometry.neighbours import typical_spacing
-from shapewave.geometry.shape import Shape, as_shape
+from shapewave.geometry.shape import Shape, as_shape, concatenate
 from shapewave.kernels.atoms import Atoms, pack_atoms
 from shapewave.kernels.tree import Tree, build_tree
 from shapewave.wave import sums
@@ -181,18 +181,7 @@ class Wave:
         if not isinstance(other, Wave):
             return NotImplemented
         self._check_matches(other)
-        mine, theirs = self.shape, other.shape
-        shared = [
-            key for key, values in mine.attributes.items() if _alike(values, theirs.attributes.get(key))
-        ]
-        shape = Shape(
-            np.vstack([mine.points, theirs.points]),
-            np.vstack([self.normals, other.normals]),
-            attributes={
-                key: np.concatenate([mine.attributes[key], theirs.attributes[key]]) for key in shared
-            },
-            frame=mine.frame if mine.frame == theirs.frame else None,
-        )
+        shape = concatenate([self.shape, other.shape])
         tau, lam = np.append(self.tau, other.tau), np.append(self.lam, other.lam)
         return Wave(shape, tau=tau, lam=lam, amplitudes=np.append(self.amplitudes, other.amplitudes))
 
@@ -248,9 +237,3 @@ class Wave:
     def _check_matches(self, other: Wave) -> None:
         if not isinstance(other, Wave) or other.dim != self.dim:
             raise InputError(f"a {self.dim}D wave combines only with another {self.dim}D wave, not {other!r}")
-
-
-def _alike(first: Array, second: Array | None) -> bool:
-    return (
-        second is not None and first.shape[1:] == second.shape[1:] and first.dtype.kind == second.dtype.kind
-    )

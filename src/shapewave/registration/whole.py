@@ -1,0 +1,57 @@
+"""Fit one whole shape to another from their moments, with no use of normals.
+
+This serves where normals mislead: under heavy noise, on curves in space, and on a handful of points.
+"""
+
+import numpy as np
+
+from shapewave.arrays import Array, Floats, dots, lengths
+from shapewave.geometry.cloud import Cloud
+from shapewave.geometry.neighbours import nearest
+from shapewave.geometry.transform import Affine
+from shapewave.kernels.tree import build_tree
+from shapewave.registration.models import projected
+from shapewave.registration.scans import Scan
+
+PROBES = {2: 100, 3: 30}
+TRUNCATION = 0.25  # of the size
+STARTS = 3
+RANDOM = 0.3  # correlation of neighbours' residuals, under which they are noise and not misfit
+
+
+def best_starts(source: Scan, target: Scan, poses: Floats, model: str) -> list[Affine]:
+    """The few distinct poses (m, 3, 4) with the least truncated distance, both ways."""
+    dim = source.dim
+    linear, shifts = poses[:, :dim, :dim], poses[:, None, :dim, 3]
+    there = source.sample(PROBES[dim]) @ linear.mT + shifts
+    back = target.sample(PROBES[dim]) - shifts
+    originals = source.points[_nearest_rows(source, back @ np.linalg.inv(linear).mT)]
+    gaps = there - target.points[_nearest_rows(target, there)], back - originals @ linear.mT
+    costs = sum(np.minimum(lengths(gap), TRUNCATION * target.size).mean(axis=1) for gap in gaps)
+    starts: list[Affine] = []
+    for _ in range(STARTS):
+        best = np.argmin(costs)
+        starts.append(Affine.from_parts(projected(linear[best], model), shifts[best, 0]))
+        costs = np.where(lengths(there - there[best]).mean(axis=1) < TRUNCATION * target.size, np.inf, costs)
+    return starts
+
+
+def _nearest_rows(scan: Scan, points: Floats) -> Array:
+    return nearest(scan.tree, points.reshape(-1, scan.dim), 1, workers=scan.workers)[0].reshape(points.shape[:-1])
+
+
+def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
+    """Whether each shape covers the other, and what is left between them has no pattern."""
+    moved = pose.apply(source.sample(3000))
+    feet = target.points[_nearest_rows(target, moved)]
+    back = nearest(build_tree(moved, workers=1), target.sample(1000), 1, workers=source.workers)[1]
+    residuals = moved - feet
+    typical = float(np.median(lengths(residuals)))
+    if np.quantile([*lengths(residuals), *back[:, 0]], 0.95) < 0.01 * target.size:
+        return True
+    if len(moved) < 50 or typical > 0.15 * target.size or np.quantile(back, 0.95) > 3 * typical + 3 * target.spacing:
+        return False
+    cloud = Cloud.of(feet + 1e-3 * residuals, workers=source.workers)
+    residuals = cloud.sort(residuals / np.maximum(lengths(residuals), 2 * typical + 1e-300)[:, None])
+    around = np.column_stack([cloud.mean_around(column) for column in residuals.T])
+    return bool(dots(residuals, around).sum() < RANDOM * dots(residuals, residuals).sum())
