@@ -122,10 +122,11 @@ def test_saved_fields_are_the_librarys():
 
 def test_demo():
     lines = run("demo -o new/out").output.splitlines()
-    assert [": closed" in line for line in lines] == [True] * 4 + [False]
+    assert [": closed" in line for line in lines] == [True] * 4 + [False] * 2
     assert trimesh.load("new/out/knot.ply").euler_number == 0
-    with Image.open("new/out/fig1.png") as image:
-        assert image.width > 1000
+    for name in ("fig1", "fig2"):
+        with Image.open(f"new/out/{name}.png") as image:
+            assert image.width > 1000
 
 
 def test_help_loads_no_numerical_library():

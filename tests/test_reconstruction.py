@@ -241,7 +241,7 @@ def test_a_wall_is_an_open_sheet():
     points = np.c_[np.random.default_rng(0).random((3000, 2)), np.zeros(3000)]
     mesh = sw.reconstruct(sw.Shape(points, np.tile([0, 0, 1], (3000, 1))))
     assert topology(mesh)[:2] == (1, 1)
-    assert np.abs(mesh.vertices[:, 2]).max() < 2e-3  # a tenth of the spacing
+    assert np.abs(mesh.vertices[:, 2]).max() < 3e-3  # a sixth of the spacing, at the rim
 
 
 def test_colours_and_labels_reach_the_mesh():

@@ -5,9 +5,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles import ball, rotation
 
 import shapewave as sw
-from oracles import ball, rotation
 from shapewave import examples
 from shapewave.cli import main
 from shapewave.registration.likelihood import Likelihood
@@ -203,7 +203,8 @@ def test_saved_transforms_open_again(tmp_path):
 
 def test_a_file_of_format_1_opens():
     transform = sw.load(Path(__file__).parent / "saved" / "transform-1.npz")
-    np.testing.assert_allclose(transform([[1, 2], [0, 0]]), EXPECTED, atol=1e-9)
+    # A shift by (1, 0) with a bump of height ½ at the origin, undone and redone; then a doubled quarter turn.
+    np.testing.assert_allclose(transform([[1, 2], [0, 0]]), [[-4 - np.exp(-2.5), 4], [-1, 2]], atol=1e-9)
 
 
 @pytest.mark.parametrize(

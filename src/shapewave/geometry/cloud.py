@@ -82,7 +82,7 @@ class Cloud:
         return cloud
 
     def _search(self, rows: Ints) -> None:
-        for batch in np.array_split(rows, 1 + len(rows) // SEARCH_BATCH):
+        for batch in np.array_split(rows, 1 + len(rows) // SEARCH_BATCH) if len(rows) else ():
             queries = self.tree.points.take(batch, axis=0)
             neighbours, distances = nearest(
                 self.tree, queries, self.neighbours.shape[1], workers=self.workers
@@ -138,8 +138,9 @@ class Cloud:
 def _stop_at_jumps(neighbours: Array, distances: Floats, dim: int) -> None:
     """Keep a small object's neighbourhoods to itself, by repeating the last neighbour before a jump."""
     fewest = 2 * dim
-    if neighbours.shape[1] > fewest:
-        rows = np.flatnonzero(distances[:, -1] > JUMP * distances[:, fewest - 1])
+    if fewest < neighbours.shape[1] <= NEIGHBOURS[dim]:  # wider ones are meant to see across noise and gaps
+        chance = 2.5 * np.median(distances[:, -1])  # random sampling leaves no wider gap
+        rows = np.flatnonzero(distances[:, -1] > np.maximum(JUMP * distances[:, fewest - 1], chance))
         jumps = distances[rows, fewest:] > JUMP * distances[rows, fewest - 1 : -1]
         last = np.where(jumps.any(axis=1), jumps.argmax(axis=1) + fewest - 1, neighbours.shape[1])
         columns = np.minimum(np.arange(neighbours.shape[1]), last[:, None])

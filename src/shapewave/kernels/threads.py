@@ -88,11 +88,15 @@ def in_chunks(
     return [results[start] for start in sorted(results)]
 
 
-def each(task: Callable[[Item], Result], items: Sequence[Item], workers: int | None, label: str) -> list[Result]:
+def each(
+    task: Callable[[Item], Result], items: Sequence[Item], workers: int | None, label: str
+) -> list[Result]:
     """The results of a task on items that are each worth a thread."""
     if len(items) == 2 and count_workers(workers) > 1:  # too few to time the first alone
         with ThreadPoolExecutor(1) as pool:
             second = pool.submit(task, items[1])
             return [task(items[0]), second.result()]
-    chunks = in_chunks(lambda a, b: [task(item) for item in items[a:b]], len(items), workers=workers, label=label, first=1)
+    chunks = in_chunks(
+        lambda a, b: [task(item) for item in items[a:b]], len(items), workers=workers, label=label, first=1
+    )
     return [result for chunk in chunks for result in chunk]

@@ -9,7 +9,7 @@ from shapewave.geometry.winding import WindingNumber
 from shapewave.normals.directions import local_planes
 from shapewave.normals.orientation import PROBES, consistent, outward, settled
 
-SEAM = 0.2  # share of a point's neighbours that lie beside it and point the other way
+SEAM = 0.3  # share of a point's neighbours that lie beside it and point the other way
 CLEAR_GAIN = 0.05  # in the winding number's mean distance from ½, on the points that would be turned
 
 

@@ -93,16 +93,22 @@ def outward(cloud: Cloud, normals: Floats, parts: Ints, areas: Floats, given: Fl
         signs[is_open] = np.where(facing[is_open] @ view < 0, -1, 1)
     if len(sizes) > 1:
         # With every part enclosing a positive volume, the winding number on one is its depth plus a half.
-        winding = WindingNumber(cloud.tree, normals * (signs * ~is_open)[parts, None], areas, workers=cloud.workers)
+        winding = WindingNumber(
+            cloud.tree, normals * (signs * ~is_open)[parts, None], areas, workers=cloud.workers
+        )
         counts = np.bincount(parts)
         ranks = np.empty(len(parts), np.int64)
         ranks[np.argsort(parts, kind="stable")] = np.arange(len(parts))
         probes = np.flatnonzero(ranks % (1 + counts // 256)[parts] == 0)
         depths = np.bincount(parts[probes], winding(cloud.points[probes])) / np.bincount(parts[probes])
         signs[~is_open & (np.floor(depths.clip(0) + 0.05) % 2 == 1)] *= -1
-        if given is None and is_open.any() and not is_open[sizes.argmax()]:  # scraps of a closed shape follow it
+        if (
+            given is None and is_open.any() and not is_open[sizes.argmax()]
+        ):  # scraps of a closed shape follow it
             probes = probes[is_open[parts[probes]]]
-            winding = WindingNumber(cloud.tree, normals * (signs * ~is_open)[parts, None], areas, workers=cloud.workers)
+            winding = WindingNumber(
+                cloud.tree, normals * (signs * ~is_open)[parts, None], areas, workers=cloud.workers
+            )
             agree = dots(winding.outward(cloud.points[probes])[:, : cloud.dim], normals[probes])
             signs[is_open] = np.where(np.bincount(parts[probes], agree, len(sizes))[is_open] < 0, -1, 1)
     return normals * signs[parts, None]

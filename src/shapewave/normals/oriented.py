@@ -60,7 +60,7 @@ def orient(
         survey = survey if normals is given else cloud.survey(normals)
     shape = shape.replace(normals=cloud.unsort(normals))
     for _ in range(STRAY_ROUNDS):
-        if not (strays := oriented_strays(cloud, survey)).any():
+        if not (strays := oriented_strays(cloud, normals, survey)).any():
             break
         leave_out(strays)
         normals = cloud.sort(np.asarray(shape.normals))

@@ -27,9 +27,13 @@ def facing_one_way(cloud: Cloud, normals: Floats, areas: Floats, merges: list[In
     if layered.sum() > MOST_LAYERED * np.abs(facing).sum():
         return None
     patches = patches_of(len(cloud), merges)[0]
-    towards, hidden, total = (np.bincount(patches[rows], w, patches.max() + 1) for w in (facing, layered, np.abs(facing)))
+    towards, hidden, total = (
+        np.bincount(patches[rows], w, patches.max() + 1) for w in (facing, layered, np.abs(facing))
+    )
     side = np.sign(towards.sum()) or 1.0
-    turned = normals * np.where((side * towards < -0.6 * total) & (hidden < 0.3 * total), -1, 1)[patches, None]
+    turned = (
+        normals * np.where((side * towards < -0.6 * total) & (hidden < 0.3 * total), -1, 1)[patches, None]
+    )
     # Scanned things are mostly convex.
     offsets = cloud.points[rows] - np.average(cloud.points[rows], axis=0, weights=shares)
     return np.asarray(turned if np.einsum("n,ni,ni", shares, offsets, turned[rows]) >= 0 else -turned)

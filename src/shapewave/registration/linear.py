@@ -30,7 +30,9 @@ def register_linear(
     each(lambda side: scans[side].sketch(cells[side]), [0, 1], workers, "sketching")
     pair = Pair(scans[0], scans[1], cells[0], cells[1])
     if init is not None:
-        start = Affine.from_parts(projected(init.linear, model), init.apply(scans[0].centre) - scans[1].centre)
+        start = Affine.from_parts(
+            projected(init.linear, model), init.apply(scans[0].centre) - scans[1].centre
+        )
         return pair.result(pair.fitted([pair.drawn_in(start, model)], model))
     if max(len(scan.points) for scan in scans) <= FEW:
         pose = pair.as_wholes(model, mirror)
@@ -103,7 +105,12 @@ class Pair:
         (source, target), contact = self.sketches, self._contact(pose)[1]
         stretch = abs(np.linalg.det(pose.linear)) ** (1 / pose.dim) * source.cell / target.cell
         larger = max(1, len(source.points) / len(target.points) * stretch ** (pose.dim - 1))
-        return float(contact.sure(pose.dim, larger)[0] * larger * contact.on[0] ** 2 / (contact.on[0] + contact.beside[0] + 1e-9))
+        return float(
+            contact.sure(pose.dim, larger)[0]
+            * larger
+            * contact.on[0] ** 2
+            / (contact.on[0] + contact.beside[0] + 1e-9)
+        )
 
     def _contact(self, pose: Affine) -> tuple[Sketch, Contact]:
         """The source's sketch with its normals the better way round, and how it meets the target."""

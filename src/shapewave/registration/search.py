@@ -97,7 +97,9 @@ def refined(
     on, beside = scores.T / (area * len(rows))
     if freedom == AFFINE:  # stretching adds area, so trust only the share
         area = np.ones(len(poses)) * _mean_radius(target) ** (dim - 1) / _mean_radius(source) ** (dim - 1)
-    inverses = np.linalg.inv(poses[:, :, :3]) @ np.concatenate([np.broadcast_to(np.eye(3), (len(poses), 3, 3)), -poses[:, :, 3:]], axis=2)
+    inverses = np.linalg.inv(poses[:, :, :3]) @ np.concatenate(
+        [np.broadcast_to(np.eye(3), (len(poses), 3, 3)), -poses[:, :, 3:]], axis=2
+    )
     ahead = target.free_space.share_inside(source.points[rows[:300]], poses)
     ahead += source.free_space.share_inside(target.points[target.spread(min(count, 300))], inverses)
     return Contact(on, beside, ahead / 2, area)

@@ -37,7 +37,9 @@ def best_starts(source: Scan, target: Scan, poses: Floats, model: str) -> list[A
 
 
 def _nearest_rows(scan: Scan, points: Floats) -> Array:
-    return nearest(scan.tree, points.reshape(-1, scan.dim), 1, workers=scan.workers)[0].reshape(points.shape[:-1])
+    return nearest(scan.tree, points.reshape(-1, scan.dim), 1, workers=scan.workers)[0].reshape(
+        points.shape[:-1]
+    )
 
 
 def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
@@ -49,7 +51,11 @@ def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
     typical = float(np.median(lengths(residuals)))
     if np.quantile([*lengths(residuals), *back[:, 0]], 0.95) < 0.01 * target.size:
         return True
-    if len(moved) < 50 or typical > 0.15 * target.size or np.quantile(back, 0.95) > 3 * typical + 3 * target.spacing:
+    if (
+        len(moved) < 50
+        or typical > 0.15 * target.size
+        or np.quantile(back, 0.95) > 3 * typical + 3 * target.spacing
+    ):
         return False
     cloud = Cloud.of(feet + 1e-3 * residuals, workers=source.workers)
     residuals = cloud.sort(residuals / np.maximum(lengths(residuals), 2 * typical + 1e-300)[:, None])
