@@ -16,7 +16,10 @@ from shapewave.registration.trials import NOISE_LEVELS, PAPER, standardised, tri
 def figure_two(data):
     """Each level's 25 trials take one outline from each of 25 MPEG-7 classes with no rotational symmetry."""
     shapes, labels = outline_set(data, "mpeg7")
-    classes = "bat beetle bird butterfly camel cattle chicken chopper classic crown cup deer elephant face fish fly frog guitar hammer horse key lizzard rat ray turtle"
+    classes = (
+        "bat beetle bird butterfly camel cattle chicken chopper classic crown cup deer "
+        "elephant face fish fly frog guitar hammer horse key lizzard rat ray turtle"
+    )
     rings = [
         smoothed(shapes[np.flatnonzero(np.char.lower(labels) == name)[2]][0]) for name in classes.split()
     ]

@@ -50,6 +50,12 @@ def test_an_exact_copy_is_recovered_from_any_pose(dim, model, seed):
     assert fit.rmse < 1e-6
 
 
+def test_the_waves_overlap_tells_a_good_fit_from_a_poor_one():
+    fish = examples.fish()
+    assert sw.register(fish.points + 3, fish).wave_overlap() > 0.99
+    assert sw.register(lumpy(2), fish).wave_overlap() < 0.3
+
+
 def test_half_a_turn():
     fish = examples.fish()
     np.testing.assert_allclose(sw.register(-fish.points, fish).transform.linear, -np.eye(2), atol=1e-6)

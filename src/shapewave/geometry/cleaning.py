@@ -45,7 +45,7 @@ def clean(shape: Shape, *, workers: int | None) -> Cleaned:
     _check_extent(shape, low, high)
     cloud = Cloud.of(shape.points, workers=workers)
     if not cloud.gaps.all():
-        shape, merged = _merged(shape)
+        shape, merged = _merged(shape, np.flatnonzero(cloud.unsort(cloud.gaps == 0)))
         rows = np.where(rows < 0, -1, merged[rows])
         cloud = Cloud.of(shape.points, workers=workers)
     if len(shape) <= shape.dim:
@@ -72,15 +72,18 @@ def _check_extent(shape: Shape, low: Floats, high: Floats) -> None:
             raise InputError("all the points are on one line, which bounds nothing in 3D")
 
 
-def _merged(shape: Shape) -> tuple[Shape, Ints]:
+def _merged(shape: Shape, repeated: Ints) -> tuple[Shape, Ints]:
     """Each position once, in order of first appearance, with the mean of its distinct normals."""
-    _, firsts, groups = np.unique(shape.points, axis=0, return_index=True, return_inverse=True)
-    warn_of_repair(len(shape) - len(firsts), "merged {} repeated points")
-    rows = np.argsort(np.argsort(firsts))[groups.ravel()]
-    merged = shape.select(np.sort(firsts))
+    _, firsts, groups = np.unique(shape.points[repeated], axis=0, return_index=True, return_inverse=True)
+    warn_of_repair(len(repeated) - len(firsts), "merged {} repeated points")
+    originals = np.arange(len(shape))
+    originals[repeated] = repeated[firsts][groups.ravel()]
+    kept = originals == np.arange(len(shape))
+    rows, merged = (kept.cumsum() - 1)[originals], shape.select(kept)
     if shape.normals is None:
         return merged, rows
-    distinct = np.unique(np.column_stack([rows, shape.normals]), axis=0)
-    sums = np.zeros(merged.points.shape)
+    distinct = np.unique(np.column_stack([rows[repeated], shape.normals[repeated]]), axis=0)
+    sums = shape.normals[kept]
+    sums[rows[repeated]] = 0
     np.add.at(sums, distinct[:, 0].astype(int), distinct[:, 1:])
     return merged.replace(normals=unit(sums) * (lengths(sums) > 1e-3)[:, None]), rows

@@ -49,17 +49,16 @@ class Transform(ABC):
         normals = None
         if item.normals is not None:
             normals = np.full(flat.shape, np.nan)
-            normals[finite] = unit(
-                np.linalg.solve(self.jacobian(flat[finite]).mT, item.normals[finite, :, None])[..., 0]
-            )
+            normals[finite] = np.linalg.solve(self.jacobian(flat[finite]).mT, item.normals[finite, :, None])[
+                ..., 0
+            ]
+            normals = unit(normals)
         return item.replace(points=moved, normals=normals, frame=None)
 
     def __matmul__(self, first: Transform) -> Transform:
         """`(a @ b)(x)` is `a(b(x))`."""
         if not isinstance(first, Transform) or first.dim != self.dim:
             raise InputError(f"a {self.dim}D transform composes only with another {self.dim}D transform")
-        if isinstance(self, Affine) and isinstance(first, Affine):
-            return Affine(self.matrix @ first.matrix)
         return Composed(self, first)
 
     def inverse(self) -> Transform:
@@ -108,6 +107,15 @@ class Affine(Transform):
 
     def jacobian(self, points: Floats) -> Floats:
         return np.broadcast_to(self.linear, (len(points), self.dim, self.dim))
+
+    @overload
+    def __matmul__(self, first: Affine) -> Affine: ...
+    @overload
+    def __matmul__(self, first: Transform) -> Transform: ...
+    def __matmul__(self, first: Transform) -> Transform:
+        if isinstance(first, Affine) and first.dim == self.dim:
+            return Affine(self.matrix @ first.matrix)
+        return super().__matmul__(first)
 
     def inverse(self) -> Affine:
         linear = np.linalg.inv(self.linear)

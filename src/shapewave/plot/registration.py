@@ -44,13 +44,17 @@ def _before_and_after(axes: list[Axes], fits: list[Registration]) -> None:
     view = np.eye(2) if target.shape[1] == 2 else np.linalg.eigh(np.cov(target.T))[1][:, [2, 1]]
     for axis, title in zip(axes, ("Before", "After"), strict=True):
         size = float(np.clip(4000 / len(target), 1, 10))
-        axis.scatter(*(target @ view).T, s=size, color=INK, linewidths=0)
+        layers = [(target, INK)]
         for number, fit in enumerate(fits):
             points = _drawn(fit.source.points)
-            points = points if title == "Before" else fit.transform(points)
-            axis.scatter(
-                *(points @ view).T, s=size, color=ACCENT if len(fits) == 1 else f"C{number}", linewidths=0
+            layers.append(
+                (
+                    points if title == "Before" else fit.transform(points),
+                    ACCENT if len(fits) == 1 else f"C{number}",
+                )
             )
+        for points, colour in layers:
+            axis.scatter(points @ view[:, 0], points @ view[:, 1], s=size, color=colour, linewidths=0)
         axis.set(title=title, xticks=[], yticks=[])
         axis.set_aspect("equal", adjustable="datalim")
 

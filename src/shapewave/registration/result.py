@@ -50,6 +50,13 @@ class Registration:
         normals[finite] = unit(np.einsum("nij,ni->nj", self.transform.jacobian(points), there))
         return self.source.replace(normals=normals)
 
+    def wave_overlap(self, *, workers: int | None = None) -> float:
+        """Re⟨a, b⟩/(‖a‖‖b‖) for the waves of the moved source and the target (eq. 7): 1 when they are one shape."""
+        shapes = [orient(shape, workers=workers).shape for shape in (self.moved, self.target)]
+        tau = max(4 * float(Wave(shape, workers=workers).tau[0]) for shape in shapes)
+        a, b = (Wave(shape, tau=tau, lam=tau**0.5, workers=workers) for shape in shapes)
+        return a.inner(b, workers=workers).real / (a.norm(workers=workers) * b.norm(workers=workers))
+
     def __repr__(self) -> str:
         return f"Registration(overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, reliable={self.reliable})"
 

@@ -119,7 +119,8 @@ def _distinct(poses: Floats, source: Sketch, cell: float) -> Floats:
     """The first few poses that differ by more than a cell or two."""
     probes = source.points[source.spread(8)]
     places = poses[:, :, :3] @ probes.T + poses[:, :, 3:]
-    kept, left = [], np.arange(len(poses))
+    kept: list[int] = []
+    left = np.arange(len(poses))
     while len(left) and len(kept) < FINALISTS:
         kept.append(left[0])
         left = left[np.abs(places[left] - places[left[0]]).max(axis=(1, 2)) > 2 * cell]
@@ -166,7 +167,7 @@ def by_moments(source: Sketch, target: Sketch, model: str, mirror: bool) -> Floa
 def _turns(dim: int, many: bool) -> Floats:
     if dim == 2:
         cosine, sine = (part(np.arange(72) * np.pi / 36) for part in (np.cos, np.sin))
-        return np.moveaxis([[cosine, -sine], [sine, cosine]], 2, 0)
+        return np.column_stack([cosine, -sine, sine, cosine]).reshape(-1, 2, 2)
     # Quaternions with small whole entries: the cube's 24 turns, and hundreds between them.
     reach = 3 if many else 1
     quaternions = np.indices([2 * reach + 1] * 4).reshape(4, -1).T - reach

@@ -10,12 +10,14 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats, dots
 from shapewave.geometry.neighbours import nearest
+from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import build_tree
 from shapewave.registration.warp_search import LEAST_NOISE, SETTLING_POINTS, Fits, Pair, settle
 from shapewave.registration.warp_space import WarpSpace, thinned
 
 MOST_POINTS = 12_000
 LEVELS = ((1_500, 40), (MOST_POINTS, 8))  # points, and steps at most
+MATCHING_STEPS = 30
 PATCH = {2: 5, 3: 8}  # the points whose scatter draws out a Gaussian
 RIVALS = 8  # source points that may explain a target point
 SMEAR = 0.5  # a Gaussian's covariance, less the noise, over its patch's
@@ -32,9 +34,8 @@ def polish(space: WarpSpace, pair: Pair, found: Fits) -> Fits:
             break
     if len(pair.source) > SETTLING_POINTS or len(pair.target) > len(pair.thinned(SETTLING_POINTS).target):
         return fit
-    matching = settle(
-        space, pair, fit._replace(exclusive=np.array([True]), noise=np.maximum(fit.noise, found.noise)), 30
-    )
+    restart = fit._replace(exclusive=np.array([True]), noise=np.maximum(fit.noise, found.noise))
+    matching = settle(space, pair, restart, MATCHING_STEPS)
     return max(found, fit, matching, key=lambda rival: float(rival.evidence[0]))
 
 
@@ -65,7 +66,7 @@ def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
         step = space.step(
             fit.coefficients,
             fit.amplitudes,
-            _curvature(features, stiffness)[None],
+            _curvature(features, stiffness, pair.workers)[None],
             (features.T @ forces)[None],
         )
         # Each variance is multiplied by the squares that it accounts for, over those that it expects.
@@ -98,10 +99,15 @@ def _sums(rows: Array, values: Floats, count: int) -> Floats:
     return np.asarray(np.bincount(rows.ravel(), values.ravel(), count), np.float64)
 
 
-def _curvature(features: Floats, stiffness: Floats) -> Floats:
+def _curvature(features: Floats, stiffness: Floats, workers: int | None) -> Floats:
     """Σ over points of (f fᵀ) ⊗ stiffness, for features (m, k) and stiffness (m, d, d)."""
     size, dim = features.shape[1], stiffness.shape[1]
     blocks = np.empty((size, dim, size, dim))
-    for i, j in combinations_with_replacement(range(dim), 2):
-        blocks[:, i, :, j] = blocks[:, j, :, i] = features.T @ (stiffness[:, i, j, None] * features)
+    axes = list(combinations_with_replacement(range(dim), 2))
+
+    def fill(start: int, stop: int) -> None:
+        for i, j in axes[start:stop]:
+            blocks[:, i, :, j] = blocks[:, j, :, i] = features.T @ (stiffness[:, i, j, None] * features)
+
+    in_chunks(fill, len(axes), workers=workers, label="warping", first=1)
     return blocks.reshape(size * dim, -1)
