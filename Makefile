@@ -3,10 +3,10 @@ BIN := .venv/bin
 
 .PHONY: demo test
 
-demo: .venv/installed
+demo: .venv/installed .venv/kernels
 	$(BIN)/shapewave demo -o out
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/kernels
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -22,4 +22,9 @@ $(BIN)/python:
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[$*]"
+	touch $@
+
+# Numba's cache misses edits to a kernel's callees in other files.
+.venv/kernels: $(wildcard src/shapewave/kernels/*.py) | $(BIN)/python
+	rm -f src/shapewave/kernels/__pycache__/*.nb[ci]
 	touch $@

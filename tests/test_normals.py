@@ -173,3 +173,21 @@ def test_the_command(tmp_path):
     found = sw.read(output)
     np.testing.assert_allclose(found.normals, -arc.normals, atol=0.02)
     assert found.attributes["confidence"].min() > 0.9
+
+
+@pytest.mark.parametrize("ratio", [3, 20])
+def test_a_surface_scanned_along_lines(ratio):
+    u, v = (
+        angles.ravel()
+        for angles in np.meshgrid(np.arange(60 * ratio) / (60 * ratio), np.arange(0.5, 30) / 60)
+    )
+    points = np.c_[
+        np.cos(2 * np.pi * u) * np.sin(2 * np.pi * v),
+        np.sin(2 * np.pi * u) * np.sin(2 * np.pi * v),
+        np.cos(2 * np.pi * v),
+    ]
+    assert cosines(sw.Shape(points, points)).min() > 0.9
+    with pytest.warns(sw.RepairWarning, match="scan lines"):
+        mesh = sw.reconstruct(points)
+    assert topology(mesh) == (1, 2, 0)
+    assert mesh.volume == pytest.approx(4 / 3 * np.pi, rel=0.01)

@@ -220,6 +220,7 @@ def test_a_file_of_format_1_opens():
         ({"target": ball(20, 3)}, "2D and 3D"),
         ({"target": np.ones((9, 2))}, "too few"),
         ({"init": np.zeros((3, 3))}, "invertible"),
+        ({"model": "affine", "target": [[0, 0], [1, 1], [3, 3]]}, "flat"),
         ({"init": np.eye(4)}, "3D"),
         ({"matches": [[0, 0]]}, "deformable"),
         ({"model": "deformable", "matches": [[0, 99]]}, "row"),

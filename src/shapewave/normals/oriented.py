@@ -5,18 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Bools, Floats, Ints, as_queries, dots, lengths
+from shapewave.arrays import Bools, Floats, Ints, as_queries, dots, lengths, unit
 from shapewave.errors import InputError
 from shapewave.geometry.cleaning import clean
 from shapewave.geometry.cloud import Cloud, Survey
 from shapewave.geometry.neighbours import nearest
+from shapewave.geometry.scan_lines import crowded_on_lines
 from shapewave.geometry.shape import Shape, as_shape
 from shapewave.normals.estimation import estimate, facing, fills_region
 from shapewave.normals.mending import mended
 from shapewave.normals.strays import bare_strays, oriented_strays
 
 STRAY_ROUNDS = 2  # strays that vouched for each other stand out once the rest are gone
-MISSING, STRAY = -1, -2
+MISSING, STRAY, CROWDED = -1, -2, -3
 
 
 class Oriented(NamedTuple):
@@ -24,7 +25,7 @@ class Oriented(NamedTuple):
     cloud: Cloud
     normals: Floats  # in the cloud's order, like the survey
     survey: Survey
-    rows: Ints  # for each given row: its row in `shape`, MISSING or STRAY
+    rows: Ints  # for each given row: its row in `shape`, or why it has none
 
 
 def orient(
@@ -34,12 +35,14 @@ def orient(
     shape, cloud, rows = clean(shape, workers=workers)
     viewpoint = None if viewpoint is None else viewpoint[: shape.dim]
 
-    def leave_out(strays: Bools) -> None:
+    def leave_out(unwanted: Bools, reason: int = STRAY) -> None:
         nonlocal shape, cloud, rows
-        kept = ~cloud.unsort(strays)
-        rows = np.where(rows < 0, rows, np.where(kept, kept.cumsum() - 1, STRAY)[rows.clip(0)])
-        shape, cloud = shape.select(kept), cloud.without(strays)
+        kept = ~cloud.unsort(unwanted)
+        rows = np.where(rows < 0, rows, np.where(kept, kept.cumsum() - 1, reason)[rows.clip(0)])
+        shape, cloud = shape.select(kept), cloud.without(unwanted)
 
+    if (crowded := crowded_on_lines(cloud)).any():
+        leave_out(crowded, CROWDED)
     bare = shape.normals is None or lengths(shape.normals).mean() < 0.5
     if boundary_only and fills_region(cloud) and (bare or not _tells_surfaces(cloud, shape)):
         raise InputError(
@@ -87,13 +90,17 @@ def estimate_normals(
         raise InputError(f"the viewpoint is one position of {shape.dim} numbers")
     found, cloud, normals, survey, rows = orient(shape, workers=workers, viewpoint=viewpoint)
     places, stray = cloud.unsort(np.arange(len(cloud)))[rows.clip(0)], rows == STRAY
-    places[stray] = nearest(cloud.tree, shape.points[stray, : found.dim], 1, workers=workers)[0][:, 0]
+    borrowed = stray | (rows == CROWDED)
+    places[borrowed] = nearest(cloud.tree, shape.points[borrowed, : found.dim], 1, workers=workers)[0][:, 0]
     out = np.zeros_like(shape.points)
     out[:, : found.dim] = normals[places]
     out[rows == MISSING] = np.nan
+    if shape.normals is not None:  # a row that only borrows a side keeps its own line
+        own = (rows == CROWDED) & (np.abs(lengths(shape.normals) - 1) < 0.01)
+        out[own] = unit(shape.normals[own]) * np.where(dots(shape.normals[own], out[own]) < 0, -1, 1)[:, None]
     if viewpoint is not None:
-        out[stray] *= np.where(dots(out[stray], viewpoint - shape.points[stray]) < 0, -1, 1)[:, None]
-    confidence = np.where(rows < 0, 0.0, (survey.agreement * (1 - survey.opposed))[places])
+        out[borrowed] *= np.where(dots(out[borrowed], viewpoint - shape.points[borrowed]) < 0, -1, 1)[:, None]
+    confidence = np.where(stray | (rows == MISSING), 0.0, (survey.agreement * (1 - survey.opposed))[places])
     return shape.replace(
         normals=out, attributes={**shape.attributes, "confidence": confidence, "stray": stray}
     )

@@ -3,9 +3,10 @@
 import numpy as np
 
 from shapewave.arrays import Floats
+from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
-from shapewave.kernels.poses import RIGID
+from shapewave.kernels.poses import AFFINE, RIGID
 from shapewave.kernels.threads import each
 from shapewave.registration.likelihood import most_likely
 from shapewave.registration.models import projected
@@ -24,6 +25,8 @@ def register_linear(
     source: Shape, target: Shape, *, model: str, init: Affine | None, mirror: bool, workers: int | None
 ) -> Registration:
     scans = each(lambda shape: Scan(shape, workers), [source, target], workers, "sorting")
+    if FREEDOM[model] == AFFINE and any(np.linalg.cond(np.cov(scan.points.T)) > 1e12 for scan in scans):
+        raise InputError(f"the points are flat, so they do not determine an {model} map; try similarity")
     cells = [scan.cell for scan in scans]
     if model == "rigid":
         cells = [min(max(cells), 2 * min(cells))] * 2
