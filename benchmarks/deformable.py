@@ -19,6 +19,8 @@ from benchmarks.outlines import even_points, outline_set, smoothed
 TRIALS = int(os.environ.get("TRIALS", 5))
 LEVELS = {"deformation": 5, "noise": 6, "outlier": 5, "occlusion": 6, "rotation": 6}
 OUTLIER_WEIGHTS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9)
+CONVERGED = {"tolerance": 1e-6, "max_iterations": 200}  # CPD's own tolerance stops it early
+COLUMNS = ("cases", "error", "CPD", "ratio", "CPD, converged", "ratio", "reliable", "s")
 
 
 def error(moved, truth):
@@ -57,7 +59,7 @@ def random_warp(rng, points):
 
 
 def chui_cases(data, kind, trials):
-    """(level, source, shuffled target, where the source's first rows belong)."""
+    """(source, shuffled target, where the source's first rows belong)."""
     rng = np.random.default_rng(0)
     with np.load(data / "chui-rangarajan" / "chui-rangarajan.npz") as file:
         for name in ("fish", "chinese"):
@@ -67,7 +69,7 @@ def chui_cases(data, kind, trials):
                 truths = file.get(f"{level}_truth", targets)
                 for trial in trials:
                     source = sources[trial].astype(float)
-                    yield level, source, rng.permutation(targets[trial]), truths[trial][: len(source)]
+                    yield source, rng.permutation(targets[trial]), truths[trial][: len(source)]
 
 
 def nearly_symmetric(points):
@@ -101,69 +103,46 @@ def surface_case(data, name, afresh):
     return source, rng.permutation(target), warp(source), Rotation.random(random_state=0).as_matrix()
 
 
+def compare(name, cases):
+    """A row for cases (source, target, truth, turn). CPD gets each unturned, with its best outlier weight."""
+    results = []
+    for source, target, truth, turn in cases:
+        fit, seconds = timed(lambda: ours(source, target @ turn))
+        peer = [
+            min(cpd_errors(fit.source.points, target, truth, low_rank=60, **stop)) for stop in ({}, CONVERGED)
+        ]
+        results.append((error(fit.moved.points, truth @ turn), *peer, fit.reliable, seconds))
+    mine, plain, converged, *rest = np.mean(results, axis=0)
+    row(name, len(results), mine, plain, mine / plain, converged, mine / converged, *rest)
+
+
 def chui(data):
-    """CPD gets the best outlier weight for each level, and also, knowing the truth, for each trial."""
-    header(
-        "damage",
-        "trials",
-        "error",
-        "CPD, by level",
-        "ratio",
-        "CPD, by trial",
-        "ratio",
-        "reliable",
-        "s",
-        "CPD s",
-    )
+    header("damage", *COLUMNS)
     for kind in LEVELS:
-        mine, theirs = [], []
-        for _, source, target, truth in chui_cases(data, kind, range(20 - TRIALS, 20)):
-            fit, seconds = timed(lambda: ours(source, target))
-            errors, peer_seconds = timed(lambda: cpd_errors(source, target, truth))
-            mine.append((error(fit.moved.points, truth), fit.reliable, seconds, peer_seconds / len(errors)))
-            theirs.append(errors)
-        mean, *rest = np.mean(mine, axis=0)
-        theirs = np.reshape(theirs, (-1, TRIALS, len(OUTLIER_WEIGHTS)))
-        by_level, by_trial = theirs.mean(axis=1).min(axis=1).mean(), theirs.min(axis=2).mean()
-        row(kind, len(mine), mean, by_level, mean / by_level, by_trial, mean / by_trial, *rest)
+        compare(kind, ((*case, np.eye(2)) for case in chui_cases(data, kind, range(20 - TRIALS, 20))))
 
 
 def outlines(data):
-    """One outline of every second MPEG-7 class. CPD gets the target unturned, and its best weight for each."""
-    header("points", "error", "CPD", "ratio", "median", "CPD median", "ratio", "worst", "reliable", "s")
+    """One outline of every second MPEG-7 class, unless it is nearly symmetric."""
+    header("points", *COLUMNS)
     for afresh in (False, True):
-        results = []
-        for source, target, truth, turn in outline_cases(data, afresh, range(27, 1400, 40)):
-            fit, seconds = timed(lambda: ours(source, target @ turn))
-            theirs = min(cpd_errors(source.points, target, truth, low_rank=60))
-            results.append((error(fit.moved.points, truth @ turn), theirs, fit.reliable, seconds))
-        (mine, theirs, *rest), medians = np.mean(results, axis=0), np.median(results, axis=0)[:2]
-        worst = np.max(results, axis=0)[0]
-        row(
-            "afresh" if afresh else "copied",
-            mine,
-            theirs,
-            mine / theirs,
-            *medians,
-            medians[0] / medians[1],
-            worst,
-            *rest,
-        )
+        compare("afresh" if afresh else "copied", outline_cases(data, afresh, range(27, 1400, 40)))
 
 
 def surfaces(data):
-    """10,000 points. CPD gets the target unturned, with all pairs and with its sparse expectation step."""
-    header("mesh", "points", "error", "s", "CPD", "s", "sparse CPD", "s")
-    options = {"low_rank": 100, "low_rank_method": "pivoted_cholesky"}
+    """10,000 points. CPD gets the target unturned, and weighs all pairs or each point's k nearest."""
+    header("mesh", "points", "method", "error", "s")
+    rank = {"low_rank": 100, "low_rank_method": "pivoted_cholesky"}
+    peers = {"CPD": {}, "CPD, k = 16": {"k": 16} | CONVERGED, "CPD, k = 64": {"k": 64} | CONVERGED}
     for name, afresh in (("bunny00", False), ("armadillo", True)):
         source, target, truth, turn = surface_case(data, name, afresh)
-        ours(source[:600], target[:600])  # loads the kernels
+        case = name, "afresh" if afresh else "copied"
+        ours(source[:50], target[:50])  # loads the kernels
         fit, seconds = timed(lambda: ours(source, target @ turn))
-        cells = [error(fit.moved.points, truth @ turn), seconds]
-        for k in (None, 16):
-            moved, seconds = timed(lambda: cpd(source, target, k=k, **options))
-            cells += [error(moved, truth), seconds]
-        row(name, "afresh" if afresh else "copied", *cells)
+        row(*case, "shapewave", error(fit.moved.points, truth @ turn), seconds)
+        for peer, options in peers.items():
+            moved, seconds = timed(lambda: cpd(source, target, **rank, **options))
+            row(*case, peer, error(moved, truth), seconds)
 
 
 if __name__ == "__main__":

@@ -121,6 +121,12 @@ def test_partial_source_is_not_stretched():
     assert fit.overlap == 1
 
 
+@pytest.mark.parametrize("hint", [{"init": np.eye(3)}, {"matches": [(30, 40), (150, 200)]}])
+def test_partial_source_sampled_differently_is_not_stretched(hint):
+    source = outline(300)[:210]
+    assert error(register(source, bent(outline(400)), **hint), source, bent(source)) < 0.05
+
+
 def test_unrelated_shapes_are_a_poor_fit():
     along = np.linspace(0, 1, 150)
     spiral = (0.2 + along[:, None]) * np.column_stack([np.cos(14 * along), np.sin(14 * along)])

@@ -11,18 +11,20 @@ from shapewave.geometry.warp import Warp
 from shapewave.kernels.tree import build_tree
 from shapewave.registration.result import Registration
 from shapewave.registration.warp_polish import MOST_POINTS, polish
-from shapewave.registration.warp_search import Fits, Pair, search
+from shapewave.registration.warp_search import SETTLING_POINTS, Fits, Pair, search
 from shapewave.registration.warp_space import WarpSpace, thinned
 from shapewave.registration.warp_starts import Spread, distinct, from_any_pose, in_place
 
 PADDING = 0.3  # spreads around the clutter's box, which a flat target would leave with no volume
+BLUR = 20  # neighbours
+UNIT_BALL = {2: np.pi, 3: 4 * np.pi / 3}
 JUDGED = 5_000  # source points
 WIDEST_REACH = 0.25  # spreads from the target, for a point that lies on it
 LEAST_SHARED = 0.25  # of each set
 MOST_NOISE = 0.18  # spreads
 MOST_FOLDED = 0.01  # of the overlap
 MOST_STRAIN = 0.5  # the standard deviation of the log stretch, over places and directions
-LEAST_EVIDENCE, CONCLUSIVE_EVIDENCE = 0.25, 5.0  # logs, for each target point
+LEAST_EVIDENCE, CONCLUSIVE_EVIDENCE = 0.25, 5.0  # logs, for each explained target point
 
 
 def register_deformable(
@@ -41,7 +43,7 @@ def register_deformable(
         matches = np.empty((0, 2), np.int64) if matches is None else matches
         known = np.hstack([mine.inward(placed[matches[:, 0]]), theirs.inward(target.points[matches[:, 1]])])
         space = WarpSpace.around(mine.points, *np.hsplit(distinct(known), 2))
-        pair = Pair(mine.points, theirs.points, float((theirs.extents + PADDING).prod()), workers)
+        pair = Pair(mine.points, theirs.points, _clutter_volume(theirs, workers), workers)
 
         starts = in_place(mine, theirs) + (from_any_pose(mine, theirs, mirror=mirror) if init is None else [])
         fit = polish(space, pair, search(space, pair, starts))
@@ -58,6 +60,19 @@ def register_deformable(
     )
 
 
+def _clutter_volume(target: Spread, workers: int | None) -> float:
+    """The room that the target takes up, seen blurred.
+
+    Against its whole box, a part that the source lacks would be so unlikely that the source stretched to cover it.
+    """
+    points, dim = thinned(target.points, SETTLING_POINTS), len(target.centre)
+    box = float((target.extents + PADDING).prod())
+    if len(points) < 10 * BLUR:  # too few to tell
+        return box
+    radii = nearest(build_tree(points, workers=workers), points, BLUR + 1, workers=workers)[1][:, -1]
+    return min(box, float(UNIT_BALL[dim] * np.exp(dim * np.log(radii).mean()) * len(points) / BLUR))
+
+
 def _judge(warp: Warp, pair: Pair, fit: Fits) -> tuple[float, float, bool]:
     """The overlap, its RMS distance from the target in spreads, and whether the fit is reliable."""
     points, tree = thinned(pair.source, JUDGED), build_tree(pair.target, workers=pair.workers)
@@ -70,13 +85,10 @@ def _judge(warp: Warp, pair: Pair, fit: Fits) -> tuple[float, float, bool]:
     jacobians = warp.jacobian(points[on])
     strain = np.log(np.linalg.svd(jacobians, compute_uv=False)).std()
     flipped = np.mean(np.linalg.det(jacobians) < 0)
-    evidence = fit.evidence[0] / min(len(pair.target), MOST_POINTS)
-    reliable = (
-        min(on.mean(), fit.explained[0]) > LEAST_SHARED
-        and fit.noise[0] < MOST_NOISE
-        and min(flipped, 1 - flipped) < MOST_FOLDED
-        and evidence > (LEAST_EVIDENCE if strain < MOST_STRAIN else CONCLUSIVE_EVIDENCE)
-    )
+    evidence = fit.evidence[0] / max(fit.explained[0] * min(len(pair.target), MOST_POINTS), 1)
+    gentle = strain < MOST_STRAIN and min(flipped, 1 - flipped) < MOST_FOLDED and fit.noise[0] < MOST_NOISE
+    shared = min(on.mean(), fit.explained[0]) > LEAST_SHARED
+    reliable = shared and evidence > (LEAST_EVIDENCE if gentle else CONCLUSIVE_EVIDENCE)
     return float(on.mean()), float(np.sqrt(np.mean(gaps[on] ** 2))), bool(reliable)
 
 

@@ -9,26 +9,35 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from shapewave.arrays import Array, Floats, dots
-from shapewave.geometry.neighbours import nearest
+from shapewave.geometry.neighbours import nearest, typical_spacing
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import build_tree
 from shapewave.registration.warp_search import LEAST_NOISE, SETTLING_POINTS, Fits, Pair, settle
 from shapewave.registration.warp_space import WarpSpace, thinned
 
-MOST_POINTS = 12_000
-LEVELS = ((1_500, 40), (MOST_POINTS, 8))  # points, and steps at most
+FEWEST_POINTS, MOST_POINTS = 200, 12_000
+LEVELS = {2: ((1_500, 120), (MOST_POINTS, 16)), 3: ((1_500, 30), (MOST_POINTS, 8))}  # points, and most steps
 MATCHING_STEPS = 30
 PATCH = {2: 5, 3: 8}  # the points whose scatter draws out a Gaussian
-RIVALS = 8  # source points that may explain a target point
+RIVALS = {2: 20, 3: 8}  # source points that may explain a target point
+FINEST = {2: 4, 3: 2}  # source spacings in the noise, at most
+REGION = 24  # the source points over which the target's presence is averaged
 SMEAR = 0.5  # a Gaussian's covariance, less the noise, over its patch's
-SETTLED = 0.02  # a step's RMS movement, over the noise
+SETTLED = 0.003  # a step's RMS movement, over the noise
 
 
 def polish(space: WarpSpace, pair: Pair, found: Fits) -> Fits:
     """Refine a fit on more and more points. One that already saw them all is kept if its evidence is greater."""
-    fit = found
-    for count, steps in LEVELS:
-        level = pair._replace(source=thinned(pair.source, count), target=thinned(pair.target, count))
+    fit, sample = found, thinned(pair.source, MOST_POINTS)
+    spacing = typical_spacing(build_tree(sample, workers=pair.workers), space.dim, workers=pair.workers)
+    for count, steps in LEVELS[space.dim]:
+        # Source points much closer than the noise would need more rivals, and would add nothing.
+        resolved = max(
+            int(len(sample) * (FINEST[space.dim] * spacing / fit.noise[0]) ** (space.dim - 1)), FEWEST_POINTS
+        )
+        level = pair._replace(
+            source=thinned(sample, min(count, resolved)), target=thinned(pair.target, count)
+        )
         fit = _refine(space, level, fit._replace(exclusive=np.array([False])), steps)
         if count >= max(len(pair.source), len(pair.target)):
             break
@@ -42,7 +51,8 @@ def polish(space: WarpSpace, pair: Pair, found: Fits) -> Fits:
 def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
     dim, m, n = space.dim, len(pair.source), len(pair.target)
     features, smear, before = space.features(pair.source), SMEAR, fit
-    patches = _nearest_rows(pair.source, pair.source, PATCH[dim], pair.workers)
+    regions = _nearest_rows(pair.source, pair.source, REGION, pair.workers)
+    patches, presence = regions[:, : PATCH[dim]], np.ones(m)
     for _ in range(steps):
         before, fit = fit, fit.ahead_of(before)
         moved, variance = features @ fit.coefficients[0], fit.noise[0] ** 2
@@ -52,8 +62,8 @@ def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
         precisions = np.linalg.inv(covariances)
 
         weight, baseline = pair.against_clutter(fit.explained, fit.exclusive)
-        peaks = weight / np.sqrt(np.linalg.det(2 * np.pi * covariances))
-        rows = _nearest_rows(moved, pair.target, RIVALS, pair.workers)
+        peaks = presence * weight / np.sqrt(np.linalg.det(2 * np.pi * covariances))
+        rows = _nearest_rows(moved, pair.target, RIVALS[dim], pair.workers)
         offsets = pair.target[:, None] - moved[rows]
         pulls = np.einsum("nkij,nkj->nki", precisions[rows], offsets)
         odds = peaks[rows] * np.exp(-0.5 * dots(pulls, offsets))
@@ -62,6 +72,9 @@ def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
         masses = _sums(rows, shares, m)
         forces = np.column_stack([_sums(rows, shares * pulls[..., axis], m) for axis in range(dim)])
 
+        # Where the target is missing the source loses its weight, and so is not drawn onto the rest.
+        presence = np.minimum(masses[regions].mean(axis=1) / (masses.mean() + 1e-9), 0.5) + 0.01
+        presence /= presence.mean()
         stiffness = masses[:, None, None] * precisions
         step = space.step(
             fit.coefficients,

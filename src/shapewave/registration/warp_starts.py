@@ -27,11 +27,25 @@ class Schedule(NamedTuple):
 SUPPLE = Schedule(0.5, 1.0, 0.99, True)
 FIRM = Schedule(0.25, 0.3, 0.95, True)
 MIXTURE = Schedule(0.35, 0.3, 0.8, False)
+PARTIAL = Schedule(0.2, 0.05, 0.65, False)
 GENTLE = [FIRM._replace(noise=0.1), MIXTURE._replace(noise=0.1)]
-RESTARTS = [SUPPLE._replace(noise=0.3), SUPPLE._replace(noise=0.15), Schedule(0.15, 1.0, 0.9, False)]
+RESTARTS = [
+    SUPPLE._replace(noise=0.3),
+    SUPPLE._replace(noise=0.15),
+    Schedule(0.15, 1.0, 0.9, False),
+    PARTIAL._replace(noise=0.12),
+]
 AT_EVERY_TURN = {  # with scales, in ratios of the two spreads
-    2: [(1.0, SUPPLE), (1.0, MIXTURE), (1.0, FIRM), (0.7, FIRM), (1.4, FIRM)],
-    3: [(1.0, FIRM._replace(noise=0.3))],
+    2: [
+        (1.0, SUPPLE),
+        (1.0, MIXTURE),
+        (1.0, FIRM),
+        (0.7, FIRM),
+        (1.4, FIRM),
+        (0.8, PARTIAL),
+        (1.25, PARTIAL),
+    ],
+    3: [(1.0, FIRM._replace(noise=0.3)), (1.0, PARTIAL)],
 }
 
 
