@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,11 +14,22 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "con
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call and cache on disk. It releases the GIL, so plain threads run it in parallel."""
+    """A loop for Python to call: compiled on first use, cached on disk, and free of the GIL for threads."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process instead
         compiled.enable_caching()
-    return cast(Function, compiled)
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except SystemError as error:  # how Numba reports Ctrl-C that lands while it returns a tuple of arrays
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise (cause if isinstance(cause, KeyboardInterrupt) else error) from None
+
+    return cast(Function, run)
 
 
 def inline(function: Function) -> Function:

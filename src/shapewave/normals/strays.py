@@ -47,6 +47,10 @@ def _heights(cloud: Cloud, normals: Floats, rows: Ints) -> Floats:
 def _sparse_and_lonely(cloud: Cloud) -> tuple[Bools, Bools]:
     """Which points have wide neighbourhoods: beside the whole cloud's, and beside their neighbours'."""
     usual = np.median(cloud.radii)
-    apart = (cloud.gaps > cloud.mean_around(cloud.gaps)) | (cloud.radii > 5 * SPARSE * usual)
+    gaps_around = cloud.mean_around(cloud.gaps)
+    apart = (cloud.gaps > gaps_around) | (cloud.radii > 5 * SPARSE * usual)
     lonely = apart & (cloud.radii > SPARSE * cloud.mean_around(cloud.radii))
-    return cloud.radii > SPARSE * usual, lonely
+    # A speck's neighbourhoods are wide too, but its points are as close together as any.
+    return (cloud.radii > SPARSE * usual) & (
+        np.maximum(cloud.gaps, gaps_around) > SPARSE * np.median(cloud.gaps)
+    ), lonely

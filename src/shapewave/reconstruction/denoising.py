@@ -43,8 +43,10 @@ class _Smoother:
 
 def is_noisy(survey: Survey, dim: int) -> bool:
     """Detail finer than the spacing also scatters the points, but it turns their normals as it does so."""
-    turning = max(0.0, np.quantile(survey.bend - 2 * survey.behind, 0.25))
-    return bool(survey.roughness(dim) ** 2 > NOISY**2 + turning / 2)
+    # A surface has flat places to judge by, even beside its edges, where a wiggly outline has none.
+    bends = survey.bend - 2 * survey.behind
+    turning = np.median(bends) if dim == 2 else np.quantile(bends, 0.25) / 2
+    return bool(survey.roughness(dim) ** 2 > NOISY**2 + max(0.0, turning))
 
 
 def denoise(cloud: Cloud, normals: Floats, survey: Survey) -> tuple[Floats, float]:
