@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from oracles import ball, topology
 
 import shapewave as sw
-from oracles import ball, topology
 
 SEEDS = 28
 

@@ -35,7 +35,7 @@ def crowded_on_lines(cloud: Cloud) -> Bools:
         crowded[rows[dropped]] = True
         rows, cloud = cloud.unsort(rows)[~cloud.unsort(dropped)], cloud.without(dropped)
         rows = cloud.sort(rows)
-    return crowded & (in_line.mean() < 0.2)
+    return crowded if in_line.mean() < 0.2 else np.zeros_like(crowded)
 
 
 def _in_line(cloud: Cloud, rows: Ints) -> Bools:

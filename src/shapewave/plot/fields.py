@@ -5,7 +5,7 @@ from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 
 from shapewave.arrays import Array, Floats
-from shapewave.plot.figures import new_figure
+from shapewave.plot.figures import INK, new_figure
 
 
 def field_figure(planar: dict[str, Floats], values: Array, *, title: str, signed: bool = False) -> Figure:
@@ -25,6 +25,10 @@ def field_figure(planar: dict[str, Floats], values: Array, *, title: str, signed
         image = axes.imshow(values.T, origin="lower", extent=extent, cmap="RdBu_r" if signed else "viridis")
         if signed:
             image.set_clim(-np.abs(values).max(), np.abs(values).max())
+            # A wrapped field also changes sign where it jumps, between its largest values.
+            near_zero = np.ma.masked_where(np.abs(values) > np.abs(values).max() / 2, values)
+            if (near_zero < 0).any() and (near_zero > 0).any():
+                axes.contour(xs, ys, near_zero.T, [0], colors=INK, linewidths=0.8)
         figure.colorbar(image, shrink=0.8)
     return figure
 
