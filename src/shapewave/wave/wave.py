@@ -230,7 +230,7 @@ class Wave:
     def _positive_norm(self, workers: int | None) -> float:
         norm = self.norm(workers=workers)
         alone = np.abs(self.amplitudes) * self.tau ** (self.dim / 4)
-        if norm <= 1e-6 * np.linalg.norm(alone):  # what rounding leaves when atoms cancel
+        if norm <= sums.TOLERANCE**0.5 * np.linalg.norm(alone):  # what is left when atoms cancel
             raise InputError("this wave is zero everywhere, so it has no density")
         return norm
 
