@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats, unit
+from shapewave.errors import InputError
 from shapewave.geometry.sampling.polylines import following, perimeter
 from shapewave.geometry.shape import Shape
 
@@ -25,6 +26,22 @@ _FIN = [
     (-0.22, -0.20),
     (-0.44, -0.13),
 ]
+
+# The left half of each plan view, from nose to tail.
+AIRCRAFT = {
+    "delta": [
+        (0, 1), (0.08, 0.7), (0.09, 0.42), (0.16, 0.38), (0.18, 0.14), (0.66, -0.56), (0.66, -0.68),
+        (0.14, -0.66), (0.1, -0.9), (0, -0.9),
+    ],
+    "swing": [
+        (0, 1), (0.09, 0.72), (0.11, 0.42), (0.36, 0.1), (1, -0.1), (0.98, -0.24), (0.27, -0.2),
+        (0.25, -0.42), (0.54, -0.74), (0.5, -0.87), (0.2, -0.76), (0.16, -0.88), (0, -0.88),
+    ],
+    "airliner": [
+        (0, 1), (0.1, 0.86), (0.1, 0.3), (0.95, -0.24), (0.95, -0.38), (0.1, -0.1), (0.09, -0.66),
+        (0.38, -0.9), (0.38, -1.02), (0, -0.94),
+    ],
+}  # fmt: skip
 
 
 def fish_rings() -> dict[str, Floats]:
@@ -48,6 +65,25 @@ def fish_parts(*, spacing: float = 0.03) -> list[Shape]:
 def fish(*, n_points: int = 600) -> Shape:
     """The fish as one shape, with its fin and eye as holes."""
     return Shape.from_rings(fish_rings().values(), n_points=n_points).replace(name="fish")
+
+
+def aircraft(kind: str, seed: int = 0, *, n_points: int = 200) -> Shape:
+    """One of a family of outlines, nose up, with its kind as its label: "delta", "swing" or "airliner".
+
+    The seed varies the span, the sweep, the wings' place and the bank, and each corner a little.
+    """
+    if kind not in AIRCRAFT:
+        raise InputError(f"an aircraft's kind is one of {', '.join(AIRCRAFT)}, not {kind!r}")
+    rng = np.random.default_rng([list(AIRCRAFT).index(kind), seed])
+    span, sweep, ahead, bank = rng.uniform(-1, 1, 4)
+    x, y = np.array(AIRCRAFT[kind], dtype=np.float64).T
+    x, y = x * (1 + 0.12 * span), y + 0.12 * sweep * x**2 + 0.05 * ahead * (1 - y**2)
+    ring = np.column_stack([np.append(-x, x[-2:0:-1]), np.append(y, y[-2:0:-1])])
+    ring[:, 1] += 0.03 * bank * ring[:, 0]
+    ring += rng.normal(0, 0.004, ring.shape)
+    thirds = np.stack([ring + share * (following(ring) - ring) for share in (0, 0.2, 0.8)], axis=1)
+    outline = Shape.from_rings([_rounded(thirds.reshape(-1, 2))], n_points=n_points)
+    return outline.replace(name=f"{kind}-{seed}", label=kind)
 
 
 def gear_mask(*, size: int = 200) -> Bools:
