@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Bools, Floats, lengths
+from shapewave.geometry.rotations import plane_rotations, spread_rotations
 from shapewave.kernels.poses import AFFINE, RIGID, SIMILARITY, refine_poses
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.voting import PEAKS, TURNS, vote
@@ -165,18 +166,7 @@ def by_moments(source: Sketch, target: Sketch, model: str, mirror: bool) -> Floa
 
 
 def _turns(dim: int, many: bool) -> Floats:
-    if dim == 2:
-        cosine, sine = (part(np.arange(72) * np.pi / 36) for part in (np.cos, np.sin))
-        return np.column_stack([cosine, -sine, sine, cosine]).reshape(-1, 2, 2)
-    # Quaternions with small whole entries: the cube's 24 turns, and hundreds between them.
-    reach = 3 if many else 1
-    quaternions = np.indices([2 * reach + 1] * 4).reshape(4, -1).T - reach
-    quaternions = quaternions[
-        (np.abs(quaternions).max(axis=1) == reach) & (quaternions @ [343, 49, 7, 1] > 0)
-    ]
-    quaternions = quaternions / lengths(quaternions.astype(np.float64))[:, None]
-    skews = np.cross(np.eye(3), quaternions[:, None, 1:])
-    return np.asarray(np.eye(3) + 2 * quaternions[:, :1, None] * skews + 2 * skews @ skews)
+    return plane_rotations(np.arange(72) * np.pi / 36) if dim == 2 else spread_rotations(3 if many else 1)
 
 
 def _by_votes(

@@ -1,0 +1,25 @@
+"""Rotation matrices: from angles, and spread over all rotations."""
+
+import numpy as np
+
+from shapewave.arrays import Floats, unit
+
+
+def plane_rotations(angles: Floats) -> Floats:
+    """(..., 2, 2), counter-clockwise."""
+    cosine, sine = np.cos(angles), np.sin(angles)
+    return np.stack([cosine, -sine, sine, cosine], axis=-1).reshape(*np.shape(angles), 2, 2)
+
+
+def from_quaternions(quaternions: Floats) -> Floats:
+    """(n, 3, 3) from (n, 4) of any length, real part first."""
+    quaternions = unit(quaternions)
+    skews = np.cross(np.eye(3), quaternions[:, None, 1:])
+    return np.asarray(np.eye(3) + 2 * quaternions[:, :1, None] * skews + 2 * skews @ skews)
+
+
+def spread_rotations(reach: int) -> Floats:
+    """Those of the quaternions with whole entries up to `reach`: 40, 272 or 888, the cube's 24 among them."""
+    quaternions = np.indices([2 * reach + 1] * 4).reshape(4, -1).T - reach
+    wanted = (np.abs(quaternions).max(axis=1) == reach) & (quaternions @ [343, 49, 7, 1] > 0)
+    return from_quaternions(quaternions[wanted].astype(np.float64))

@@ -1,0 +1,30 @@
+"""Group points about seeds that lie as far apart as possible, which ignores pose and row order."""
+
+import numpy as np
+
+from shapewave.arrays import Floats, Ints
+from shapewave.kernels.compiling import kernel
+
+
+@kernel
+def group_by_farthest(columns: Floats, count: int) -> Ints:
+    """Each point's group, of at most `count`. `columns` is (6, n), about an origin that picks the first seed."""
+    n = columns.shape[1]
+    a, b, c, d, e, f = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
+    groups, gaps = np.zeros(n, np.int64), np.full(n, np.inf)
+    seed = int(np.argmax(a * a + b * b + c * c))
+    for group in range(count):
+        p, q, r, s, t, u = a[seed], b[seed], c[seed], d[seed], e[seed], f[seed]
+        widest = np.int64(0)
+        for i in range(n):
+            gap = (a[i] - p) ** 2 + (b[i] - q) ** 2 + (c[i] - r) ** 2
+            gap += (d[i] - s) ** 2 + (e[i] - t) ** 2 + (f[i] - u) ** 2
+            groups[i] = group if gap < gaps[i] * (1 - 1e-9) else groups[i]
+            gaps[i] = min(gap, gaps[i])
+            widest = max(
+                widest, np.float64(gaps[i]).view(np.int64)
+            )  # as whole numbers, so that it vectorises
+        least, seed = np.int64(widest).view(np.float64) * (1 - 1e-9), 0
+        while gaps[seed] < least:
+            seed += 1
+    return groups

@@ -1,0 +1,1 @@
+"""Collections of shapes: Gram matrices, PCA, classifiers, dictionaries and search."""

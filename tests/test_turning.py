@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from oracles import rotation
+
+import shapewave as sw
+from shapewave import examples
+from shapewave.spaces.specimens import as_specimens
+from shapewave.spaces.turning import LAM, SIGMA, best_turns, climb
+
+
+def lump(dim, seed=0, n=1500):
+    """A solid with no symmetry."""
+    if dim == 2:
+        return examples.fish()
+    rng = np.random.default_rng(seed)
+    sphere = examples.sphere()
+    rows = rng.permutation(len(sphere))[:n]
+    u = sphere.normals[rows]
+    x, y, z = u.T
+    radius = 1 + 0.3 * x * y + 0.25 * z**3 + 0.2 * x**3 + 0.3 * y * y * x
+    slope = np.column_stack([0.3 * y + 0.6 * x * x + 0.3 * y * y, 0.3 * x + 0.6 * x * y, 0.75 * z * z])
+    normals = u * (radius + (slope * u).sum(axis=1))[:, None] - slope
+    return sw.Shape(u * radius[:, None], normals / np.linalg.norm(normals, axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("dim", [2, 3])
+def test_a_turned_copy_is_found(dim, mirror):
+    rng = np.random.default_rng(dim)
+    turns = np.array([rotation(rng, dim) * ([-1] + [1] * (dim - 1) if mirror else 1) for _ in range(4)])
+    one = as_specimens([lump(dim)], 1).standardised()
+    found, overlaps = best_turns(one, one[np.zeros(4, int)].moved(turns), mirror)
+    np.testing.assert_allclose(found[0], turns, atol=0.01)
+    np.testing.assert_allclose(overlaps, 1, atol=0.005)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_the_overlap_is_eq_7_and_the_climb_ends_at_its_peak(dim):
+    first = as_specimens([lump(dim)], 1).standardised().thinned(100)
+    second = first.moved(np.diag([1.2, 0.9, 1][:dim]))
+    (turn,), (overlap,) = climb(first, second, np.array([[0, 0]]), np.eye(dim)[None], SIGMA, 12)
+
+    def eq_7(matrix):
+        a, b = first.moved(matrix).wave(0, SIGMA, LAM), second.wave(0, SIGMA, LAM)
+        return a.inner(b).real / (a.norm() * b.norm())
+
+    assert overlap == pytest.approx(eq_7(turn), rel=1e-9)
+    for angle in (-1e-3, 1e-3):
+        nudge = np.eye(dim)
+        nudge[:2, :2] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+        assert eq_7(nudge @ turn) < overlap
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_thinning_ignores_pose_and_row_order(dim):
+    rng = np.random.default_rng(1)
+    shape = lump(dim)
+    shape = shape.replace(points=shape.points + rng.normal(0, 1e-5, shape.points.shape))  # no exact ties
+    move = sw.Affine.from_parts(3 * rotation(rng, dim), 7.0)
+    both = as_specimens([shape, move(shape).select(rng.permutation(len(shape)))], 1).thinned(50)
+    np.testing.assert_allclose(move(both.points[0]), both.points[1], atol=1e-8)
+    np.testing.assert_allclose(both.weights[0], both.weights[1], atol=1e-10)
