@@ -52,7 +52,7 @@ def turns_from_spectra(moving: Spectra, fixed: Spectra, mirror: bool) -> tuple[F
     products = np.stack(versions, axis=1).reshape(-1, ANGLES, RINGS).transpose(1, 0, 2).conj()
     products = products @ fixed.transpose(1, 2, 0)
     half = np.arange(ANGLES // 2 + 1)  # only the real part is wanted
-    by_angle = np.fft.irfft((products[half].conj() + products[-half]).transpose(1, 2, 0)) * (ANGLES / 2)
+    by_angle = np.fft.irfft((products[half] + products[-half].conj()).transpose(1, 2, 0)) * (ANGLES / 2)
     by_angle = by_angle.reshape(len(moving), len(versions), len(fixed), ANGLES).transpose(0, 2, 1, 3)
     by_angle = by_angle.reshape(len(moving), len(fixed), -1)
     mirrored, best = np.divmod(by_angle.argmax(axis=2), ANGLES)
