@@ -12,6 +12,7 @@ from .geometry.transform import Affine as Affine
 from .geometry.transform import Transform as Transform
 from .io.formats import read as read
 from .io.formats import write as write
+from .io.many import read_many as read_many
 from .io.saved import load as load
 from .io.saved import save as save
 from .normals.oriented import estimate_normals as estimate_normals
@@ -23,5 +24,9 @@ from .reconstruction.reconstruct import reconstruct as reconstruct
 from .registration.many import register_all as register_all
 from .registration.register import register as register
 from .registration.result import Registration as Registration
+from .spaces.classifier import ShapeClassifier as ShapeClassifier
+from .spaces.dictionary import ShapeDictionary as ShapeDictionary
+from .spaces.gram import gram as gram
+from .spaces.pca import ShapePCA as ShapePCA
 from .wave.smooth_distance import smooth_distance as smooth_distance
 from .wave.wave import Wave as Wave

@@ -15,7 +15,8 @@ from shapewave.reconstruction.fitting import FittedWave, fit_wave
 from shapewave.reconstruction.trimming import INVENTED, trimmed
 from shapewave.wave.wave import Wave
 
-FAINT_PART = 0.2  # of a wave's typical ridge
+FAINT_PART, FAINT_SCRAP = 0.2, 0.6  # of a wave's typical ridge
+SCRAP = 3.0  # in σ: the width under which a part may be no more than a few atoms' interference
 
 
 def reconstruct(
@@ -54,7 +55,11 @@ def _ridge_points(wave: Wave, workers: int | None) -> Shape:
         raise InputError("this wave has no zero phase on its ridge")
     heights = np.abs(wave(sheet.vertices, workers=workers))
     typical = np.quantile(heights, 0.5, weights=heights * sheet.areas, method="inverted_cdf")
-    strong = np.bincount(sheet.parts, sheet.areas * (heights - FAINT_PART * typical)) > 0
+    scraps = np.bincount(sheet.parts, sheet.areas) < np.pi * (SCRAP * np.sqrt(wave.tau.max())) ** (
+        wave.dim - 1
+    ) * (wave.dim - 1)
+    least = np.where(scraps, FAINT_SCRAP, FAINT_PART)[sheet.parts] * typical
+    strong = np.bincount(sheet.parts, sheet.areas * (heights - least)) > 0
     kept = strong[sheet.parts] & (sheet.support >= RIM_SUPPORT) & (sheet.areas > 0)
     points = sheet.vertices[kept]
     atoms = wave.shape.select(nearest_atoms(wave, points, workers))

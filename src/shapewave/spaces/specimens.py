@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, dots, lengths, unit
+from shapewave.arrays import Array, Floats, Ints, dots, lengths, unit
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape, as_shape
 from shapewave.kernels.jobs import spread
@@ -17,8 +17,6 @@ from shapewave.kernels.thinning import group_by_farthest
 from shapewave.kernels.tree import in_3d
 from shapewave.reconstruction.repair import repair
 from shapewave.wave.wave import Wave
-
-Shapes = Iterable[Shape | ArrayLike]
 
 MOST_ATOMS = {2: 256, 3: 2048}
 NORMAL_WEIGHT = 0.06  # of the size: keeps the two sides of a thin part in separate atoms
@@ -88,6 +86,17 @@ class Specimens:
             return self
         return Specimens.join([_merged(*self.atoms(row), count) for row in range(len(self))])
 
+    def assorted(self, count: int) -> Ints:
+        """Up to `count` rows, chosen and ordered by a number that neither pose nor the given order changes."""
+        points = self.standardised().points
+        order = np.argsort(dots(self.weights, dots(points, points) ** 2), kind="stable")
+        return order[np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)]
+
+    def pooled(self) -> Specimens:
+        """One shape of all the atoms."""
+        points, normals = (array.reshape(1, -1, self.dim) for array in (self.points, self.normals))
+        return Specimens(points, normals, self.weights.reshape(1, -1) / len(self))
+
     def atoms(self, row: int) -> tuple[Floats, Floats, Floats]:
         """One shape's points, normals and weights, without the padding."""
         used = self.weights[row] > 0
@@ -98,8 +107,13 @@ class Specimens:
         return Wave(Shape(points, normals), tau=sigma**2, lam=lam, amplitudes=weights, workers=1)
 
 
+Shapes = Iterable[Shape | ArrayLike] | Specimens
+
+
 def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
     """Repaired, given normals if they have none, and weighted by length or area. Each keeps its place."""
+    if isinstance(shapes, Specimens):
+        return shapes
     if isinstance(shapes, Shape | str) or not isinstance(shapes, Iterable):
         raise InputError("give a list of shapes, such as read_many returns; put a single shape in a list")
     numbered = list(enumerate(shapes))
@@ -109,10 +123,12 @@ def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
     return Specimens.join(spread(task, numbered, workers, "preparing"))
 
 
-def as_keep(keep: str | Iterable[str]) -> frozenset[str]:
+def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
     kept = frozenset([keep] if isinstance(keep, str) else keep)
     if unknown := kept - set(KEEPABLE):
         raise InputError(f"keep takes any of {', '.join(KEEPABLE)}, not {', '.join(map(repr, unknown))}")
+    if mirror and "rotation" in kept:
+        raise InputError("a mirror image has to be turned: allow mirrors or keep the rotation, not both")
     return kept
 
 

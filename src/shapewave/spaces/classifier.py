@@ -1,0 +1,119 @@
+"""Which class a shape belongs to, and the reconstruction that shows why."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import RidgeCV
+from sklearn.utils.validation import check_is_fitted
+
+from shapewave.arrays import Array, Floats, Ints
+from shapewave.errors import InputError
+from shapewave.geometry.shape import Shape
+from shapewave.spaces.anchors import Anchors
+from shapewave.spaces.pca import ShapePCA
+from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
+from shapewave.wave.wave import Wave
+
+MOST_ANCHORS = {2: 2000, 3: 64}  # though every class gets at least one
+PENALTIES = np.geomspace(0.01, 3, 12)
+
+
+class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies 2D or 3D shapes, with nothing to tune.
+
+    The `"ridge"` rule is kernel ridge regression on how well each pair of shapes can be turned to overlap,
+    with its penalty chosen by leaving one out. The `"projection"` rule is the paper's: the class whose
+    `n_components` principal components leave the smallest residual. `keep` and `mirror` are as in `ShapePCA`.
+    """
+
+    def __init__(
+        self,
+        *,
+        rule: Literal["ridge", "projection"] = "ridge",
+        n_components: int = 24,
+        keep: tuple[str, ...] = (),
+        mirror: bool = False,
+        workers: int | None = None,
+    ) -> None:
+        self.rule = rule
+        self.n_components = n_components
+        self.keep = keep
+        self.mirror = mirror
+        self.workers = workers
+
+    def fit(self, shapes: Shapes, labels: ArrayLike | None = None) -> Self:
+        """`labels` default to the shapes' own."""
+        if self.rule not in ("ridge", "projection"):
+            raise InputError(f"the rule is 'ridge' or 'projection', not {self.rule!r}")
+        if labels is None and not isinstance(shapes, Specimens | Shape):
+            shapes = list(shapes)
+            labels = _own_labels(shapes)
+        specimens = as_specimens(shapes, self.workers)
+        if np.asarray(labels).shape != (len(specimens),):
+            raise InputError(f"{len(specimens)} shapes need as many labels")
+        classes, members = np.unique(np.asarray(labels), return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("a classifier needs shapes of at least two classes")
+        self.classes_, self.members_, self.specimens_ = classes, members, specimens
+        self.spaces_ = [self._space(k) for k in range(len(classes))] if self.rule == "projection" else []
+        if not self.spaces_:
+            self._fit_ridge()
+        return self
+
+    def decision_function(self, shapes: Shapes) -> Floats:
+        """A score (m, classes), largest for the predicted class. For two classes (m,), the second's lead."""
+        scores = self._scores(shapes)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, shapes: Shapes) -> Array:
+        best = self._scores(shapes).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def explain(self, shape: Shape | ArrayLike, *, label: Any = None) -> Wave:
+        """The shape as a class's components rebuild it, in its own frame. By default, the predicted class."""
+        check_is_fitted(self)
+        label = self.predict([shape])[0] if label is None else label
+        if label not in (classes := self.classes_.tolist()):
+            raise InputError(f"there is no class {label!r}")
+        number = classes.index(label)
+        return (self.spaces_[number] if self.spaces_ else self._space(number)).project(shape)
+
+    def _space(self, number: int) -> ShapePCA:
+        space = ShapePCA(self.n_components, keep=self.keep, mirror=self.mirror, workers=self.workers)
+        return space.fit(self.specimens_[self.members_ == number])
+
+    def _fit_ridge(self) -> None:
+        specimens, rows = self.specimens_, self._anchor_rows()
+        keep = as_keep(self.keep, self.mirror)
+        self.anchors_, kernel = Anchors.of(specimens, specimens[rows], keep, self.mirror, self.workers)
+        # The best of many turns is not quite a positive kernel, so its negative part is left out.
+        values, axes = np.linalg.eigh(kernel[rows] + kernel[rows].T)
+        positive = values > 1e-7 * values[-1]
+        whitening = axes[:, positive] / np.sqrt(values[positive] / 2)
+        ridge = RidgeCV(PENALTIES).fit(kernel @ whitening, np.eye(len(self.classes_))[self.members_])
+        self.weights_, self.offsets_ = whitening @ ridge.coef_.T, ridge.intercept_
+
+    def _anchor_rows(self) -> Ints:
+        most, count = MOST_ANCHORS[self.specimens_.dim], len(self.classes_)
+        groups = [np.flatnonzero(self.members_ == number) for number in range(count)]
+        share = max(most // count, 1) if len(self.members_) > most else most
+        return np.concatenate([rows[self.specimens_[rows].assorted(share)] for rows in groups])
+
+    def _scores(self, shapes: Shapes) -> Floats:
+        check_is_fitted(self)
+        specimens = as_specimens(shapes, self.workers)
+        if self.spaces_:
+            return -np.column_stack([space.residuals(specimens) for space in self.spaces_])
+        return np.asarray(self.anchors_.kernel(specimens, self.workers) @ self.weights_ + self.offsets_)
+
+
+def _own_labels(shapes: Sequence[Shape | ArrayLike]) -> Array:
+    labels = [getattr(shape, "label", None) for shape in shapes]
+    if None in labels:
+        raise InputError(
+            f"{labels.count(None)} shapes have no label: put each class in a sub-folder, or give labels"
+        )
+    return np.array(labels)

@@ -1,0 +1,81 @@
+"""A few learned waves, of which each shape uses only some."""
+
+import numpy as np
+
+from shapewave.arrays import Floats, Ints
+from shapewave.spaces.basis import Basis, as_count
+from shapewave.spaces.span import Vectors
+from shapewave.wave.wave import Wave
+
+ROUNDS = 20
+EXPLAINED = 1e-5  # a squared residual, or a product with one, that is only rounding
+
+
+class ShapeDictionary(Basis):
+    """`n_waves` waves, learned so that each shape is close to a combination of `sparsity` of them.
+
+    `transform` gives the sparse codes, and `inverse_transform` their waves. Alignment, and the attributes
+    for the training shapes, are those of `ShapePCA`. There are fewer waves if fewer explain every shape.
+    """
+
+    def __init__(
+        self,
+        n_waves: int = 16,
+        *,
+        sparsity: int = 4,
+        keep: tuple[str, ...] = (),
+        mirror: bool = False,
+        workers: int | None = None,
+    ) -> None:
+        self.n_waves = n_waves
+        self.sparsity = sparsity
+        self.keep = keep
+        self.mirror = mirror
+        self.workers = workers
+
+    @property
+    def waves_(self) -> list[Wave]:
+        """The dictionary, in the aligned frame. Each wave has norm 1."""
+        return [self.span_.combination(row) for row in self.coefficients_]
+
+    def _learn(self, vectors: Vectors) -> tuple[Floats, Floats]:
+        """The method of optimal directions: codes and waves in turn, each by least squares."""
+        seeds = _most_different(vectors, as_count(self.n_waves, "n_waves"))
+        coefficients = np.equal.outer(seeds, np.arange(len(vectors))).astype(np.float64)
+        waves = vectors[seeds]
+        for turn in range(ROUNDS):
+            # One wave a shape at first, so that the waves settle on typical shapes and not on the odd seeds.
+            sparsity = 1 if turn < ROUNDS // 2 else as_count(self.sparsity, "sparsity")
+            codes = _pursuit(np.float64(vectors @ waves.T), np.float64(waves @ waves.T), sparsity)
+            used = codes.any(axis=0)
+            coefficients[used] = np.linalg.pinv(codes[:, used], rtol=1e-6)
+            waves = coefficients.astype(np.float32) @ vectors
+            norms = np.linalg.norm(waves, axis=1, keepdims=True)
+            coefficients, waves = coefficients / norms, waves / norms
+        return np.zeros(len(vectors)), coefficients
+
+    def _encode(self, products: Floats, gram: Floats) -> Floats:
+        return _pursuit(products, gram, self.sparsity)
+
+
+def _most_different(vectors: Vectors, count: int) -> Ints:
+    """The most typical row, and then each time the one least like those taken."""
+    taken = [int((vectors @ vectors.mean(axis=0)).argmax())]
+    likeness = vectors @ vectors[taken[0]]
+    while len(taken) < count and likeness.min() < 1 - EXPLAINED:
+        taken.append(int(likeness.argmin()))
+        likeness = np.maximum(likeness, vectors @ vectors[taken[-1]])
+    return np.array(taken)
+
+
+def _pursuit(products: Floats, gram: Floats, sparsity: int) -> Floats:
+    """Orthogonal matching pursuit for all the shapes at once."""
+    codes, chosen = np.zeros_like(products), np.empty((len(products), 0), np.int64)
+    for _ in range(min(sparsity, len(gram))):
+        left = np.abs(products - codes @ gram)
+        np.put_along_axis(left, chosen, -1, axis=1)
+        chosen = np.column_stack([chosen, left.argmax(axis=1)])
+        inverses = np.linalg.pinv(gram[chosen[:, :, None], chosen[:, None]], rtol=1e-6, hermitian=True)
+        weights = inverses @ np.take_along_axis(products, chosen, axis=1)[..., None]
+        np.put_along_axis(codes, chosen, weights[..., 0], axis=1)
+    return codes

@@ -1,0 +1,86 @@
+"""Kernel PCA of waves: the paper's eq. 12, on the centred real part of the Gram matrix."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse.linalg import aslinearoperator, eigsh
+from sklearn.utils.validation import check_is_fitted
+
+from shapewave.arrays import Floats
+from shapewave.errors import InputError
+from shapewave.spaces.basis import Basis, as_count
+from shapewave.spaces.span import Vectors
+from shapewave.wave.wave import Wave
+
+DENSE_UP_TO = 2000  # shapes; past that, iterating costs less than the whole Gram matrix
+NEGLIGIBLE = 1e-6  # of the first variance, and squared, of a wave's norm
+
+
+class ShapePCA(Basis):
+    """The main ways in which a set of 2D or 3D shapes varies.
+
+    Position, size and rotation are removed, except for those named in `keep`. With `mirror`, shapes of
+    the rarer hand are mirrored. There are fewer than `n_components` if the shapes vary in fewer ways.
+
+    After `fit`: `n_components_`, `explained_variance_`, `explained_variance_ratio_`, `mean_`, and for the
+    training shapes `scores_`, `residuals_`, `sizes_`, `mirrored_` and `poses_`.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 24,
+        *,
+        keep: tuple[str, ...] = (),
+        mirror: bool = False,
+        workers: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.keep = keep
+        self.mirror = mirror
+        self.workers = workers
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.coefficients_)
+
+    @property
+    def mean_(self) -> Wave:
+        """The mean wave, in the aligned frame."""
+        return self.span_.combination(self.origin_)
+
+    def mode(self, component: int, deviations: float) -> Wave:
+        """The mean, moved along a component (from 0) by some standard deviations."""
+        check_is_fitted(self)
+        if component not in range(self.n_components_):
+            raise InputError(f"there are {self.n_components_} components, counted from 0")
+        scores = np.zeros(self.n_components_)
+        scores[component] = deviations * np.sqrt(self.explained_variance_[component])
+        return self.inverse_transform(scores)[0]
+
+    def _learn(self, vectors: Vectors) -> tuple[Floats, Floats]:
+        count = len(vectors)
+        wanted = min(as_count(self.n_components, "n_components"), count)
+        centred = vectors - vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        values, axes = _top_eigenpairs(centred, wanted)
+        real = (values > NEGLIGIBLE * values[0]) & (values > count * NEGLIGIBLE**2)
+        values, axes = values[real], axes[:, real]
+        axes = axes - axes.mean(axis=0)
+        axes *= np.where(np.sum(axes**3, axis=0) < 0, -1, 1)  # a sign that does not hang on the order
+        self.explained_variance_ = values / max(count - 1, 1)
+        self.explained_variance_ratio_ = values / np.einsum("ij,ij->", centred, centred, dtype=np.float64)
+        return np.full(count, 1 / count), (axes / np.sqrt(values)).T
+
+    def _encode(self, products: Floats, gram: Floats) -> Floats:
+        return products
+
+
+def _top_eigenpairs(centred: Vectors, wanted: int) -> tuple[Floats, Floats]:
+    """Of the Gram matrix, largest first."""
+    count = len(centred)
+    if count <= max(DENSE_UP_TO, 4 * wanted):
+        values, axes = eigh(
+            (centred @ centred.T).astype(np.float64), subset_by_index=(count - wanted, count - 1)
+        )
+    else:
+        operator = aslinearoperator(centred)
+        values, axes = eigsh(operator @ operator.T, wanted, v0=np.linalg.norm(centred, axis=1))
+    return values[::-1].astype(np.float64), axes[:, ::-1].astype(np.float64)
