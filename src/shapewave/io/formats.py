@@ -10,10 +10,11 @@ from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
+from shapewave.io.naming import naming
 from shapewave.io.options import ReadOptions
 
 T = TypeVar("T")
-Reader = Callable[[Path, ReadOptions], Shape]
+Reader = Callable[[Path, ReadOptions], Shape | list[Shape]]
 Writer = Callable[[BinaryIO, Shape | Curves | Mesh], None]
 
 # Functions are named rather than imported, so that a file loads only the libraries of its own format.
@@ -32,16 +33,23 @@ def read(path: str | PathLike[str], *, ordered: bool = False, invert: bool = Fal
     A table keeps its rows, unless `ordered` takes them as a ring. Meshes and masks are sampled, with
     normals. `invert` swaps an image's object and background.
     """
-    path = Path(path)
-    reader: Reader = resolve_name("shapewave.io." + by_extension(READERS, path, "read"))
-    try:
+    shapes = shapes_in(Path(path), ReadOptions(ordered=ordered, invert=invert))
+    if len(shapes) != 1:
+        raise InputError(f"{path}: it holds {len(shapes):,} shapes; use read_many")
+    return shapes[0]
+
+
+def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None) -> list[Shape]:
+    """A file's shapes. `known_as` gives the format and the name, if `path` is a temporary copy."""
+    known_as = known_as or path
+    reader: Reader = resolve_name("shapewave.io." + by_extension(READERS, known_as, "read"))
+    with naming(known_as):
         if path.stat().st_size == 0:
             raise InputError("the file is empty")
-        return reader(path, ReadOptions(ordered=ordered, invert=invert)).replace(name=path.stem)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        found = reader(path, options)
+    if isinstance(found, Shape):
+        return [found.replace(name=known_as.stem)]
+    return [shape.replace(name=shape.name or f"{known_as.stem}-{n}") for n, shape in enumerate(found, 1)]
 
 
 def write(path: str | PathLike[str], item: Shape | Curves | Mesh) -> None:

@@ -2,10 +2,12 @@
 
 import csv
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
@@ -41,11 +43,17 @@ def write_csv(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     if isinstance(item, Curves):
         curve = np.repeat(np.arange(len(item.offsets) - 1), np.diff(item.offsets))
         columns |= {"curve": curve, "closed": curve < item.n_rings}
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    write_columns(file, columns)
+
+
+def write_columns(file: BinaryIO, columns: Mapping[str, ArrayLike]) -> None:
+    """Named columns of one length, as CSV. None is an empty cell."""
+    arrays = [np.asarray(values) for values in columns.values()]
+    text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")
     writer = csv.writer(text)
     writer.writerow(map(_as_text, columns))
-    for start in range(0, len(columns["x"]), ROWS_AT_ONCE):
-        block = [_cells(values[start : start + ROWS_AT_ONCE]) for values in columns.values()]
+    for start in range(0, len(arrays[0]), ROWS_AT_ONCE):
+        block = [_cells(values[start : start + ROWS_AT_ONCE]) for values in arrays]
         writer.writerows(zip(*block, strict=True))
     text.detach()
 
@@ -73,7 +81,7 @@ def _header(table: Table) -> list[str]:
 
 def _cells(values: Array) -> list[object]:
     if values.dtype.kind not in "biuf":
-        return [_as_text(str(value)) for value in values]
+        return ["" if value is None else _as_text(str(value)) for value in values]
     return list((values.astype(int) if values.dtype == bool else values).tolist())
 
 

@@ -1,0 +1,126 @@
+"""`read_many`: every shape in a folder, a zip or a file."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from os import PathLike
+from os.path import commonpath
+from pathlib import Path, PurePath
+from typing import Any
+
+from shapewave.errors import InputError
+from shapewave.geometry.shape import Shape
+from shapewave.io.folders import Member, OnError, members_of
+from shapewave.io.formats import READERS, shapes_in
+from shapewave.io.naming import naming
+from shapewave.io.options import ReadOptions
+from shapewave.kernels.jobs import spread
+
+MOST_NAMED = 5
+
+_collected: ContextVar[list[Warning]] = ContextVar("warnings")
+
+
+def read_many(
+    path: str | PathLike[str],
+    *,
+    ordered: bool = False,
+    invert: bool = False,
+    on_error: OnError | None = None,
+    workers: int | None = None,
+) -> list[Shape]:
+    """The shapes in a folder or zip at any depth, or in one file, each named after its file.
+
+    A shape's label is its sub-folder. A file that cannot be read raises, unless `on_error` is given: that
+    is called with each such file's `InputError`, and the rest are returned.
+    """
+    options = ReadOptions(ordered=ordered, invert=invert)
+    return [shape for _, shape in read_each(Path(path), options, on_error or _raise, workers=workers)]
+
+
+def read_each(
+    source: Path,
+    options: ReadOptions,
+    on_error: OnError,
+    *,
+    prepare: Callable[[Shape], Shape] | None = None,
+    workers: int | None = None,
+) -> list[tuple[Path, Shape]]:
+    """Each shape with the path of its file. What `prepare` refuses or warns about is put down to that file."""
+    with ExitStack() as stack:
+        if source.is_dir() or source.suffix.lower() == ".zip":
+            members = _of_known_formats(stack.enter_context(members_of(source, on_error)), source)
+            paths, labels = [source / member.place for member in members], _labels(members)
+            files = [(member.path, path) for member, path in zip(members, paths, strict=True)]
+        elif source.exists():
+            paths, labels, files = [source], [None], [(source, source)]
+        else:
+            raise InputError(f"{source}: No such file or folder")
+        with _collecting_warnings():
+            outcomes = spread(partial(_attempt, options=options, prepare=prepare), files, workers, "reading")
+    found = []
+    for path, label, (shapes, messages) in zip(paths, labels, outcomes, strict=True):
+        for message in messages:
+            warnings.warn(f"{path}: {message}", type(message), stacklevel=3)
+        if isinstance(shapes, InputError):
+            on_error(shapes)
+        else:
+            found += [(path, shape.replace(label=shape.label or label)) for shape in shapes]
+    return found
+
+
+def _attempt(
+    file: tuple[Path, Path], options: ReadOptions, prepare: Callable[[Shape], Shape] | None
+) -> tuple[list[Shape] | InputError, list[Warning]]:
+    """A file's shapes and warnings, or its error. They are reported afterwards, in the files' order."""
+    path, known_as = file
+    token = _collected.set([])
+    try:
+        shapes = shapes_in(path, options, known_as=known_as)
+        with naming(known_as):
+            return list(map(prepare, shapes)) if prepare else shapes, _collected.get()
+    except InputError as error:
+        return error, []
+    finally:
+        _collected.reset(token)
+
+
+@contextmanager
+def _collecting_warnings() -> Iterator[None]:
+    """Each thread's warnings go to its own list. A `catch_warnings` in each would mix them up."""
+    show = warnings.showwarning
+
+    def collect(message: Any, *details: Any, **named: Any) -> None:
+        if (messages := _collected.get(None)) is None:
+            show(message, *details, **named)
+        else:
+            messages.append(message)
+
+    with warnings.catch_warnings(action="always", category=UserWarning):
+        warnings.showwarning = collect
+        yield
+
+
+def _of_known_formats(members: list[Member], source: Path) -> list[Member]:
+    known = [member for member in members if member.place.suffix.lower() in READERS]
+    others = [str(member.place) for member in members if member.place.suffix.lower() not in READERS]
+    if not known:
+        raise InputError(f"{source}: it holds no file that can be read; use {' '.join(READERS)}")
+    if others:
+        more = f" and {len(others) - MOST_NAMED:,} more" if len(others) > MOST_NAMED else ""
+        message = f"{source}: left out for their format: {', '.join(others[:MOST_NAMED])}{more}"
+        warnings.warn(message, stacklevel=4)
+    return known
+
+
+def _labels(members: list[Member]) -> list[str | None]:
+    """Each file's folder, below any that wraps them all, as a zip's often does."""
+    folders = [member.place.parent for member in members]
+    depth = len(PurePath(commonpath(folders)).parts)
+    return ["/".join(folder.parts[depth:]) or folder.name or None for folder in folders]
+
+
+def _raise(error: InputError) -> None:
+    raise error
