@@ -1,0 +1,106 @@
+"""How alike two shapes are, whatever their pose."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapewave.arrays import Array, Floats, dots
+from shapewave.kernels.jobs import blocks, spread
+from shapewave.spaces.portraits import Portraits
+from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
+from shapewave.spaces.turning import SIGMA, best_turns, climb, turns_from_spectra
+
+FLOOR = 0.002  # added to each mismatch, so that one perfect match cannot hide the others
+SIDE = {2: 64, 3: 8}  # of a square block of pairs
+WIDEST = {2: 1024, 3: 8}  # of a block with few rows
+
+
+def similarity(
+    shapes: Shapes, *, mirror: bool = False, keep: Iterable[str] = (), workers: int | None = None
+) -> Floats:
+    """Symmetric scores (m, m) above 0 and up to 1, for equal shapes. No score depends on a third shape.
+
+    Position, size and rotation are ignored, except for those named in `keep`. With `mirror`, a shape
+    equals its mirror image.
+    """
+    measure = Measure(bool(mirror), as_keep(keep, mirror), workers)
+    return np.exp(-measure.within(Portraits.of(as_specimens(shapes, workers), workers)))
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The distance −log similarity."""
+
+    mirror: bool
+    keep: frozenset[str]
+    workers: int | None
+
+    def within(self, shapes: Portraits) -> Floats:
+        cuts = blocks(len(shapes), SIDE[shapes.dim])
+        upper = self._table(shapes, shapes, [(a, b) for i, a in enumerate(cuts) for b in cuts[i:]])
+        upper = np.triu(upper, 1)
+        return upper + upper.T
+
+    def between(self, first: Portraits, second: Portraits) -> Floats:
+        side = SIDE[first.dim]
+        columns = blocks(len(second), max(side, WIDEST[first.dim] // len(first)))
+        return self._table(first, second, [(a, b) for a in blocks(len(first), side) for b in columns])
+
+    def roughly(self, first: Portraits, second: Portraits) -> Floats:
+        """A guess that needs no search for a turn."""
+        return self._chords(first, second) + self._placement(first, second)
+
+    def _table(self, first: Portraits, second: Portraits, cells: list[tuple[slice, slice]]) -> Floats:
+        table = np.zeros((len(first), len(second)))
+        results = spread(self._block, [(first[a], second[b]) for a, b in cells], self.workers, "comparing")
+        for cell, result in zip(cells, results, strict=True):
+            table[cell] = result
+        return table
+
+    def _block(self, pair: tuple[Portraits, Portraits]) -> Floats:
+        mismatches = [1 - overlaps for overlaps in self._overlaps(*pair)]
+        if "rotation" not in self.keep:  # chords are blind to it
+            mismatches.append(self._chords(*pair))
+        mean = np.exp(np.log(np.maximum(mismatches, 0) + FLOOR).mean(axis=0))
+        return np.asarray(np.maximum(mean - FLOOR, 0) + self._placement(*pair))
+
+    def _overlaps(self, first: Portraits, second: Portraits) -> Iterable[Array]:
+        """Of the whole waves, then of the outsides."""
+        for a, b in (first.whole, second.whole), (first.outside, second.outside):
+            if first.dim == 3:
+                yield self._solid_overlaps(a, b)
+            elif "rotation" in self.keep:
+                yield (a.reshape(len(a), -1).conj() @ b.reshape(len(b), -1).T).real.astype(np.float64)
+            else:
+                yield turns_from_spectra(a, b, self.mirror)[1]
+
+    def _solid_overlaps(self, first: Specimens, second: Specimens) -> Floats:
+        if "rotation" in self.keep:
+            pairs = np.indices((len(first), len(second))).reshape(2, -1).T
+            overlaps = climb(first, second, pairs, np.tile(np.eye(3), (len(pairs), 1, 1)), SIGMA, 0)[1]
+            return overlaps.reshape(len(first), len(second))
+        # The search may end elsewhere if the two swap roles, so the flatter one always moves.
+        moves = np.linalg.det(first.covariances)[:, None] <= np.linalg.det(second.covariances)
+        overlaps = np.empty(moves.shape)
+        for row, ahead in enumerate(moves):
+            if ahead.any():
+                overlaps[row, ahead] = best_turns(first[row], second[ahead], self.mirror)[1][0]
+            if not ahead.all():
+                overlaps[row, ~ahead] = best_turns(second[~ahead], first[row], self.mirror)[1][:, 0]
+        return overlaps
+
+    def _chords(self, first: Portraits, second: Portraits) -> Floats:
+        hands = [first.chords]
+        if self.mirror:
+            hands.append(first.chords.reshape(len(first), -1, 2)[..., ::-1].reshape(len(first), -1))
+        return 1 - np.asarray(np.max([chords @ second.chords.T for chords in hands], axis=0), np.float64)
+
+    def _placement(self, first: Portraits, second: Portraits) -> Floats:
+        distances = np.zeros((len(first), len(second)))
+        if "size" in self.keep:
+            distances += np.log(first.sizes[:, None] / second.sizes) ** 2
+        if "position" in self.keep:
+            offsets = first.centres[:, None] - second.centres
+            distances += np.log1p(dots(offsets, offsets) / np.outer(first.sizes, second.sizes))
+        return distances
