@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 
 import shapewave as sw
 from benchmarks.common import header, row, run, timed
+from benchmarks.meshes import watertight_meshes
 from benchmarks.outlines import iou, outline_set, region
 
 SETS = ("cells", "momocs-nsfishes", "momocs-molars", "kimia99")
@@ -98,10 +99,8 @@ def classification(data):
 
 
 def solids(data):
-    from benchmarks.meshes import NAMES, load
-
     rng = np.random.default_rng(0)
-    meshes = {name: load(data, name) for name in NAMES}
+    meshes = dict(watertight_meshes(data))
 
     def copy(name, stretch=1.0):
         mesh = meshes[name]

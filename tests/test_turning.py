@@ -1,26 +1,15 @@
 import numpy as np
 import pytest
+from families import leaf, lump
 from oracles import rotation
 
 import shapewave as sw
-from shapewave import examples
 from shapewave.spaces.specimens import as_specimens
 from shapewave.spaces.turning import LAM, SIGMA, best_turns, climb
 
 
-def lump(dim, seed=0, n=1500):
-    """A solid with no symmetry."""
-    if dim == 2:
-        return examples.fish()
-    rng = np.random.default_rng(seed)
-    sphere = examples.sphere()
-    rows = rng.permutation(len(sphere))[:n]
-    u = sphere.normals[rows]
-    x, y, z = u.T
-    radius = 1 + 0.3 * x * y + 0.25 * z**3 + 0.2 * x**3 + 0.3 * y * y * x
-    slope = np.column_stack([0.3 * y + 0.6 * x * x + 0.3 * y * y, 0.3 * x + 0.6 * x * y, 0.75 * z * z])
-    normals = u * (radius + (slope * u).sum(axis=1))[:, None] - slope
-    return sw.Shape(u * radius[:, None], normals / np.linalg.norm(normals, axis=1, keepdims=True))
+def solid(dim):
+    return leaf() if dim == 2 else lump()
 
 
 @pytest.mark.parametrize("mirror", [False, True])
@@ -28,7 +17,7 @@ def lump(dim, seed=0, n=1500):
 def test_a_turned_copy_is_found(dim, mirror):
     rng = np.random.default_rng(dim)
     turns = np.array([rotation(rng, dim) * ([-1] + [1] * (dim - 1) if mirror else 1) for _ in range(4)])
-    one = as_specimens([lump(dim)], 1).standardised()
+    one = as_specimens([solid(dim)], 1).standardised()
     found, overlaps = best_turns(one, one[np.zeros(4, int)].moved(turns), mirror)
     np.testing.assert_allclose(found[0], turns, atol=0.01)
     np.testing.assert_allclose(overlaps, 1, atol=0.005)
@@ -36,7 +25,7 @@ def test_a_turned_copy_is_found(dim, mirror):
 
 @pytest.mark.parametrize("dim", [2, 3])
 def test_the_overlap_is_eq_7_and_the_climb_ends_at_its_peak(dim):
-    first = as_specimens([lump(dim)], 1).standardised().thinned(100)
+    first = as_specimens([solid(dim)], 1).standardised().thinned(100)
     second = first.moved(np.diag([1.2, 0.9, 1][:dim]))
     (turn,), (overlap,) = climb(first, second, np.array([[0, 0]]), np.eye(dim)[None], SIGMA, 12)
 
@@ -54,7 +43,7 @@ def test_the_overlap_is_eq_7_and_the_climb_ends_at_its_peak(dim):
 @pytest.mark.parametrize("dim", [2, 3])
 def test_thinning_ignores_pose_and_row_order(dim):
     rng = np.random.default_rng(1)
-    shape = lump(dim)
+    shape = solid(dim)
     shape = shape.replace(points=shape.points + rng.normal(0, 1e-5, shape.points.shape))  # no exact ties
     move = sw.Affine.from_parts(3 * rotation(rng, dim), 7.0)
     both = as_specimens([shape, move(shape).select(rng.permutation(len(shape)))], 1).thinned(50)

@@ -3,20 +3,21 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, as_positive, unit
-from shapewave.contouring.sheet import RIM_SUPPORT
+from shapewave.arrays import Array, Bools, Floats, as_positive, unit
+from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
 from shapewave.contouring.zero_phase import nearest_atoms, ridge_sheet
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.neighbours import nearest
 from shapewave.geometry.shape import Shape
+from shapewave.kernels.tree import build_tree
 from shapewave.reconstruction.closing import closed_sheet
 from shapewave.reconstruction.fitting import FittedWave, fit_wave
 from shapewave.reconstruction.trimming import INVENTED, trimmed
 from shapewave.wave.wave import Wave
 
 FAINT_PART, FAINT_SCRAP = 0.2, 0.6  # of a wave's typical ridge
-SCRAP = 3.0  # in σ: the width under which a part may be no more than a few atoms' interference
+SCRAP, SPECK, BESIDE = 1.5, 0.65, 1.5  # in σ: the radii of two sizes of small part, and a gap
 
 
 def reconstruct(
@@ -49,21 +50,30 @@ def reconstruct(
 
 
 def _ridge_points(wave: Wave, workers: int | None) -> Shape:
-    """Oriented points on any wave's zero phase, without the faint loops that cancelling atoms leave."""
+    """Oriented points on any wave's zero phase."""
     sheet = ridge_sheet(wave, workers)
     if not len(sheet.vertices):
         raise InputError("this wave has no zero phase on its ridge")
-    heights = np.abs(wave(sheet.vertices, workers=workers))
-    typical = np.quantile(heights, 0.5, weights=heights * sheet.areas, method="inverted_cdf")
-    scraps = np.bincount(sheet.parts, sheet.areas) < np.pi * (SCRAP * np.sqrt(wave.tau.max())) ** (
-        wave.dim - 1
-    ) * (wave.dim - 1)
-    least = np.where(scraps, FAINT_SCRAP, FAINT_PART)[sheet.parts] * typical
-    strong = np.bincount(sheet.parts, sheet.areas * (heights - least)) > 0
-    kept = strong[sheet.parts] & (sheet.support >= RIM_SUPPORT) & (sheet.areas > 0)
+    kept = _resolved(wave, sheet, workers)[sheet.parts] & (sheet.support >= RIM_SUPPORT) & (sheet.areas > 0)
     points = sheet.vertices[kept]
     atoms = wave.shape.select(nearest_atoms(wave, points, workers))
     return atoms.replace(points=points, normals=unit(sheet.vector_areas[kept]))
+
+
+def _resolved(wave: Wave, sheet: Sheet, workers: int | None) -> Bools:
+    """Which parts are not the faint loops that cancelling atoms leave, or specks pinched off a thin tip."""
+    heights = np.abs(wave(sheet.vertices, workers=workers))
+    typical = np.quantile(heights, 0.5, weights=heights * sheet.areas, method="inverted_cdf")
+    areas, sigma = np.bincount(sheet.parts, sheet.areas), np.sqrt(wave.tau.min())
+    radii = (areas / (2 * np.pi * (wave.dim - 1))) ** (1 / (wave.dim - 1)) / sigma
+    least = np.where(radii < SCRAP, FAINT_SCRAP, FAINT_PART)[sheet.parts] * typical
+    strong = np.bincount(sheet.parts, sheet.areas * (heights - least)) > 0
+    specks, large = (radii < SPECK)[sheet.parts], (strong & (radii >= SCRAP))[sheet.parts]
+    if specks.any() and large.any():
+        tree = build_tree(sheet.vertices[large], workers=workers)
+        gaps = nearest(tree, sheet.vertices[specks], 1, workers=workers)[1][:, 0]
+        strong[sheet.parts[specks][gaps < BESIDE * sigma]] = False
+    return strong
 
 
 def _carried_attributes(wave: Wave, vertices: Floats, workers: int | None) -> dict[str, Array]:

@@ -43,7 +43,6 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def fit(self, shapes: Shapes, y: Any = None) -> Self:
         """Align the shapes and learn from them. `y` is ignored."""
         specimens = as_specimens(shapes, self.workers)
-        vars(self).pop("_sampled", None)
         self.alignment_ = Alignment.of(specimens, self.keep, self.mirror, self.workers)
         self.matrices_ = self.alignment_.poses(specimens, self.workers)
         self.sizes_ = specimens.sizes

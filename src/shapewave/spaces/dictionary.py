@@ -46,7 +46,7 @@ class ShapeDictionary(Basis):
         for turn in range(ROUNDS):
             # One wave a shape at first, so that the waves settle on typical shapes and not on the odd seeds.
             sparsity = 1 if turn < ROUNDS // 2 else as_count(self.sparsity, "sparsity")
-            codes = _pursuit(np.float64(vectors @ waves.T), np.float64(waves @ waves.T), sparsity)
+            codes = _pursuit((vectors @ waves.T).astype(float), (waves @ waves.T).astype(float), sparsity)
             used = codes.any(axis=0)
             coefficients[used] = np.linalg.pinv(codes[:, used], rtol=1e-6)
             waves = coefficients.astype(np.float32) @ vectors

@@ -67,7 +67,7 @@ def _lattice(points: Floats, sigma: float) -> Lattice:
 
 def _vectors(lattice: Lattice, span: Span) -> Vectors:
     samples = [lattice.sample(span[row].combination(np.ones(1)).atoms) for row in range(len(span))]
-    return np.array(samples, np.complex64).view(np.float32) * lattice.cell**0.5
+    return np.asarray(np.array(samples, np.complex64).view(np.float32) * lattice.cell**0.5)
 
 
 def _amplitudes(sigma: float, specimens: Specimens) -> Complexes:

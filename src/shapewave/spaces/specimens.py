@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, Ints, dots, lengths, unit
-from shapewave.errors import InputError
+from shapewave.errors import InputError, collected_repairs, report_repair
 from shapewave.geometry.shape import Shape, as_shape
 from shapewave.kernels.jobs import spread
 from shapewave.kernels.thinning import group_by_farthest
@@ -90,7 +91,7 @@ class Specimens:
         """Up to `count` rows, chosen and ordered by a number that neither pose nor the given order changes."""
         points = self.standardised().points
         order = np.argsort(dots(self.weights, dots(points, points) ** 2), kind="stable")
-        return order[np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)]
+        return order.take(np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(np.int64))
 
     def pooled(self) -> Specimens:
         """One shape of all the atoms."""
@@ -120,7 +121,10 @@ def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
     if not numbered:
         raise InputError("there are no shapes")
     task = partial(_specimen, workers=workers if len(numbered) == 1 else 1)
-    return Specimens.join(spread(task, numbered, workers, "preparing"))
+    specimens, repairs = zip(*spread(task, numbered, workers, "preparing"), strict=True)
+    for message in chain.from_iterable(repairs):
+        report_repair(message)
+    return Specimens.join(specimens)
 
 
 def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
@@ -132,14 +136,17 @@ def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
     return kept
 
 
-def _specimen(numbered: tuple[int, Shape | ArrayLike], workers: int | None) -> Specimens:
+def _specimen(numbered: tuple[int, Shape | ArrayLike], workers: int | None) -> tuple[Specimens, list[str]]:
     number, given = numbered
+    name = getattr(given, "name", None) or f"shape {number}"
     try:
-        shape, cloud, normals, survey, _ = repair(as_shape(given), workers=workers)
+        with collected_repairs() as repairs:
+            shape, cloud, normals, survey, _ = repair(as_shape(given), workers=workers)
     except InputError as error:
-        raise InputError(f"{getattr(given, 'name', None) or f'shape {number}'}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
     areas = cloud.unsort(survey.areas)
-    return _merged(shape.points, cloud.unsort(normals), areas / areas.sum(), MOST_ATOMS[shape.dim])
+    specimen = _merged(shape.points, cloud.unsort(normals), areas / areas.sum(), MOST_ATOMS[shape.dim])
+    return specimen, [f"{name}: {message}" for message in repairs]
 
 
 def _merged(points: Floats, normals: Floats, weights: Floats, count: int) -> Specimens:

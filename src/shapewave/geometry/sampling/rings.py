@@ -1,13 +1,12 @@
 """Ordered outlines as points evenly spaced by length."""
 
-import warnings
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats, Ints, as_floats, lengths, unit
-from shapewave.errors import InputError, RepairWarning
+from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.boundary import signed_area
 from shapewave.geometry.sampling import MAX_POINTS, check_count
 from shapewave.geometry.sampling.polylines import (
@@ -96,8 +95,7 @@ def _checked(rings: Iterable[ArrayLike]) -> list[Floats]:
             outlines.append(ring)
     if not outlines:
         raise InputError("a ring needs at least three vertices that are not on one line")
-    if flat := len(arrays) - len(outlines):
-        warnings.warn(f"left out {flat} rings that enclose nothing", RepairWarning, stacklevel=4)
+    warn_of_repair(len(arrays) - len(outlines), "left out {} rings that enclose nothing")
     return outlines
 
 
@@ -141,9 +139,7 @@ def _share_out(spans: Floats, n_points: int) -> Ints:
     least = np.clip(n_points // (2 * len(spans)), 3, POINTS_PER_SMALL_RING)
     kept = spans * n_points >= least * spans.sum()
     kept[np.argsort(-spans, kind="stable")[: max(1, n_points // (2 * least))]] = True
-    if not kept.all():
-        message = f"left out {np.sum(~kept)} rings too small for n_points={n_points}"
-        warnings.warn(message, RepairWarning, stacklevel=4)
+    warn_of_repair(np.sum(~kept), f"left out {{}} rings too small for n_points={n_points}")
 
     shares = np.where(kept, float(least), 0.0)
     free = kept
