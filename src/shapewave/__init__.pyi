@@ -27,6 +27,8 @@ from .registration.result import Registration as Registration
 from .spaces.classifier import ShapeClassifier as ShapeClassifier
 from .spaces.dictionary import ShapeDictionary as ShapeDictionary
 from .spaces.gram import gram as gram
+from .spaces.index import ShapeIndex as ShapeIndex
 from .spaces.pca import ShapePCA as ShapePCA
+from .spaces.similarity import similarity as similarity
 from .wave.smooth_distance import smooth_distance as smooth_distance
 from .wave.wave import Wave as Wave
