@@ -81,13 +81,13 @@ def test_hands_are_told_apart_unless_mirrors_are_allowed():
     shapes, labels = posed(right + list(map(mirrored, right))), [0, 0, 0, 1, 1, 1]
     assert sw.ShapeClassifier().fit(shapes, labels).score(shapes, labels) == 1
     blind = sw.ShapeClassifier(mirror=True).fit(shapes, labels).decision_function(shapes)
-    np.testing.assert_allclose(blind[:3], blind[3:], atol=0.05)
+    assert np.abs(blind).max() < 0.1  # a sure decision is about 1
 
 
 def test_a_large_set_is_compared_with_a_few_of_each_class(monkeypatch):
     monkeypatch.setitem(classifier.MOST_ANCHORS, 2, 6)
     model = sw.ShapeClassifier().fit(TRAIN)
-    assert len(model.anchors_.specimens) == 6
+    assert len(model.anchors_) == 6
     assert model.predict(TEST).tolist() == ANSWERS
 
 

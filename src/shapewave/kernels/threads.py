@@ -40,6 +40,8 @@ def in_chunks(
     which others share its chunk.
     """
     threads = count_workers(workers)
+    if count <= first:
+        return [task(0, count)] if count else []
     results: dict[int, Result] = {}
     lock = threading.Lock()
     taken = 0

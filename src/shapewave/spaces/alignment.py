@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from shapewave.arrays import Floats, dots
-from shapewave.errors import InputError
 from shapewave.kernels.jobs import blocks, spread
 from shapewave.spaces.specimens import Specimens, as_keep
 from shapewave.spaces.turning import SIGMA, best_turns, climb, polar_spectra, turns_from_spectra
@@ -44,9 +43,7 @@ class Alignment:
 
     def poses(self, specimens: Specimens, workers: int | None) -> Floats:
         """The homogeneous matrices (m, d + 1, d + 1) from each shape's own frame to the set's."""
-        dim = len(self.centre)
-        if specimens.dim != dim:
-            raise InputError(f"the model was fitted to {dim}D shapes, and these are {specimens.dim}D")
+        dim = specimens.matching(len(self.centre)).dim
         poses = np.tile(np.eye(dim + 1), (len(specimens), 1, 1))
         linear = poses[:, :dim, :dim]
         if self.reference is not None:

@@ -1,6 +1,7 @@
 """Which class a shape belongs to, and the reconstruction that shows why."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,20 +13,22 @@ from sklearn.utils.validation import check_is_fitted
 from shapewave.arrays import Array, Floats, Ints
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
-from shapewave.spaces.anchors import Anchors
 from shapewave.spaces.pca import ShapePCA
+from shapewave.spaces.portraits import Portraits
+from shapewave.spaces.similarity import Measure
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 from shapewave.wave.wave import Wave
 
-MOST_ANCHORS = {2: 2000, 3: 64}  # though every class gets at least one
+MOST_ANCHORS = {2: 2000, 3: 48}  # though every class gets at least one
 PENALTIES = np.geomspace(0.01, 3, 12)
+NO_DIFFERENCE = 1e-4  # a distance that sampling alone causes
 
 
 class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classifies 2D or 3D shapes, with nothing to tune.
 
-    The `"ridge"` rule is kernel ridge regression on how well each pair of shapes can be turned to overlap,
-    with its penalty chosen by leaving one out. The `"projection"` rule is the paper's: the class whose
+    The `"ridge"` rule is kernel ridge regression on `similarity`, with its penalty chosen by leaving one
+    out. The `"projection"` rule is the paper's: the class whose
     `n_components` principal components leave the smallest residual. `keep` and `mirror` are as in `ShapePCA`.
     """
 
@@ -86,13 +89,19 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return space.fit(self.specimens_[self.members_ == number])
 
     def _fit_ridge(self) -> None:
-        specimens, rows = self.specimens_, self._anchor_rows()
-        keep = as_keep(self.keep, self.mirror)
-        self.anchors_, kernel = Anchors.of(specimens, specimens[rows], keep, self.mirror, self.workers)
-        # The best of many turns is not quite a positive kernel, so its negative part is left out.
-        values, axes = np.linalg.eigh(kernel[rows] + kernel[rows].T)
+        portraits, rows = Portraits.of(self.specimens_, self.workers), self._anchor_rows()
+        self.anchors_, self._anchors = rows, portraits[rows]
+        others = np.setdiff1d(np.arange(len(portraits)), rows)
+        distances = np.empty((len(portraits), len(rows)))
+        distances[rows] = self._measure.within(self._anchors)
+        if len(others):
+            distances[others] = self._measure.between(portraits[others], self._anchors)
+        self.width_ = max(float(distances.mean()), NO_DIFFERENCE)
+        kernel = np.exp(-distances / self.width_)
+        # Similarity is not quite a positive kernel, so its negative part is left out.
+        values, axes = np.linalg.eigh(kernel[rows])
         positive = values > 1e-7 * values[-1]
-        whitening = axes[:, positive] / np.sqrt(values[positive] / 2)
+        whitening = axes[:, positive] / np.sqrt(values[positive])
         ridge = RidgeCV(PENALTIES).fit(kernel @ whitening, np.eye(len(self.classes_))[self.members_])
         self.weights_, self.offsets_ = whitening @ ridge.coef_.T, ridge.intercept_
 
@@ -104,10 +113,19 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, shapes: Shapes) -> Floats:
         check_is_fitted(self)
-        specimens = as_specimens(shapes, self.workers)
+        specimens = as_specimens(shapes, self.workers).matching(self.specimens_.dim)
         if self.spaces_:
             return -np.column_stack([space.residuals(specimens) for space in self.spaces_])
-        return np.asarray(self.anchors_.kernel(specimens, self.workers) @ self.weights_ + self.offsets_)
+        distances = self._measure.between(Portraits.of(specimens, self.workers), self._anchors)
+        return np.asarray(np.exp(-distances / self.width_) @ self.weights_ + self.offsets_)
+
+    @cached_property
+    def _anchors(self) -> Portraits:
+        return Portraits.of(self.specimens_[self.anchors_], self.workers)
+
+    @property
+    def _measure(self) -> Measure:
+        return Measure(bool(self.mirror), as_keep(self.keep, self.mirror), self.workers)
 
 
 def _own_labels(shapes: Sequence[Shape | ArrayLike]) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,6 +69,11 @@ class Specimens:
         """The root mean square distance of each boundary from its centre."""
         return np.asarray(np.sqrt(np.trace(self.covariances, axis1=1, axis2=2)))
 
+    def matching(self, dim: int) -> Specimens:
+        if self.dim != dim:
+            raise InputError(f"the model was fitted to {dim}D shapes, and these are {self.dim}D")
+        return self
+
     def moved(self, linear: Floats, shift: Floats | None = None) -> Specimens:
         """Under x ↦ linear·x + shift, one map (d, d) and (d,) for all or one for each."""
         normals = self.normals @ np.linalg.inv(linear)
@@ -110,6 +115,9 @@ class Specimens:
 
 Shapes = Iterable[Shape | ArrayLike] | Specimens
 
+# Shapes are immutable, and cross-validation brings each of them many times.
+_prepared: WeakKeyDictionary[Shape, Specimens] = WeakKeyDictionary()
+
 
 def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
     """Repaired, given normals if they have none, and weighted by length or area. Each keeps its place."""
@@ -117,14 +125,21 @@ def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
         return shapes
     if isinstance(shapes, Shape | str) or not isinstance(shapes, Iterable):
         raise InputError("give a list of shapes, such as read_many returns; put a single shape in a list")
-    numbered = list(enumerate(shapes))
-    if not numbered:
+    given = dict(enumerate(shapes))
+    if not given:
         raise InputError("there are no shapes")
-    task = partial(_specimen, workers=workers if len(numbered) == 1 else 1)
-    specimens, repairs = zip(*spread(task, numbered, workers, "preparing"), strict=True)
-    for message in chain.from_iterable(repairs):
-        report_repair(message)
-    return Specimens.join(specimens)
+    done = {n: _prepared[s] for n, s in given.items() if isinstance(s, Shape) and s in _prepared}
+    new = [(number, shape) for number, shape in given.items() if number not in done]
+    task = partial(_specimen, workers=workers if len(new) == 1 else 1)
+    for (number, shape), (specimen, repairs) in zip(
+        new, spread(task, new, workers, "preparing"), strict=True
+    ):
+        done[number] = specimen
+        for message in repairs:
+            report_repair(message)
+        if isinstance(shape, Shape):
+            _prepared[shape] = specimen
+    return Specimens.join([done[number] for number in given])
 
 
 def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
