@@ -122,9 +122,9 @@ def test_saved_fields_are_the_librarys():
 
 def test_demo():
     lines = run("demo -o new/out").output.splitlines()
-    assert [": closed" in line for line in lines] == [True] * 4 + [False] * 2
+    assert [": closed" in line for line in lines] == [True] * 4 + [False] * 3
     assert trimesh.load("new/out/knot.ply").euler_number == 0
-    for name in ("fig1", "fig2"):
+    for name in ("fig1", "fig2", "fig3"):
         with Image.open(f"new/out/{name}.png") as image:
             assert image.width > 1000
 

@@ -5,20 +5,25 @@ Verbs import the library inside their functions, so that `--help` loads neither 
 
 import click
 
+from shapewave.cli.classify import classify
 from shapewave.cli.demo import demo
 from shapewave.cli.distance import distance
 from shapewave.cli.field import field
 from shapewave.cli.messages import OneLineGroup
 from shapewave.cli.normals import normals
+from shapewave.cli.pca import pca
 from shapewave.cli.reconstruct import reconstruct
 from shapewave.cli.register import register
+from shapewave.cli.search import search
 
 
 @click.group(
     cls=OneLineGroup,
-    commands=[demo, distance, field, normals, reconstruct, register],
+    commands=[classify, demo, distance, field, normals, pca, reconstruct, register, search],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="shapewave")
 def main() -> None:
-    """Closed curves, watertight surfaces and distance fields from points, masks and meshes."""
+    """Closed curves, watertight surfaces and distance fields from points, masks and meshes;
+    registration; and PCA, classification and search of collections.
+    """

@@ -1,6 +1,8 @@
 """`shapewave demo`."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,10 +19,11 @@ from shapewave.cli.reconstruct import summary
     help="A folder, which is made if need be.",
 )
 def demo(output: Path) -> None:
-    """Reconstruct some built-in shapes, and draw the paper's Fig. 1 and Fig. 2."""
+    """Reconstruct some built-in shapes, and draw the paper's three figures."""
     from shapewave import examples
     from shapewave.io.atomic import replacing
     from shapewave.plot.figure_one import figure_one
+    from shapewave.plot.figure_three import figure_three
     from shapewave.plot.figures import save_png
     from shapewave.plot.registration import figure_two
 
@@ -34,12 +37,17 @@ def demo(output: Path) -> None:
         click.echo(f"{result}: {summary(boundary)}")
 
     body, fin, eye = (sw.Wave(part, tau=0.03**2, lam=0.08) for part in examples.fish_parts(spacing=0.045))
-    with replacing(output / "fig1.png") as file:
-        save_png(file, figure_one(body + fin + eye, scanline=-0.04))
-    click.echo(f"{output / 'fig1.png'}: a fish as the sum of three waves")
-
-    with replacing(output / "fig2.png") as file:
-        save_png(
-            file, figure_two(sw.Shape.from_rings([examples.fish_rings()["body"]], n_points=400), trials=10)
-        )
-    click.echo(f"{output / 'fig2.png'}: noisy points aligned by their likelihood")
+    outline = sw.Shape.from_rings([examples.fish_rings()["body"]], n_points=400)
+    aircraft = [
+        [examples.aircraft(kind, seed, n_points=100) for seed in range(30)] for kind in ("delta", "swing")
+    ]
+    figures: dict[str, Callable[[], Any]] = {
+        "a fish as the sum of three waves": lambda: figure_one(body + fin + eye, scanline=-0.04),
+        "noisy points aligned by their likelihood": lambda: figure_two(outline, trials=10),
+        "unseen aircraft from the principal components of others": lambda: figure_three(aircraft),
+    }
+    for number, (caption, draw) in enumerate(figures.items(), 1):
+        path = output / f"fig{number}.png"
+        with replacing(path) as file:
+            save_png(file, draw())
+        click.echo(f"{path}: {caption}")

@@ -1,4 +1,4 @@
-"""The arguments and checks shared by verbs that turn one file into another."""
+"""The arguments and checks shared by the verbs."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,12 +13,15 @@ Verb = Callable[..., None]
 def input_and_output(output_help: str) -> Callable[[Verb], Verb]:
     """Adds `source`, `output`, and the options of `read`."""
     path = click.Path(path_type=Path, dir_okay=False)
-    parameters = [
+    return together(
         click.argument("source", metavar="INPUT", type=path),
         click.option("-o", "--output", required=True, type=path, help=output_help),
-        click.option("--ordered", is_flag=True, help="Take a table's rows as a ring, in order."),
-        click.option("--invert", is_flag=True, help="Swap an image's object and background."),
-    ]
+        read_options,
+    )
+
+
+def together(*parameters: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
+    """Several of click's decorators as one, listed by --help in this order."""
 
     def decorate(verb: Verb) -> Verb:
         for parameter in reversed(parameters):
@@ -26,6 +29,12 @@ def input_and_output(output_help: str) -> Callable[[Verb], Verb]:
         return verb
 
     return decorate
+
+
+read_options = together(
+    click.option("--ordered", is_flag=True, help="Take a table's rows as a ring, in order."),
+    click.option("--invert", is_flag=True, help="Swap an image's object and background."),
+)
 
 
 def grid_options(verb: Verb) -> Verb:

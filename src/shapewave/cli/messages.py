@@ -28,7 +28,11 @@ class OneLineGroup(click.Group):
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    click.echo(f"Warning: {_one_line(message)}", err=True)
+    show_line("Warning", message)
+
+
+def show_line(kind: str, message: object) -> None:
+    click.echo(f"{kind}: {_one_line(message)}", err=True)
 
 
 def _one_line(message: object) -> str:

@@ -76,7 +76,7 @@ def rebuilt(arrays: Mapping[str, Array], prefix: str = "") -> Any:
         case "dict":
             return {name: part(number) for number, name in enumerate(part("names"))}
     cls = class_of(kind)
-    if is_dataclass(cls):
+    if isinstance(cls, type) and is_dataclass(cls):
         return cls(**{field.name: part(field.name) for field in fields(cls)})
     if kind in WAVE_ATTRIBUTES:
         item = cls(**{name: part(name) for name in WAVE_ARGUMENTS})

@@ -1,0 +1,150 @@
+"""What the verbs that work on collections share: their options, and going on past a bad file."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+import shapewave as sw
+from shapewave.cli.files import check_output, read_options, together
+from shapewave.cli.messages import show_line
+from shapewave.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+Model = TypeVar("Model")
+
+FILE = click.Path(path_type=Path, dir_okay=False)
+SOURCE = click.Path(path_type=Path)
+
+collection_options = together(
+    click.option("--mirror", is_flag=True, help="Take a shape and its mirror image as the same."),
+    click.option(
+        "--keep",
+        multiple=True,
+        type=click.Choice(["position", "size", "rotation"]),
+        help="Let this count as a difference between shapes. Repeat it to keep several.",
+    ),
+    click.option("--save", type=FILE, help="Keep the model for later, as .npz."),
+    read_options,
+)
+
+
+class Batch:
+    """Reads shapes of one dimension. A bad file is named and left out, and fails the verb only at its end."""
+
+    def __init__(self, *, ordered: bool, invert: bool) -> None:
+        from shapewave.io.options import ReadOptions
+
+        self.options = ReadOptions(ordered=ordered, invert=invert)
+        self.dim: int | None = None
+        self.n_failed = 0
+
+    def read(self, sources: Sequence[Path], *, labelled: bool = False) -> list[sw.Shape]:
+        from shapewave.io.many import read_each
+
+        found = []
+        for source in sources:
+            try:
+                found += read_each(source, self.options, self._fail, prepare=_repaired)
+            except InputError as error:
+                if len(sources) == 1:
+                    raise
+                self._fail(error)
+        if found and not self.dim:
+            self.dim = Counter(shape.dim for _, shape in found).most_common(1)[0][0]
+        if labelled and found and not any(shape.label for _, shape in found):
+            raise InputError(f"{sources[0]}: put each class in a sub-folder of its own")
+        shapes = []
+        for path, shape in found:
+            if shape.dim != self.dim:
+                self._fail(InputError(f"{path}: it is {shape.dim}D, but the collection is {self.dim}D"))
+            elif labelled and not shape.label:
+                self._fail(InputError(f"{path}: it is in no sub-folder, so it has no class"))
+            else:
+                shapes.append(shape)
+        if not shapes:
+            raise InputError("none of the files could be used")
+        return shapes
+
+    def finish(self) -> None:
+        if self.n_failed:
+            raise InputError(f"left out {counted(self.n_failed, 'file')} that could not be used")
+
+    def _fail(self, error: InputError) -> None:
+        self.n_failed += 1
+        show_line("Error", error)
+
+
+def check_outputs(sources: Iterable[Path], outputs: Mapping[str, Path | None]) -> None:
+    """`outputs` has each file, if it is wanted, under the extension that it needs."""
+    from shapewave.io.formats import READERS, by_extension
+
+    for extension, output in outputs.items():
+        if output is None:
+            continue
+        by_extension({extension: None}, output, "write")
+        for source in sources:
+            check_output(output, source)
+            if extension in READERS:
+                check_outside(output, source)
+
+
+def check_outside(output: Path, source: Path) -> None:
+    if output.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"{output}: in {source} it would be taken for a specimen; put it outside")
+
+
+def saved_model(source: Path, kind: type[Model], training_options: Sequence[str]) -> Model | None:
+    """The model in a .npz file, or None for any other source."""
+    if source.suffix.lower() != ".npz":
+        return None
+    context = click.get_current_context()
+    for option in context.command.params:
+        given = context.get_parameter_source(str(option.name)) is click.core.ParameterSource.COMMANDLINE
+        if given and option.name in training_options:
+            raise InputError(f"{option.opts[-1]} applies to a folder, and {source} is already made")
+    model: Any = sw.load(source)
+    if not isinstance(model, kind):
+        raise InputError(f"{source}: it holds a {type(model).__name__}, not a {kind.__name__}")
+    return model
+
+
+def save_model(path: Path | None, model: object) -> None:
+    if path:
+        sw.save(path, model)
+        click.echo(f"{path}: the saved {type(model).__name__}", err=True)
+
+
+def write_table(output: Path | None, columns: Mapping[str, ArrayLike], summary: str) -> None:
+    """As CSV, to the file or else to standard output."""
+    from shapewave.io.atomic import replacing
+    from shapewave.io.tables import write_columns
+
+    if output is None:
+        write_columns(sys.stdout.buffer, columns)
+    else:
+        with replacing(output) as file:
+            write_columns(file, columns)
+        click.echo(f"{output}: {summary}")
+
+
+def names_and_labels(shapes: Sequence[sw.Shape]) -> dict[str, Any]:
+    return {"name": [shape.name for shape in shapes], "label": [shape.label for shape in shapes]}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _repaired(shape: sw.Shape) -> sw.Shape:
+    """A model would refuse the whole collection for one shape that cannot be repaired."""
+    from shapewave.reconstruction.repair import repair
+
+    return repair(shape, workers=1).shape.replace(attributes={})

@@ -1,0 +1,75 @@
+"""Small pictures of shapes, as the data that the report's page draws."""
+
+from base64 import b64encode
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+
+from shapewave.arrays import Floats, dots, lengths
+from shapewave.errors import InputError
+from shapewave.geometry.boundary import Curves
+from shapewave.geometry.shape import Shape
+from shapewave.reconstruction.reconstruct import reconstruct
+from shapewave.spaces.specimens import Specimens
+from shapewave.wave.wave import Wave
+
+Sketch = dict[str, object]
+
+MOST_POINTS = {2: 600, 3: 4000}
+LEVELS = 32767
+MOST_ATOMS = 10_000  # past this, a wave is condensed before it is traced
+CELL = 0.5  # of an atom's width, and of a unit normal
+# A point covers this share of the way to its nth nearest neighbour, which leaves no gaps.
+COVER = {2: (2, 0.6), 3: (5, 0.75)}
+
+
+def sketch_of_points(shape: Shape, count: int) -> Sketch:
+    """Up to `count` oriented points, each to be drawn as a stroke or a disc across its normal."""
+    assert shape.normals is not None
+    whole = Specimens(shape.points[None], shape.normals[None], np.ones((1, len(shape))) / len(shape))
+    points, normals, _ = whole.thinned(count).atoms(0)
+    nth, share = COVER[shape.dim]
+    gaps = KDTree(points).query(points, [min(nth + 1, len(points))])[0]
+    return _packed(points, normals * share * np.minimum(gaps, 3 * np.median(gaps)))
+
+
+def sketch_of_wave(wave: Wave) -> Sketch | None:
+    """Its boundary, or None if it has none."""
+    try:
+        boundary = reconstruct(condensed(wave) if len(wave) > MOST_ATOMS else wave)
+    except InputError:
+        return None
+    if isinstance(boundary, Curves):
+        return _packed(boundary.vertices) | {"offsets": boundary.offsets.tolist(), "rings": boundary.n_rings}
+    count = MOST_POINTS[3]
+    return sketch_of_points(Shape.from_mesh(boundary.vertices, boundary.faces, n_points=count), count)
+
+
+def condensed(wave: Wave) -> Wave:
+    """Nearly the same wave of one τ and λ, with one atom for all those that lie close and face alike.
+
+    A mode has the atoms of every specimen, which for thousands would take minutes to trace.
+    """
+    points, tau, lam = wave.shape.points, wave.tau[0], wave.lam[0]
+    cells = np.floor(np.hstack([points / np.sqrt(tau), wave.normals]) / CELL).astype(np.int64)
+    cells -= cells.min(axis=0)
+    groups = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True)[1]
+    members = csr_array((np.ones(len(wave)), (groups, np.arange(len(wave)))))
+    centres = members @ points / members.sum(axis=1)[:, None]
+    phases = np.exp(1j * dots(wave.normals, centres[groups] - points) / lam)
+    shape = Shape(centres, members @ wave.normals)
+    return Wave(shape, tau=tau, lam=lam, amplitudes=members @ (wave.amplitudes * phases))
+
+
+def _packed(points: Floats, *vectors: Floats) -> Sketch:
+    """Rows of 16-bit numbers in base 64, in steps of `unit` from `centre`."""
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    rows = np.hstack([points - centre, *vectors])
+    unit = np.abs(rows).max() / LEVELS
+    return {
+        "rows": b64encode(np.rint(rows / unit).astype("<i2").tobytes()).decode(),
+        "centre": centre.tolist(),
+        "unit": unit,
+        "radius": np.abs(points - centre).max() if len(centre) == 2 else lengths(points - centre).max(),
+    }

@@ -1,0 +1,88 @@
+"""Waves, models and indexes in files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from saved.make import HERE, MAKERS, aircraft, results
+
+import shapewave as sw
+
+RECORDED = {
+    name: numbers
+    for path in HERE.glob("results-*.json")
+    for name, numbers in json.loads(path.read_text()).items()
+}
+
+
+def again(item, folder):
+    sw.save(folder / "item.npz", item)
+    return sw.load(folder / "item.npz")
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_an_item_gives_the_same_results_after_saving(name, tmp_path):
+    item = MAKERS[name]()
+    loaded = again(item, tmp_path)
+    assert type(loaded) is type(item)
+    np.testing.assert_allclose(results(loaded), results(item), rtol=1e-9, atol=1e-12)
+    assert f"{name}-1.npz" in RECORDED
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_kept_file_gives_its_recorded_results(name):
+    np.testing.assert_allclose(results(sw.load(HERE / name)), RECORDED[name], rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["wave", "fitted-wave"])
+def test_a_wave_keeps_what_its_shape_carries(name):
+    shape = sw.load(HERE / f"{name}-1.npz").shape
+    assert (shape.name, shape.label, shape.frame) == ("delta-0", "delta", sw.Frame((4, 3), (0.5, 2.0)))
+    assert (shape.attributes["color"].dtype, shape.attributes["a.kind"][0]) == (np.uint8, "é")
+
+
+@pytest.mark.parametrize(
+    "labels", [np.array(["a", "a", "b", "b"], object), [3, 3, 7, 7], [True, True, False, False]]
+)
+def test_labels_and_parameters_keep_their_types(labels, tmp_path):
+    model = sw.ShapeClassifier(keep=("size",), workers=1).fit(aircraft(range(2)), labels)
+    loaded = again(model, tmp_path)
+    assert loaded.get_params() == model.get_params() | {"workers": None}
+    assert loaded.classes_.dtype == model.classes_.dtype
+    assert loaded.predict(aircraft(range(2))).tolist() == list(labels)
+
+
+def test_a_loaded_index_can_grow():
+    index = sw.load(HERE / "index-1.npz")
+    index.add(aircraft([7]))
+    assert index.names_[index.query(aircraft([7])[1], 1)[0][0]] == "swing-7"
+
+
+def test_what_cannot_be_saved_leaves_no_file(tmp_path):
+    impostor = type("Wave", (), {})()
+    for item in ([1, 2], impostor, sw.Shape([[0, 0]], attributes={"odd": np.array([Path()])})):
+        with pytest.raises(sw.InputError, match="save"):
+            sw.save(tmp_path / "item.npz", item)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["fitted-wave", "pca"])
+def test_damage_is_refused(name, tmp_path):
+    path, whole = tmp_path / "damaged.npz", (HERE / f"{name}-1.npz").read_bytes()
+    with np.load(HERE / f"{name}-1.npz") as file:
+        arrays = dict(file)
+    largest = max(arrays, key=lambda key: arrays[key].nbytes)
+    inside = whole.index(arrays[largest].tobytes("A"))
+    for content in (b"", whole[: len(whole) // 2], whole[:inside] + b"damage" + whole[inside + 6 :]):
+        path.write_bytes(content)
+        with pytest.raises(sw.InputError, match=r"damaged\.npz"):
+            sw.load(path)
+    changes = [{"kind": "Registration"}, {largest: np.array([Path()])}]  # an unlisted class; a pickle
+    for changed in [
+        *(arrays | change for change in changes),
+        *({k: v for k, v in arrays.items() if k != key} for key in arrays),
+    ]:
+        np.savez(path, **changed)
+        with pytest.raises(sw.InputError, match="not a whole file"):
+            sw.load(path)
