@@ -60,7 +60,7 @@ def query_time(data):
     header("outlines", "seconds to add", "ms a query", "with mirrors", "re-ranked, with mirrors")
     shapes, rng = posed_set(data, "mpeg7")[0], np.random.default_rng(1)
     index, probes = sw.ShapeIndex(), [posed(shape, rng) for shape in shapes[::100]]
-    for count in 1000, 10_000, 20_000, 40_000:
+    for count in 1000, 10_000, 20_000:
         more = [posed(shapes[number % len(shapes)], rng) for number in range(len(index), count)]
         times = [timed(lambda: index.add(more))[1]]
         for mirror, rerank in (False, False), (True, False), (True, True):

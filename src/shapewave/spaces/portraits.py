@@ -16,7 +16,7 @@ from shapewave.kernels.tree import in_3d
 from shapewave.spaces.specimens import Specimens
 from shapewave.spaces.turning import STAGES, Spectra, polar_spectra
 
-ATOMS = {2: 128, 3: 768}  # for the chords
+CHORD_ATOMS, OUTSIDE_ATOMS = {2: 128, 3: 768}, 768
 BLOCK = {2: 32, 3: 2}
 THINNEST = 0.01  # added to each variance, so that a needle is not stretched without limit
 DEPTH, INNER_WEIGHT = 0.15, 0.02  # how an atom's weight in the outside falls with its depth, and to what
@@ -57,8 +57,8 @@ class Portraits:
 def _portray(specimens: Specimens) -> Portraits:
     shapes = specimens.standardised()
     whole = _rounder(shapes)
-    outside = _rounder(_outside(shapes.thinned(2 * ATOMS[shapes.dim])))
-    few = whole.thinned(ATOMS[shapes.dim])
+    outside = _rounder(_outside(shapes.thinned(OUTSIDE_ATOMS)))
+    few = whole.thinned(CHORD_ATOMS[shapes.dim])
     chords = np.array([_chords(*few.atoms(row)) for row in range(len(few))], np.float32)
     return Portraits(_waves(whole), _waves(outside), chords, specimens.centres, specimens.sizes)
 
@@ -73,8 +73,8 @@ def _outside(shapes: Specimens) -> Specimens:
     """With the weight on the atoms that lie near the convex hull and face the way it does."""
     weights = shapes.weights.copy()
     for row, (points, normals) in enumerate(zip(shapes.points, shapes.normals, strict=True)):
-        heights = points @ normals.T  # the shape's own normals are directions that turn with it
-        depths = heights.max(axis=0) - heights + 0.5 * (1 - normals @ normals.T)
+        reaches = (points @ normals.T).max(axis=0)  # along its own normals, as those turn with the shape
+        depths = reaches + 0.5 - (points + 0.5 * normals) @ normals.T  # plus ½(1 − cos) for facing away
         weights[row] *= INNER_WEIGHT + np.exp(-depths.min(axis=1) / DEPTH)
     return Specimens(shapes.points, shapes.normals, weights / weights.sum(axis=1)[:, None]).standardised()
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, dots
+from shapewave.arrays import Floats, dots
 from shapewave.kernels.jobs import blocks, spread
 from shapewave.spaces.portraits import Portraits
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 from shapewave.spaces.turning import SIGMA, best_turns, climb, turns_from_spectra
 
 FLOOR = 0.002  # added to each mismatch, so that one perfect match cannot hide the others
-SIDE = {2: 64, 3: 8}  # of a square block of pairs
+SIDE = {2: 64, 3: 4}  # of a square block of pairs
 WIDEST = {2: 1024, 3: 8}  # of a block with few rows
 
 
@@ -65,33 +65,32 @@ class Measure:
         mean = np.exp(np.log(np.maximum(mismatches, 0) + FLOOR).mean(axis=0))
         return np.asarray(np.maximum(mean - FLOOR, 0) + self._placement(*pair))
 
-    def _overlaps(self, first: Portraits, second: Portraits) -> Iterable[Array]:
-        """Of the whole waves, then of the outsides."""
-        for a, b in (first.whole, second.whole), (first.outside, second.outside):
-            if first.dim == 3:
-                yield self._solid_overlaps(a, b)
-            elif "rotation" in self.keep:
-                yield (a.reshape(len(a), -1).conj() @ b.reshape(len(b), -1).T).real.astype(np.float64)
-            else:
-                yield turns_from_spectra(a, b, self.mirror)[1]
-
-    def _solid_overlaps(self, first: Specimens, second: Specimens) -> Floats:
-        if "rotation" in self.keep:
+    def _overlaps(self, first: Portraits, second: Portraits) -> list[Floats]:
+        """Of the whole waves, and of the outsides."""
+        views = (first.whole, second.whole), (first.outside, second.outside)
+        if first.dim == 3:  # one search serves both, as it is slow
             pairs = np.indices((len(first), len(second))).reshape(2, -1).T
-            overlaps = climb(first, second, pairs, np.tile(np.eye(3), (len(pairs), 1, 1)), SIGMA, 0)[1]
-            return overlaps.reshape(len(first), len(second))
+            turns = self._solid_turns(*views[0]).reshape(-1, 3, 3)
+            return [climb(a, b, pairs, turns, SIGMA, 0)[1].reshape(len(a), len(b)) for a, b in views]
+        if "rotation" in self.keep:
+            return [np.tensordot(a.conj(), b, ((1, 2), (1, 2))).real.astype(np.float64) for a, b in views]
+        return [turns_from_spectra(a, b, self.mirror)[1] for a, b in views]
+
+    def _solid_turns(self, first: Specimens, second: Specimens) -> Floats:
+        turns = np.tile(np.eye(3), (len(first), len(second), 1, 1))
+        if "rotation" in self.keep:
+            return turns
         # The search may end elsewhere if the two swap roles, so the flatter one always moves.
         moves = np.linalg.det(first.covariances)[:, None] <= np.linalg.det(second.covariances)
-        overlaps = np.empty(moves.shape)
         for row, ahead in enumerate(moves):
             if ahead.any():
-                overlaps[row, ahead] = best_turns(first[row], second[ahead], self.mirror)[1][0]
+                turns[row, ahead] = best_turns(first[row], second[ahead], self.mirror)[0][0]
             if not ahead.all():
-                overlaps[row, ~ahead] = best_turns(second[~ahead], first[row], self.mirror)[1][:, 0]
-        return overlaps
+                turns[row, ~ahead] = best_turns(second[~ahead], first[row], self.mirror)[0][:, 0].mT
+        return turns
 
     def _chords(self, first: Portraits, second: Portraits) -> Floats:
-        hands = [first.chords]
+        hands = [first.chords.copy()]  # NumPy rounds a @ a.T another way, but not once pickled apart
         if self.mirror:
             hands.append(first.chords.reshape(len(first), -1, 2)[..., ::-1].reshape(len(first), -1))
         return 1 - np.asarray(np.max([chords @ second.chords.T for chords in hands], axis=0), np.float64)
