@@ -22,7 +22,7 @@ from shapewave.spaces.similarity import Measure
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 
 SHORTLIST = 64  # in 3D, where a pair is slow, only so many members are scored in full
-POOL = {2: 256, 3: 32}  # the members whose neighbourhoods re-rank a query
+POOL = {2: 320, 3: 32}  # the members whose neighbourhoods re-rank a query
 ROWS = 128  # of an (m, m) table that are held at once
 
 
