@@ -27,7 +27,7 @@ def test_many_outlines_go_through_the_lattice_and_equal_the_closed_form():
     ]
     assert _cheaper_lattice(waves) is not None
     found, expected = sw.gram(waves), by_pairs(waves)
-    np.testing.assert_allclose(found, expected, atol=1e-9 * np.abs(expected).max())
+    np.testing.assert_allclose(found, expected, atol=1e-8 * np.abs(expected).max())
     assert np.array_equal(found, sw.gram(waves, workers=1))
 
 
@@ -37,7 +37,7 @@ def test_any_waves_give_a_hermitian_positive_matrix(seed, dim, count):
     rng = np.random.default_rng(seed)
     waves = [random_wave(rng, 20, dim) for _ in range(count)]
     found = sw.gram(waves)
-    np.testing.assert_allclose(found, by_pairs(waves), atol=1e-9 * np.abs(found).max())
+    np.testing.assert_allclose(found, by_pairs(waves), atol=1e-8 * np.abs(found).max())
     assert np.array_equal(found, found.conj().T)
     assert np.linalg.eigvalsh(found)[0] > -1e-9 * np.abs(found).max()
 

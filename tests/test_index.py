@@ -108,7 +108,7 @@ def test_a_large_solid_collection_is_shortlisted(monkeypatch):
 def test_bad_queries_name_their_cause(index):
     with pytest.raises(sw.InputError, match="k must"):
         index.query(PROBE, 0)
-    with pytest.raises(sw.InputError, match="2D and 3D"):
+    with pytest.raises(sw.InputError, match="fitted to 2D"):
         index.query(examples.sphere(200))
     with pytest.raises(NotFittedError):
         sw.ShapeIndex().query(PROBE)

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import shapewave as sw
 from shapewave.spaces import pca as pca_module
+from shapewave.spaces import span
 
 RNG = np.random.default_rng(0)
 STRETCHES, LOBES = RNG.uniform(1.15, 1.45, 20), RNG.uniform(0.07, 0.11, 20)
@@ -141,6 +142,21 @@ def test_holes_and_parts_are_kept():
     assert len(sw.reconstruct(model.project(plate(0.36))).rings) == 3
 
 
+def test_unlike_shapes_get_wider_atoms_so_that_their_modes_stay_whole():
+    shapes = [leaf(0.05, stretch) for stretch in np.geomspace(1, 4, 12)]
+    model = sw.ShapePCA().fit(shapes)
+    assert model.width_ > 0.2
+    assert [len(sw.reconstruct(model.mode(0, k)).rings) for k in (-1, 0, 1)] == [1, 1, 1]
+    assert sw.ShapePCA(width=0.07).fit(shapes).width_ == 0.07
+
+
+def test_a_condensed_combination_is_nearly_the_same_wave(pca, monkeypatch):
+    whole = pca.mode(0, 1)
+    monkeypatch.setattr(span, "MOST_ATOMS", 0)
+    assert len(pca.mode(0, 1)) < len(whole) / 2
+    assert (pca.mode(0, 1) - whole).norm() < 0.04 * whole.norm()
+
+
 def test_a_stretch_is_the_first_mode_in_3d():
     stretches = np.linspace(1, 1.3, 6)
     model = sw.ShapePCA().fit(posed([lump(s, seed=i) for i, s in enumerate(stretches)]))
@@ -173,6 +189,7 @@ def test_a_repair_names_its_specimen():
         (lambda pca: sw.ShapePCA().fit(leaf()), "list of shapes"),
         (lambda pca: sw.ShapePCA().fit([leaf(), lump()]), "2D and 3D"),
         (lambda pca: sw.ShapePCA().fit([leaf(), [[0, 0]]]), "shape 1: one point"),
+        (lambda pca: sw.ShapePCA(width=0).fit(LEAVES[:2]), "width"),
         (lambda pca: sw.ShapePCA(0).fit(LEAVES[:2]), "n_components"),
         (lambda pca: sw.ShapePCA(keep=("colour",)).fit(LEAVES[:2]), "colour"),
         (lambda pca: sw.ShapePCA(keep=("rotation",), mirror=True).fit(LEAVES[:2]), "not both"),

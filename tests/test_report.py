@@ -10,7 +10,6 @@ from selenium.webdriver.support.select import Select
 import shapewave as sw
 from shapewave import examples
 from shapewave.plot.report import pca_report
-from shapewave.plot.sketches import condensed
 
 MARKUP = """</script><!--<img src=x onerror="document.title='ran'"> $data & 'é'"""
 INKED = """return [...document.querySelectorAll(arguments[0])].map(canvas =>
@@ -46,14 +45,6 @@ def point_at(browser, specimen):
     offset = round(x - canvas.size["width"] / 2), round(y - canvas.size["height"] / 2)
     webdriver.ActionChains(browser, duration=0).move_to_element_with_offset(canvas, *offset).perform()
     return find(browser, "#chosen b").text
-
-
-def test_a_condensed_wave_has_the_same_boundary():
-    shapes = [examples.aircraft("delta", seed) for seed in range(40)]
-    wave = sum(sw.Wave(shape, tau=0.06**2, lam=0.06) for shape in shapes)
-    few = condensed(wave)
-    assert len(few) < len(wave) / 5
-    assert sw.reconstruct(wave).assign(sw.reconstruct(few).vertices).distance.mean() < 0.002
 
 
 def test_outlines(browser, tmp_path):

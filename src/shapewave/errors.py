@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import SupportsInt
 
-_collected: ContextVar[list[str] | None] = ContextVar("repairs", default=None)
+_held: ContextVar[list[Warning] | None] = ContextVar("warnings", default=None)
 
 
 class InputError(ValueError):
@@ -18,28 +18,42 @@ class RepairWarning(UserWarning):
     """Input that was mended before use. The message gives the count."""
 
 
+def warn(warning: Warning) -> None:
+    if (held := _held.get()) is not None:
+        held.append(warning)
+        return
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("shapewave.", "contextlib")):
+        frame, level = frame.f_back, level + 1  # the warning names the caller's line, not ours
+    warnings.warn(warning, stacklevel=level)
+
+
 def warn_of_repair(count: SupportsInt, message: str) -> None:
     """Warn, unless the count is zero. It takes the place of `{}` in the message."""
     if int(count):
-        report_repair(message.format(f"{int(count):,}"))
-
-
-def report_repair(message: str) -> None:
-    if (collected := _collected.get()) is not None:
-        collected.append(message)
-        return
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("shapewave."):
-        frame, level = frame.f_back, level + 1  # the warning names the caller's line, not ours
-    warnings.warn(message, RepairWarning, stacklevel=level)
+        warn(RepairWarning(message.format(f"{int(count):,}")))
 
 
 @contextmanager
-def collected_repairs() -> Iterator[list[str]]:
-    """Holds back this thread's warnings, so that a worker can hand them on with the name of their shape."""
-    messages: list[str] = []
-    token = _collected.set(messages)
+def holding_warnings() -> Iterator[list[Warning]]:
+    """Collects our warnings from this thread alone, which `warnings.catch_warnings` cannot do."""
+    held: list[Warning] = []
+    token = _held.set(held)
     try:
-        yield messages
+        yield held
     finally:
-        _collected.reset(token)
+        _held.reset(token)
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Puts a name before the block's warnings, and before the `InputError` for what it refuses or cannot open."""
+    try:
+        with holding_warnings() as held:
+            yield
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from error
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    for warning in held:
+        warn(type(warning)(f"{name}: {warning}"))

@@ -11,8 +11,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from shapewave.errors import InputError
-from shapewave.io.naming import naming
+from shapewave.errors import InputError, naming
 
 MAX_UNPACKED_BYTES = 1 << 32
 LITTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin", "@eadir"}

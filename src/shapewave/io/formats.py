@@ -6,11 +6,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import BinaryIO, TypeVar
 
-from shapewave.errors import InputError
+from shapewave.errors import InputError, naming
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
-from shapewave.io.naming import naming
 from shapewave.io.options import ReadOptions
 
 T = TypeVar("T")

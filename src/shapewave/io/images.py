@@ -1,13 +1,12 @@
 """Images of an object on a plain background, and TIFF stacks of them."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from shapewave.arrays import Array, Bools
-from shapewave.errors import InputError
+from shapewave.errors import InputError, warn
 from shapewave.geometry.sampling.masks import MAX_CELLS, check_size
 from shapewave.geometry.shape import Shape
 from shapewave.io.options import ReadOptions
@@ -74,7 +73,7 @@ def _foreground(pixels: Array) -> Bools:
         raise InputError("the image is not an object on a plain background; threshold it into a mask first")
     if _border(mask[..., None]).mean() > 1 - CLEAR_BORDER:
         message = "object and background share the image's border; if they came out swapped, use invert"
-        warnings.warn(message, stacklevel=4)
+        warn(UserWarning(message))
     return mask
 
 

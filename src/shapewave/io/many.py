@@ -1,26 +1,20 @@
 """`read_many`: every shape in a folder, a zip or a file."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from os import PathLike
 from os.path import commonpath
 from pathlib import Path, PurePath
-from typing import Any
 
-from shapewave.errors import InputError
+from shapewave.errors import InputError, naming, warn
 from shapewave.geometry.shape import Shape
 from shapewave.io.folders import Member, OnError, members_of
 from shapewave.io.formats import READERS, shapes_in
-from shapewave.io.naming import naming
 from shapewave.io.options import ReadOptions
 from shapewave.kernels.jobs import spread
 
 MOST_NAMED = 5
-
-_collected: ContextVar[list[Warning]] = ContextVar("warnings")
 
 
 def read_many(
@@ -58,12 +52,9 @@ def read_each(
             paths, labels, files = [source], [None], [(source, source)]
         else:
             raise InputError(f"{source}: No such file or folder")
-        with _collecting_warnings():
-            outcomes = spread(partial(_attempt, options=options, prepare=prepare), files, workers, "reading")
+        outcomes = spread(partial(_attempt, options=options, prepare=prepare), files, workers, "reading")
     found = []
-    for path, label, (shapes, messages) in zip(paths, labels, outcomes, strict=True):
-        for message in messages:
-            warnings.warn(f"{path}: {message}", type(message), stacklevel=3)
+    for path, label, shapes in zip(paths, labels, outcomes, strict=True):
         if isinstance(shapes, InputError):
             on_error(shapes)
         else:
@@ -73,34 +64,15 @@ def read_each(
 
 def _attempt(
     file: tuple[Path, Path], options: ReadOptions, prepare: Callable[[Shape], Shape] | None
-) -> tuple[list[Shape] | InputError, list[Warning]]:
-    """A file's shapes and warnings, or its error. They are reported afterwards, in the files' order."""
+) -> list[Shape] | InputError:
+    """A file's shapes, or its error, which is reported afterwards in the files' order."""
     path, known_as = file
-    token = _collected.set([])
     try:
         shapes = shapes_in(path, options, known_as=known_as)
         with naming(known_as):
-            return list(map(prepare, shapes)) if prepare else shapes, _collected.get()
+            return list(map(prepare, shapes)) if prepare else shapes
     except InputError as error:
-        return error, []
-    finally:
-        _collected.reset(token)
-
-
-@contextmanager
-def _collecting_warnings() -> Iterator[None]:
-    """Each thread's warnings go to its own list. A `catch_warnings` in each would mix them up."""
-    show = warnings.showwarning
-
-    def collect(message: Any, *details: Any, **named: Any) -> None:
-        if (messages := _collected.get(None)) is None:
-            show(message, *details, **named)
-        else:
-            messages.append(message)
-
-    with warnings.catch_warnings(action="always", category=UserWarning):
-        warnings.showwarning = collect
-        yield
+        return error
 
 
 def _of_known_formats(members: list[Member], source: Path) -> list[Member]:
@@ -111,7 +83,7 @@ def _of_known_formats(members: list[Member], source: Path) -> list[Member]:
     if others:
         more = f" and {len(others) - MOST_NAMED:,} more" if len(others) > MOST_NAMED else ""
         message = f"{source}: left out for their format: {', '.join(others[:MOST_NAMED])}{more}"
-        warnings.warn(message, stacklevel=4)
+        warn(UserWarning(message))
     return known
 
 

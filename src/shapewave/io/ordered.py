@@ -1,11 +1,9 @@
 """A table's rows, taken in order, as rings."""
 
-import warnings
-
 import numpy as np
 
 from shapewave.arrays import Floats, Ints, lengths
-from shapewave.errors import InputError, RepairWarning
+from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.shape import Shape
 
 RING_COLUMNS = {"curve", "ring"}
@@ -16,11 +14,11 @@ def as_rings(rows: Shape) -> Shape:
     kept = np.flatnonzero(np.isfinite(rows.points).all(axis=1))
     if dropped := len(rows) - len(kept):
         rows = rows.select(kept)
-        warnings.warn(f"left out {dropped} rows that are not finite", RepairWarning, stacklevel=4)
+        warn(RepairWarning(f"left out {dropped} rows that are not finite"))
     if rows.dim == 3:
         if np.ptp(rows.points[:, 2]):
             raise InputError("ordered rows make a ring in 2D, but these points are 3D")
-        warnings.warn("the third column is constant, so the ring is 2D", RepairWarning, stacklevel=4)
+        warn(RepairWarning("the third column is constant, so the ring is 2D"))
     points = rows.points[:, :2]
     keys = [values for name, values in rows.attributes.items() if name.lower() in RING_COLUMNS]
     labels = np.unique(keys[0] if keys else np.zeros(len(rows)), return_inverse=True)[1]

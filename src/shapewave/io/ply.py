@@ -1,14 +1,13 @@
 """PLY point clouds and meshes."""
 
 import re
-import warnings
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from shapewave.arrays import Array, Ints
-from shapewave.errors import InputError
+from shapewave.errors import InputError, warn
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, columns_of, shape_from_columns, unused_name
@@ -67,7 +66,7 @@ def _element(name: str, columns: dict[str, Array]) -> tuple[list[str], Array]:
         if values.dtype.kind in "biuf":
             kept[unused_name(re.sub(r"\s", "_", key) or "unnamed", kept)] = values
         else:
-            warnings.warn(f"PLY holds only real numbers, so {key!r} is left out", stacklevel=4)
+            warn(UserWarning(f"PLY holds only real numbers, so {key!r} is left out"))
     types = {key: _written_type(values) for key, values in kept.items()}
     records = np.rec.fromarrays(list(kept.values()), dtype=[(key, WRITTEN_TYPES[types[key]]) for key in kept])
     return [f"element {name} {len(records)}", *(f"property {types[key]} {key}" for key in kept)], records

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from shapewave.errors import InputError
+from shapewave.errors import InputError, naming
 from shapewave.io.atomic import replacing
 from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
-from shapewave.io.naming import naming
 from shapewave.io.state import flattened, is_known, rebuilt
 
 VERSION = 1

@@ -25,7 +25,6 @@ KINDS = {
     "Specimens": "spaces.specimens",
     "Alignment": "spaces.alignment",
     "Span": "spaces.span",
-    "Anchors": "spaces.anchors",
     "ShapePCA": "spaces.pca",
     "ShapeClassifier": "spaces.classifier",
     "ShapeDictionary": "spaces.dictionary",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Complexes, Floats, dots
-from shapewave.kernels.tree import LEAF, Tree, in_3d, node_totals
+from shapewave.kernels.tree import LEAF, Tree, node_totals
 
 # Rows of a leaf: centre μ, wave vector ν/λ, 1/τ, log|a|, arg a, τ, λ.
 ROWS = 11
@@ -23,19 +23,19 @@ class Atoms(NamedTuple):
 
 def pack_atoms(tree: Tree, normals: Floats, amplitudes: Complexes, tau: Floats, lam: Floats) -> Atoms:
     """The atoms centred on a tree's points. The other arrays are in the given order, not the tree's."""
-    count = len(tau)
-    amplitudes, tau, lam = amplitudes[tree.order], tau[tree.order], lam[tree.order]
-    log_size = np.log(np.abs(amplitudes), out=np.full(count, SILENT), where=amplitudes != 0)
-    vectors = in_3d(normals.take(tree.order, axis=0)).T / lam
-    leaves = np.empty((-(-count // LEAF), ROWS, LEAF))
-    for row, values in enumerate(
-        [*tree.points.T, *vectors, 1 / tau, log_size, np.angle(amplitudes), tau, lam]
-    ):
-        padding = np.full(-count % LEAF, SILENT if row == LOG_SIZE else values[-1])
-        leaves[:, row] = np.concatenate([values, padding]).reshape(-1, LEAF)
+    count, dim = normals.shape
+    padded = np.minimum(np.arange(count + -count % LEAF), count - 1)
+    order = tree.order.take(padded)
+    amplitudes, rows = amplitudes.take(order), np.zeros((ROWS, len(order)))
+    amplitudes[count:] = 0
+    rows[X : Z + 1] = tree.points.take(padded, axis=0).T
+    rows[TAU], rows[LAM], rows[LOG_SIZE], rows[ANGLE] = tau[order], lam[order], SILENT, np.angle(amplitudes)
+    rows[KX : KX + dim], rows[RATE] = normals.take(order, axis=0).T / rows[LAM], 1 / rows[TAU]
+    np.log(np.abs(amplitudes), out=rows[LOG_SIZE], where=amplitudes != 0)
+    leaves = rows.reshape(ROWS, -1, LEAF).swapaxes(0, 1).copy()
     tops = [
-        node_totals(values, len(tree.boxes), np.maximum, empty)
-        for values, empty in ((log_size, SILENT), (tau, 1e-300))
+        node_totals(rows[row], len(tree.boxes), np.maximum, empty)
+        for row, empty in ((LOG_SIZE, SILENT), (TAU, 1e-300))
     ]
     sides = np.maximum(tree.boxes[:, 3:] - tree.boxes[:, :3], 0)
     return Atoms(np.column_stack([tree.boxes, *tops, dots(sides, sides) / tops[1]]), leaves)

@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import TypeVar
 
+from shapewave.errors import holding_warnings, warn
 from shapewave.kernels.threads import SECONDS_BEFORE_PROGRESS, count_workers
 
 Item = TypeVar("Item")
@@ -13,16 +15,26 @@ Result = TypeVar("Result")
 def spread(
     task: Callable[[Item], Result], items: Sequence[Item], workers: int | None, label: str
 ) -> list[Result]:
-    """The task's result for each item, in order. Both must pickle, to reach other processes."""
+    """The task's result for each item, and its warnings, in order. Both must pickle, to reach other processes."""
     if len(items) < 2 or count_workers(workers) == 1:
         return [task(item) for item in items]
     import joblib
     from tqdm import tqdm
 
     run = joblib.Parallel(n_jobs=workers or -1, prefer="threads", return_as="generator")
-    results = run(joblib.delayed(task)(item) for item in items)
+    outcomes = run(joblib.delayed(_with_warnings)(task, item) for item in items)
     silent = not (sys.stderr and sys.stderr.isatty())
-    return list(tqdm(results, label, len(items), leave=False, delay=SECONDS_BEFORE_PROGRESS, disable=silent))
+    outcomes = list(
+        tqdm(outcomes, label, len(items), leave=False, delay=SECONDS_BEFORE_PROGRESS, disable=silent)
+    )
+    for warning in chain.from_iterable(held for _, held in outcomes):
+        warn(warning)
+    return [result for result, _ in outcomes]
+
+
+def _with_warnings(task: Callable[[Item], Result], item: Item) -> tuple[Result, list[Warning]]:
+    with holding_warnings() as held:
+        return task(item), held
 
 
 def blocks(count: int, size: int) -> list[slice]:

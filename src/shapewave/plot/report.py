@@ -1,7 +1,6 @@
 """A fitted ShapePCA as one HTML page that needs nothing else. The page's own files are in page/."""
 
 import json
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from importlib.resources import files
@@ -9,7 +8,7 @@ from string import Template
 
 import numpy as np
 
-from shapewave.errors import RepairWarning
+from shapewave.errors import holding_warnings
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.kernels.jobs import spread
@@ -31,7 +30,7 @@ def pca_report(model: ShapePCA, shapes: Sequence[Shape], *, title: str) -> str:
     posed = list(zip(model.poses_, shapes, strict=True))
     worst = np.argsort(-model.residuals_, kind="stable")[: N_WORST[dim]]
     modes = range(min(N_MODES[dim], model.n_components_))
-    with warnings.catch_warnings(action="ignore", category=RepairWarning):  # of our drawing, not their data
+    with holding_warnings():  # of our drawing, not their data
         data = {
             "title": title,
             "dim": dim,

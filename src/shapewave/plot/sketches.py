@@ -3,10 +3,9 @@
 from base64 import b64encode
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from shapewave.arrays import Floats, dots, lengths
+from shapewave.arrays import Floats, lengths
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves
 from shapewave.geometry.shape import Shape
@@ -18,8 +17,6 @@ Sketch = dict[str, object]
 
 MOST_POINTS = {2: 600, 3: 4000}
 LEVELS = 32767
-MOST_ATOMS = 10_000  # past this, a wave is condensed before it is traced
-CELL = 0.5  # of an atom's width, and of a unit normal
 # A point covers this share of the way to its nth nearest neighbour, which leaves no gaps.
 COVER = {2: (2, 0.6), 3: (5, 0.75)}
 
@@ -37,29 +34,13 @@ def sketch_of_points(shape: Shape, count: int) -> Sketch:
 def sketch_of_wave(wave: Wave) -> Sketch | None:
     """Its boundary, or None if it has none."""
     try:
-        boundary = reconstruct(condensed(wave) if len(wave) > MOST_ATOMS else wave)
+        boundary = reconstruct(wave)
     except InputError:
         return None
     if isinstance(boundary, Curves):
         return _packed(boundary.vertices) | {"offsets": boundary.offsets.tolist(), "rings": boundary.n_rings}
     count = MOST_POINTS[3]
     return sketch_of_points(Shape.from_mesh(boundary.vertices, boundary.faces, n_points=count), count)
-
-
-def condensed(wave: Wave) -> Wave:
-    """Nearly the same wave of one τ and λ, with one atom for all those that lie close and face alike.
-
-    A mode has the atoms of every specimen, which for thousands would take minutes to trace.
-    """
-    points, tau, lam = wave.shape.points, wave.tau[0], wave.lam[0]
-    cells = np.floor(np.hstack([points / np.sqrt(tau), wave.normals]) / CELL).astype(np.int64)
-    cells -= cells.min(axis=0)
-    groups = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True)[1]
-    members = csr_array((np.ones(len(wave)), (groups, np.arange(len(wave)))))
-    centres = members @ points / members.sum(axis=1)[:, None]
-    phases = np.exp(1j * dots(wave.normals, centres[groups] - points) / lam)
-    shape = Shape(centres, members @ wave.normals)
-    return Wave(shape, tau=tau, lam=lam, amplitudes=members @ (wave.amplitudes * phases))
 
 
 def _packed(points: Floats, *vectors: Floats) -> Sketch:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -22,12 +22,13 @@ from shapewave.spaces.specimens import Shapes, Specimens, as_specimens
 from shapewave.wave.lattice import Lattice
 from shapewave.wave.wave import Wave
 
-SIGMA = {2: 0.1, 3: 0.15}  # of the set's size
+FINE = {2: 0.1, 3: 0.15}  # σ, as a share of the set's size
 
 
 class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A shape is approximated by `origin_ + code @ coefficients_`, a combination of the training waves."""
 
+    width: float | None
     keep: tuple[str, ...]
     mirror: bool
     workers: int | None
@@ -40,13 +41,19 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _encode(self, products: Floats, gram: Floats) -> Floats:
         """Codes (n, k), from the shapes' products with the basis and its own products (k, k)."""
 
+    def _usual_width(self, aligned: Specimens) -> float:
+        return FINE[aligned.dim]
+
     def fit(self, shapes: Shapes, y: Any = None) -> Self:
         """Align the shapes and learn from them. `y` is ignored."""
         specimens = as_specimens(shapes, self.workers)
         self.alignment_ = Alignment.of(specimens, self.keep, self.mirror, self.workers)
         self.matrices_ = self.alignment_.poses(specimens, self.workers)
         self.sizes_ = specimens.sizes
-        self.span_ = Span.of(posed(specimens, self.matrices_), SIGMA[specimens.dim], self.workers)
+        aligned = posed(specimens, self.matrices_)
+        if self.width is not None and not (isinstance(self.width, Real) and 0.05 <= self.width <= 1):
+            raise InputError(f"width is a share of the size, from 0.05 to 1, not {self.width!r}")
+        self.span_ = Span.of(aligned, float(self.width or self._usual_width(aligned)), self.workers)
         lattice = self.span_.lattice()
         vectors = self.span_.vectors(lattice, self.workers)
         self.origin_, self.coefficients_ = self._learn(vectors)
@@ -95,6 +102,11 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
         return np.array([f"{type(self).__name__.lower()}{k}" for k in range(len(self.coefficients_))], object)
+
+    @property
+    def width_(self) -> float:
+        """The atoms' σ and λ, as a share of the set's size."""
+        return self.span_.sigma
 
     @property
     def poses_(self) -> list[Affine]:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from shapewave.arrays import Array, Floats, Ints
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
+from shapewave.spaces.basis import FINE
 from shapewave.spaces.pca import ShapePCA
 from shapewave.spaces.portraits import Portraits
 from shapewave.spaces.similarity import Measure
@@ -85,7 +86,10 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return (self.spaces_[number] if self.spaces_ else self._space(number)).project(shape)
 
     def _space(self, number: int) -> ShapePCA:
-        space = ShapePCA(self.n_components, keep=self.keep, mirror=self.mirror, workers=self.workers)
+        width = FINE[self.specimens_.dim]  # the same for every class, or residuals would not compare
+        space = ShapePCA(
+            self.n_components, width=width, keep=self.keep, mirror=self.mirror, workers=self.workers
+        )
         return space.fit(self.specimens_[self.members_ == number])
 
     def _fit_ridge(self) -> None:

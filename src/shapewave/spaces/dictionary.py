@@ -23,12 +23,14 @@ class ShapeDictionary(Basis):
         n_waves: int = 16,
         *,
         sparsity: int = 4,
+        width: float | None = None,
         keep: tuple[str, ...] = (),
         mirror: bool = False,
         workers: int | None = None,
     ) -> None:
         self.n_waves = n_waves
         self.sparsity = sparsity
+        self.width = width
         self.keep = keep
         self.mirror = mirror
         self.workers = workers

@@ -13,7 +13,7 @@ from shapewave.kernels.jobs import blocks, spread
 from shapewave.wave.lattice import Lattice, bandwidth, lattice_step, reach
 from shapewave.wave.wave import Wave
 
-DEPTH = 23.0  # errors of about 1e-10
+DEPTH = 19.5  # errors are under exp(−DEPTH), and most are far smaller
 SIDE = {2: 16, 3: 8}
 MOST_WAVES = 30_000
 SAMPLES_AT_ONCE = 1 << 24
@@ -22,7 +22,7 @@ PAIR_COST, TERM_COST, NODE_COST, PRODUCT_COST = 1e5, 4.0, 20.0, 0.2
 
 
 def gram(waves: Iterable[Wave], *, workers: int | None = None) -> Complexes:
-    """The Hermitian matrix of `waves[i].inner(waves[j])`, to about 1e-10 of the product of their norms."""
+    """The Hermitian matrix of `waves[i].inner(waves[j])`, to 1e-8 of the product of their norms."""
     waves = list(waves)
     if not waves or not all(isinstance(wave, Wave) for wave in waves):
         raise InputError("a Gram matrix needs one or more Waves; `similarity` compares Shapes")

@@ -126,8 +126,7 @@ class ShapeIndex(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _portray(self, shapes: Shapes) -> Portraits:
         check_is_fitted(self)
-        specimens = as_specimens(shapes, self.workers)
-        Specimens.join([self.specimens_[0], specimens[0]])  # refuses another dimension
+        specimens = as_specimens(shapes, self.workers).matching(self.specimens_.dim)
         return Portraits.of(specimens, self.workers)
 
     def _nearest(self, probes: Portraits, count: int) -> tuple[Ints, Floats]:

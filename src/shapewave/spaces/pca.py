@@ -7,10 +7,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.spaces.basis import Basis, as_count
+from shapewave.spaces.basis import FINE, Basis, as_count
 from shapewave.spaces.span import Vectors
+from shapewave.spaces.specimens import Specimens
+from shapewave.spaces.turning import SIGMA, climb
 from shapewave.wave.wave import Wave
 
+PROBES, WIDENING, WIDEST = 32, 0.45, 0.4
 DENSE_UP_TO = 2000  # shapes; past that, iterating costs less than the whole Gram matrix
 NEGLIGIBLE = 1e-6  # of the first variance, and squared, of a wave's norm
 
@@ -20,20 +23,23 @@ class ShapePCA(Basis):
 
     Position, size and rotation are removed, except for those named in `keep`. With `mirror`, shapes of
     the rarer hand are mirrored. There are fewer than `n_components` if the shapes vary in fewer ways.
+    `width` is the atoms' σ as a share of the size; by default it grows with how much the shapes differ.
 
-    After `fit`: `n_components_`, `explained_variance_`, `explained_variance_ratio_`, `mean_`, and for the
-    training shapes `scores_`, `residuals_`, `sizes_`, `mirrored_` and `poses_`.
+    After `fit`: `n_components_`, `explained_variance_`, `explained_variance_ratio_`, `mean_`, `width_`, and
+    for the training shapes `scores_`, `residuals_`, `sizes_`, `mirrored_` and `poses_`.
     """
 
     def __init__(
         self,
         n_components: int = 24,
         *,
+        width: float | None = None,
         keep: tuple[str, ...] = (),
         mirror: bool = False,
         workers: int | None = None,
     ) -> None:
         self.n_components = n_components
+        self.width = width
         self.keep = keep
         self.mirror = mirror
         self.workers = workers
@@ -55,6 +61,13 @@ class ShapePCA(Basis):
         scores = np.zeros(self.n_components_)
         scores[component] = deviations * np.sqrt(self.explained_variance_[component])
         return self.inverse_transform(scores)[0]
+
+    def _usual_width(self, aligned: Specimens) -> float:
+        """Wide enough that the boundaries blend into one, and do not fade into each other."""
+        few = aligned[aligned.assorted(PROBES)].thinned(256)
+        pairs = np.column_stack(np.triu_indices(len(few)))
+        overlap = climb(few, few, pairs, np.tile(np.eye(few.dim), (len(pairs), 1, 1)), SIGMA, 0)[1].mean()
+        return float(np.clip(WIDENING * np.sqrt(-np.log(overlap.clip(0.01, 1))), FINE[few.dim], WIDEST))
 
     def _learn(self, vectors: Vectors) -> tuple[Floats, Floats]:
         count = len(vectors)

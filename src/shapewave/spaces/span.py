@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from shapewave.arrays import Complexes, Floats
+from shapewave.arrays import Complexes, Floats, dots, unit
 from shapewave.geometry.shape import Shape
 from shapewave.kernels.jobs import blocks, spread
 from shapewave.spaces.specimens import Specimens
@@ -22,6 +23,8 @@ CALIBRATIONS = 4
 DEPTH = 8.0
 SIDE = {2: 8, 3: 6}
 BLOCK = {2: 64, 3: 4}
+MOST_ATOMS = 20_000  # of a combination, before it is condensed
+CELL = 0.4  # of σ, and of a unit normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,10 @@ class Span:
         amplitudes = coefficients[:, None] * self.amplitudes
         used = self.specimens.weights > 0
         shape = Shape(self.specimens.points[used], self.specimens.normals[used])
-        return Wave(shape, tau=self.sigma**2, lam=self.sigma, amplitudes=amplitudes[used], workers=1)
+        amplitudes = amplitudes[used]
+        if len(shape) > MOST_ATOMS:
+            shape, amplitudes = _condensed(shape.points, self.specimens.normals[used], amplitudes, self.sigma)
+        return Wave(shape, tau=self.sigma**2, lam=self.sigma, amplitudes=amplitudes, workers=1)
 
     def lattice(self) -> Lattice:
         """One that holds all the waves."""
@@ -58,6 +64,19 @@ class Span:
         """A row for each wave. Dot products are the real parts of inner products, within the lattice."""
         parts = [self[block] for block in blocks(len(self), BLOCK[self.specimens.dim])]
         return np.vstack(spread(partial(_vectors, lattice), parts, workers, "sampling waves"))
+
+
+def _condensed(
+    points: Floats, normals: Floats, amplitudes: Complexes, sigma: float
+) -> tuple[Shape, Complexes]:
+    """One atom for all those that lie close and face alike. The wave changes by a few per cent."""
+    cells = np.floor(np.hstack([points / sigma, normals]) / CELL).astype(np.int64)
+    cells -= cells.min(axis=0)
+    groups = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True)[1]
+    members = csr_array((np.ones(len(points)), (groups, np.arange(len(points)))))
+    centres = members @ points / members.sum(axis=1)[:, None]
+    phases = np.exp(1j * dots(normals, centres[groups] - points) / sigma)
+    return Shape(centres, unit(members @ normals)), members @ (amplitudes * phases)
 
 
 def _lattice(points: Floats, sigma: float) -> Lattice:

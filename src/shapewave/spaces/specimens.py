@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, Ints, dots, lengths, unit
-from shapewave.errors import InputError, collected_repairs, report_repair
+from shapewave.errors import InputError, naming
 from shapewave.geometry.shape import Shape, as_shape
 from shapewave.kernels.jobs import spread
 from shapewave.kernels.thinning import group_by_farthest
@@ -131,12 +131,8 @@ def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
     done = {n: _prepared[s] for n, s in given.items() if isinstance(s, Shape) and s in _prepared}
     new = [(number, shape) for number, shape in given.items() if number not in done]
     task = partial(_specimen, workers=workers if len(new) == 1 else 1)
-    for (number, shape), (specimen, repairs) in zip(
-        new, spread(task, new, workers, "preparing"), strict=True
-    ):
+    for (number, shape), specimen in zip(new, spread(task, new, workers, "preparing"), strict=True):
         done[number] = specimen
-        for message in repairs:
-            report_repair(message)
         if isinstance(shape, Shape):
             _prepared[shape] = specimen
     return Specimens.join([done[number] for number in given])
@@ -151,17 +147,12 @@ def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
     return kept
 
 
-def _specimen(numbered: tuple[int, Shape | ArrayLike], workers: int | None) -> tuple[Specimens, list[str]]:
+def _specimen(numbered: tuple[int, Shape | ArrayLike], workers: int | None) -> Specimens:
     number, given = numbered
-    name = getattr(given, "name", None) or f"shape {number}"
-    try:
-        with collected_repairs() as repairs:
-            shape, cloud, normals, survey, _ = repair(as_shape(given), workers=workers)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+    with naming(getattr(given, "name", None) or f"shape {number}"):
+        shape, cloud, normals, survey, _ = repair(as_shape(given), workers=workers)
     areas = cloud.unsort(survey.areas)
-    specimen = _merged(shape.points, cloud.unsort(normals), areas / areas.sum(), MOST_ATOMS[shape.dim])
-    return specimen, [f"{name}: {message}" for message in repairs]
+    return _merged(shape.points, cloud.unsort(normals), areas / areas.sum(), MOST_ATOMS[shape.dim])
 
 
 def _merged(points: Floats, normals: Floats, weights: Floats, count: int) -> Specimens:
