@@ -126,20 +126,21 @@ def solids(data):
         )
 
 
-def keops_gram(shapes, tau, lam):
-    """The upper triangle only, a row at a time."""
+def keops_gram(shapes, tau, lam, half):
+    """A row at a time. With `half`, only the upper triangle is summed."""
     from pykeops.numpy import LazyTensor
 
     points, normals = (np.vstack([getattr(s, key) for s in shapes]) for key in ("points", "normals"))
     count, gram = len(shapes[0]), np.zeros((len(shapes), len(shapes)), complex)
     for i, shape in enumerate(shapes):
-        offsets = LazyTensor(shape.points[None].copy()) - LazyTensor(points[i * count :, None])
-        own, other = LazyTensor(shape.normals[None].copy()), LazyTensor(normals[i * count :, None])
+        first = i * half
+        offsets = LazyTensor(shape.points[None].copy()) - LazyTensor(points[first * count :, None])
+        own, other = LazyTensor(shape.normals[None].copy()), LazyTensor(normals[first * count :, None])
         size = (offsets.sqnorm2() * (-0.5 / tau) - (own - other).sqnorm2() * (tau / (8 * lam**2))).exp()
         phase = (offsets | (own + other)) / (2 * lam)
         sums = (size * phase.cos().concat(phase.sin())).sum(axis=1) @ [1, 1j]
-        gram[i, i:] = sums.reshape(-1, count).sum(axis=1) * np.pi * tau / 2
-    return gram + np.triu(gram, 1).conj().T
+        gram[i, first:] = sums.reshape(-1, count).sum(axis=1) * np.pi * tau / 2
+    return np.triu(gram) + np.triu(gram, 1).conj().T
 
 
 def gram(data):
@@ -148,14 +149,12 @@ def gram(data):
         points = shape.points - shape.points.mean(axis=0)
         shapes.append(shape.replace(points=points / np.sqrt(np.square(points).sum(axis=1).mean())))
     ours, our_time = timed(lambda: sw.gram([sw.Wave(shape, tau=0.01, lam=0.1) for shape in shapes]), 7)
-    theirs, their_time = timed(lambda: keops_gram(shapes, 0.01, 0.1), 2)
-    header("ours, ms", "KeOps, ms", "ratio", "difference / largest entry")
-    row(
-        1e3 * our_time,
-        1e3 * their_time,
-        their_time / our_time,
-        np.abs(ours - theirs).max() / np.abs(theirs).max(),
-    )
+    keops_gram(shapes[:2], 0.01, 0.1, True)  # compiles
+    header("KeOps sums", "ours, ms", "KeOps, ms", "ratio", "difference / largest entry")
+    for name, half in (("all pairs", False), ("a triangle", True)):
+        theirs, their_time = timed(lambda: keops_gram(shapes, 0.01, 0.1, half))
+        difference = np.abs(ours - theirs).max() / np.abs(theirs).max()
+        row(name, 1e3 * our_time, 1e3 * their_time, their_time / our_time, difference)
 
 
 if __name__ == "__main__":

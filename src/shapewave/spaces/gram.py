@@ -10,11 +10,12 @@ from shapewave.arrays import Complexes, bounds
 from shapewave.errors import InputError
 from shapewave.kernels.atoms import Atoms
 from shapewave.kernels.jobs import blocks, spread
+from shapewave.kernels.threads import in_chunks
 from shapewave.wave.lattice import Lattice, bandwidth, lattice_step, reach
 from shapewave.wave.wave import Wave
 
 DEPTH = 19.5  # errors are under exp(−DEPTH), and most are far smaller
-SIDE = {2: 16, 3: 8}
+SIDE = {2: 12, 3: 8}
 MOST_WAVES = 30_000
 SAMPLES_AT_ONCE = 1 << 24
 # Nanoseconds, roughly: to start on a pair of waves, for a pair of atoms, a wave's node, and a pair's node.
@@ -48,25 +49,27 @@ def _cheaper_lattice(waves: list[Wave]) -> Lattice | None:
     if sampling > by_pairs:
         return None
     lattice = Lattice.around(points, widest, SIDE[dim], step, DEPTH)
-    nodes = len(lattice.tiles) * SIDE[dim] ** dim
-    return lattice if sampling + nodes * count * (NODE_COST + PRODUCT_COST * count) < by_pairs else None
+    return lattice if sampling + lattice.size * count * (NODE_COST + PRODUCT_COST * count) < by_pairs else None
 
 
 def _on_lattice(waves: list[Atoms], lattice: Lattice, workers: int | None) -> Complexes:
     upper = np.zeros((len(waves), len(waves)), np.complex128, order="F")
-    tiles_at_once = 1 + SAMPLES_AT_ONCE // (len(waves) * lattice.side ** lattice.tiles.shape[1])
-    groups = [waves[block] for block in blocks(len(waves), 32)]
+    tiles_at_once = 1 + SAMPLES_AT_ONCE // (len(waves) * lattice.part(slice(1)).size)
     for tiles in blocks(len(lattice.tiles), tiles_at_once):
-        parts = spread(partial(_sampled, lattice.part(tiles)), groups, workers, "integrating")
-        used = np.flatnonzero(np.any([part.any(axis=0) for part in parts], axis=0))
-        samples = np.vstack([part.take(used, axis=1) for part in parts])
-        if len(used):
-            upper = zherk(lattice.cell, samples.T, 1.0, upper, trans=2, overwrite_c=True)
+        samples = _sampled(lattice.part(tiles), waves, workers)
+        upper = zherk(lattice.cell, samples.T, 1.0, upper, trans=2, overwrite_c=True)
     return upper
 
 
-def _sampled(lattice: Lattice, waves: list[Atoms]) -> Complexes:
-    return np.array([lattice.sample(atoms) for atoms in waves])
+def _sampled(lattice: Lattice, waves: list[Atoms], workers: int | None) -> Complexes:
+    samples = np.empty((len(waves), lattice.size), np.complex128)
+
+    def fill(start: int, stop: int) -> None:
+        for row in range(start, stop):
+            samples[row] = lattice.sample(waves[row])
+
+    in_chunks(fill, len(waves), workers=workers, label="integrating", first=2)
+    return samples
 
 
 def _row(waves: list[Wave], row: int) -> list[complex]:

@@ -34,6 +34,10 @@ class Lattice(NamedTuple):
     def cell(self) -> float:
         return float(self.step ** self.tiles.shape[1])
 
+    @property
+    def size(self) -> int:
+        return int(len(self.tiles) * self.side ** self.tiles.shape[1])
+
     def part(self, tiles: slice) -> Lattice:
         return self._replace(tiles=self.tiles[tiles])
 
