@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePath
 from pkgutil import resolve_name
-from typing import BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from shapewave.errors import InputError, naming
 from shapewave.geometry.boundary import Curves, Mesh
@@ -12,22 +12,47 @@ from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
 from shapewave.io.options import ReadOptions
 
+if TYPE_CHECKING:
+    from shapewave.reconstruction.distance import SignedDistance
+
 T = TypeVar("T")
 Reader = Callable[[Path, ReadOptions], Shape | list[Shape]]
-Writer = Callable[[BinaryIO, Shape | Curves | Mesh], None]
+Writer = Callable[[BinaryIO, Any], None]
 
 # Functions are named rather than imported, so that a file loads only the libraries of its own format.
 READERS = {
-    **dict.fromkeys([".csv", ".tsv", ".txt", ".xyz", ".pwn"], "tables:read_table"),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".xyz", ".pwn"], "tables:read_table"),
+    ".xlsx": "workbooks:read_workbook",
+    **{f".{name}": f"matrices:read_{name}" for name in ("npy", "npz", "mat")},
     ".ply": "ply:read_ply",
-    **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff"], "images:read_image"),
+    **{f".{name}": f"meshes:read_{name}" for name in ("obj", "off", "stl", "gltf", "glb")},
+    ".pcd": "pcd:read_pcd",
+    **dict.fromkeys([".las", ".laz"], "las:read_las"),
+    **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".bmp"], "images:read_image"),
+    **dict.fromkeys([".tif", ".tiff"], "tiff:read_tiff"),
+    **dict.fromkeys([".nii", ".nii.gz"], "nifti:read_nifti"),
+    ".svg": "svg_reading:read_svg",
+    **dict.fromkeys([".geojson", ".json"], "geojson:read_geojson"),
+    ".roi": "imagej:read_roi",
+    ".zip": "imagej:read_roi_zip",
+    ".tps": "tps:read_tps",
 }
-WRITERS = {".csv": "tables:write_csv", ".ply": "ply:write_ply", ".svg": "svg:write_svg"}
-ONLY_2D = {".svg"}
+WRITERS = {
+    **{f".{name}": f"tables:write_{name}" for name in ("csv", "xyz")},
+    **{f".{name}": f"matrices:write_{name}" for name in ("npy", "npz")},
+    ".ply": "ply:write_ply",
+    **{f".{name}": f"mesh_writing:write_{name}" for name in ("obj", "off", "stl", "glb")},
+    ".svg": "svg:write_svg",
+    ".geojson": "geojson:write_geojson",
+    **dict.fromkeys([".tif", ".tiff"], "rasters:write_tiff"),
+    **{".png": "rasters:write_png", ".nii": "rasters:write_nifti", ".nii.gz": "rasters:write_nifti_gz"},
+}
+ONLY_2D = {".svg", ".geojson", ".png"}
+RASTERS = {".png", ".tif", ".tiff", ".nii", ".nii.gz"}  # these hold a mask, or a SignedDistance
 
 
 def read(path: str | PathLike[str], *, ordered: bool = False, invert: bool = False) -> Shape:
-    """The shape in a table, a PLY file or an image mask, named after the file.
+    """The shape in a table, a scan, a mesh, a mask or a drawing, named after the file.
 
     A table keeps its rows, unless `ordered` takes them as a ring. Meshes and masks are sampled, with
     normals. `invert` swaps an image's object and background.
@@ -47,29 +72,41 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
             raise InputError("the file is empty")
         found = reader(path, options)
     if isinstance(found, Shape):
-        return [found.replace(name=known_as.stem)]
-    return [shape.replace(name=shape.name or f"{known_as.stem}-{n}") for n, shape in enumerate(found, 1)]
+        return [found.replace(name=stem(known_as))]
+    return [shape.replace(name=shape.name or f"{stem(known_as)}-{n}") for n, shape in enumerate(found, 1)]
 
 
-def write(path: str | PathLike[str], item: Shape | Curves | Mesh) -> None:
-    """Write points, curves or a mesh as CSV, PLY or SVG. The file appears whole or not at all."""
+def write(path: str | PathLike[str], item: "Shape | Curves | Mesh | SignedDistance") -> None:
+    """Write points, curves or a mesh, or as an image a mask or a distance. The file appears whole or not at all."""
     path = Path(path)
     if not isinstance(item, Shape | Curves | Mesh):
-        raise InputError(f"can write a Shape, Curves or a Mesh, not {type(item).__name__}")
-    check_writable(path, dim=(item.points if isinstance(item, Shape) else item.vertices).shape[1])
-    writer: Writer = resolve_name("shapewave.io." + WRITERS[path.suffix.lower()])
+        from shapewave.reconstruction.distance import SignedDistance
+
+        if not (isinstance(item, SignedDistance) and extension(path) in RASTERS):
+            kinds = "a Shape, Curves or a Mesh, or a SignedDistance as an image"
+            raise InputError(f"can write {kinds}, not {type(item).__name__}")
+    check_writable(path, dim=item.vertices.shape[1] if isinstance(item, Curves | Mesh) else item.dim)
+    writer: Writer = resolve_name("shapewave.io." + WRITERS[extension(path)])
     with replacing(path) as file:
         writer(file, item)
 
 
 def check_writable(path: Path, *, dim: int | None = None) -> None:
     by_extension(WRITERS, path, "write")
-    if dim == 3 and path.suffix.lower() in ONLY_2D:
+    if dim == 3 and extension(path) in ONLY_2D:
         raise InputError(f"{path}: {path.suffix} holds only 2D shapes, and this one is 3D; use .ply")
 
 
+def extension(path: PurePath) -> str:
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+
+
+def stem(path: PurePath) -> str:
+    return path.name[: len(path.name) - len(extension(path))]
+
+
 def by_extension(table: Mapping[str, T], path: Path, verb: str) -> T:
-    if path.suffix.lower() not in table:
+    if extension(path) not in table:
         kind = f"{path.suffix} files" if path.suffix else "a file with no extension"
         raise InputError(f"{path}: cannot {verb} {kind}; use one of {' '.join(table)}")
-    return table[path.suffix.lower()]
+    return table[extension(path)]

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from shapewave.errors import InputError, naming, warn
 from shapewave.geometry.shape import Shape
 from shapewave.io.folders import Member, OnError, members_of
-from shapewave.io.formats import READERS, shapes_in
+from shapewave.io.formats import READERS, extension, shapes_in
 from shapewave.io.options import ReadOptions
 from shapewave.kernels.jobs import spread
 
@@ -30,7 +30,7 @@ def read_many(
     A shape's label is its sub-folder. A file that cannot be read raises, unless `on_error` is given: that
     is called with each such file's `InputError`, and the rest are returned.
     """
-    options = ReadOptions(ordered=ordered, invert=invert)
+    options = ReadOptions(ordered=ordered, invert=invert, split=True)
     return [shape for _, shape in read_each(Path(path), options, on_error or _raise, workers=workers)]
 
 
@@ -76,8 +76,8 @@ def _attempt(
 
 
 def _of_known_formats(members: list[Member], source: Path) -> list[Member]:
-    known = [member for member in members if member.place.suffix.lower() in READERS]
-    others = [str(member.place) for member in members if member.place.suffix.lower() not in READERS]
+    known = [member for member in members if extension(member.place) in READERS]
+    others = [str(member.place) for member in members if extension(member.place) not in READERS]
     if not known:
         raise InputError(f"{source}: it holds no file that can be read; use {' '.join(READERS)}")
     if others:

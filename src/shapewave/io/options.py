@@ -1,11 +1,13 @@
 """What a caller can say about a file that the file does not say itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ReadOptions:
     """Every reader takes all of these, and uses those that concern its format."""
 
     ordered: bool = False
     invert: bool = False
+    split: bool = False  # a shape for each label, region or feature, and not one for the whole file
+    notes: dict[str, str] = field(default_factory=dict)  # the reader adds how it understood the file

@@ -49,7 +49,9 @@ def _cheaper_lattice(waves: list[Wave]) -> Lattice | None:
     if sampling > by_pairs:
         return None
     lattice = Lattice.around(points, widest, SIDE[dim], step, DEPTH)
-    return lattice if sampling + lattice.size * count * (NODE_COST + PRODUCT_COST * count) < by_pairs else None
+    return (
+        lattice if sampling + lattice.size * count * (NODE_COST + PRODUCT_COST * count) < by_pairs else None
+    )
 
 
 def _on_lattice(waves: list[Atoms], lattice: Lattice, workers: int | None) -> Complexes:
