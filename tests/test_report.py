@@ -9,7 +9,7 @@ from selenium.webdriver.support.select import Select
 
 import shapewave as sw
 from shapewave import examples
-from shapewave.plot.report import pca_report
+from shapewave.pictures.report import pca_report
 
 MARKUP = """</script><!--<img src=x onerror="document.title='ran'"> $data & 'é'"""
 INKED = """return [...document.querySelectorAll(arguments[0])].map(canvas =>

@@ -64,8 +64,8 @@ def write_grid(output: Path, axes: dict[str, Floats], values: Array, *, title: s
     """A picture of a plane as .png, or else the values and axes as .npz."""
     with replacing(output) as file:
         if output.suffix.lower() == ".png":
-            from shapewave.plot.fields import field_figure
-            from shapewave.plot.figures import save_png
+            from shapewave.pictures.fields import field_figure
+            from shapewave.pictures.figures import save_png
 
             title += "".join(
                 f" at {axis} = {ticks[0]:.6g}" for axis, ticks in axes.items() if len(ticks) == 1

@@ -36,7 +36,7 @@ def pca(
     """
     from shapewave.io.atomic import replacing
     from shapewave.io.formats import by_extension
-    from shapewave.plot.report import pca_report
+    from shapewave.pictures.report import pca_report
 
     if output.suffix and not output.is_dir():
         # The other file's name is unlikely to be one of the user's own.

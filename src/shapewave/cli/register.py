@@ -62,8 +62,8 @@ def register(
         sw.save(path, fit.transform)
         click.echo(f"{source}: {_summary(fit)}; transform in {path}")
     if plot:
-        from shapewave.plot.figures import save_png
-        from shapewave.plot.registration import registration_figure
+        from shapewave.pictures.figures import save_png
+        from shapewave.pictures.registration import registration_figure
 
         with replacing(plot) as file:
             save_png(file, registration_figure(fits))

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from shapewave.arrays import Floats, lengths
 from shapewave.geometry.shape import Shape
-from shapewave.plot.figures import ACCENT, INK, new_figure
+from shapewave.pictures.figures import ACCENT, INK, new_figure
 from shapewave.registration.result import Registration
 from shapewave.registration.trials import NOISE_LEVELS, PAPER, standardised, trial_errors
 

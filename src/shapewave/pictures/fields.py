@@ -5,7 +5,7 @@ from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 
 from shapewave.arrays import Array, Floats
-from shapewave.plot.figures import INK, new_figure
+from shapewave.pictures.figures import INK, new_figure
 
 
 def field_figure(planar: dict[str, Floats], values: Array, *, title: str, signed: bool = False) -> Figure:

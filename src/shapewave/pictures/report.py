@@ -12,7 +12,7 @@ from shapewave.errors import holding_warnings
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.kernels.jobs import spread
-from shapewave.plot.sketches import MOST_POINTS, Sketch, sketch_of_points, sketch_of_wave
+from shapewave.pictures.sketches import MOST_POINTS, Sketch, sketch_of_points, sketch_of_wave
 from shapewave.spaces.pca import ShapePCA
 from shapewave.wave.wave import Wave
 
@@ -67,4 +67,4 @@ def _sketches(waves: Sequence[Wave], workers: int | None) -> list[Sketch | None]
 
 
 def _part(name: str) -> str:
-    return (files("shapewave.plot") / "page" / name).read_text(encoding="utf-8")
+    return (files("shapewave.pictures") / "page" / name).read_text(encoding="utf-8")

@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from shapewave.plot.figures import ACCENT, INK, new_figure
+from shapewave.pictures.figures import ACCENT, INK, new_figure
 from shapewave.wave.wave import Wave
 
 PIXELS = 500

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from shapewave.arrays import bounds
 from shapewave.geometry.boundary import Curves
 from shapewave.geometry.shape import Shape
-from shapewave.plot.figures import ACCENT, INK, new_figure
+from shapewave.pictures.figures import ACCENT, INK, new_figure
 from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.spaces.pca import ShapePCA
 
