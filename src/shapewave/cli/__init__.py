@@ -9,7 +9,7 @@ from shapewave.cli.classify import classify
 from shapewave.cli.demo import demo
 from shapewave.cli.distance import distance
 from shapewave.cli.field import field
-from shapewave.cli.messages import OneLineGroup
+from shapewave.cli.info import info
 from shapewave.cli.normals import normals
 from shapewave.cli.pca import pca
 from shapewave.cli.reconstruct import reconstruct
@@ -18,9 +18,9 @@ from shapewave.cli.search import search
 
 
 @click.group(
-    cls=OneLineGroup,
-    commands=[classify, demo, distance, field, normals, pca, reconstruct, register, search],
+    commands=[classify, demo, distance, field, info, normals, pca, reconstruct, register, search],
     context_settings={"help_option_names": ["-h", "--help"]},
+    epilog='Completion in bash, or likewise zsh: eval "$(_SHAPEWAVE_COMPLETE=bash_source shapewave)"',
 )
 @click.version_option(package_name="shapewave")
 def main() -> None:

@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 import shapewave as sw
-from shapewave.cli import batch
+from shapewave.cli import collection
+from shapewave.cli.files import FILE, PATH
+from shapewave.cli.messages import counted, reporter
+from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
+from shapewave.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from shapewave.arrays import Array
@@ -18,12 +22,10 @@ if TYPE_CHECKING:
 TRAINING_OPTIONS = ["rule", "folds", "mirror", "keep"]
 
 
-@click.command(epilog="Example: shapewave classify known/ new/ -o classes.csv --save model.npz")
-@click.argument("source", metavar="FOLDER|MODEL", type=batch.SOURCE)
-@click.argument("others", metavar="[INPUT]...", nargs=-1, type=batch.SOURCE)
-@click.option(
-    "-o", "--output", type=batch.FILE, help="The predictions, as .csv. By default they are printed."
-)
+@click.command(cls=Verb, epilog="Example: shapewave classify known/ new/ -o classes.csv --save model.npz")
+@click.argument("source", metavar="FOLDER|MODEL", type=PATH)
+@click.argument("others", metavar="[INPUT]...", nargs=-1, type=PATH)
+@click.option("-o", "--output", type=FILE, help="The predictions, as .csv. By default they are printed.")
 @click.option("--rule", type=click.Choice(["ridge", "projection"]), default="ridge", show_default=True)
 @click.option(
     "--folds",
@@ -32,7 +34,7 @@ TRAINING_OPTIONS = ["rule", "folds", "mirror", "keep"]
     show_default=True,
     help="Of cross-validation; 0 skips it.",
 )
-@batch.collection_options
+@collection.collection_options
 def classify(
     source: Path,
     others: tuple[Path, ...],
@@ -49,9 +51,9 @@ def classify(
 
     With no other inputs, -o gets each specimen's cross-validated prediction.
     """
-    batch.check_outputs([source, *others], {".csv": output, ".npz": save})
-    files = batch.Batch(ordered=ordered, invert=invert)
-    model = batch.saved_model(source, sw.ShapeClassifier, TRAINING_OPTIONS)
+    collection.check_outputs([source, *others], {".csv": output, ".npz": save})
+    files = collection.Collection(ReadOptions(ordered=ordered, invert=invert, split=True))
+    model = collection.saved_model(source, sw.ShapeClassifier, TRAINING_OPTIONS)
     if model is None:
         if folds == 1 or not (folds or others or (save and not output)):
             raise InputError("cross-validation needs --folds of 2 or more")
@@ -67,11 +69,10 @@ def classify(
         files.dim = model.specimens_.dim
     else:
         raise InputError(f"give the files that {source} should classify")
-    batch.save_model(save, model)
+    collection.save_model(save, model)
     if others:
         shapes = files.read(others)
         _write(output, shapes, model.predict(shapes))
-    files.finish()
 
 
 def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: int) -> Array:
@@ -91,16 +92,16 @@ def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: in
         held = np.argsort(order) % folds == fold
         predicted[held] = model.fit(specimens[~held], labels[~held]).predict(specimens[held])
     right = predicted == labels
-    click.echo(
+    mistakes = Counter(zip(labels[~right], predicted[~right], strict=True)).most_common(5)
+    lines = [
         f"Accuracy {right.mean():.1%}: {right.sum():,} of {len(shapes):,} specimens in {len(set(labels))} classes, "
         f"by {folds}-fold cross-validation",
-        err=True,
-    )
-    for (label, guess), count in Counter(zip(labels[~right], predicted[~right], strict=True)).most_common(5):
-        click.echo(f"  {count:,} of {label} taken for {guess}", err=True)
+        *(f"  {count:,} of {label} taken for {guess}" for (label, guess), count in mistakes),
+    ]
+    reporter().result("\n".join(lines), {"accuracy": right.mean(), "folds": folds}, aside=True)
     return predicted
 
 
 def _write(output: Path | None, shapes: list[sw.Shape], predicted: Array) -> None:
-    columns = batch.names_and_labels(shapes) | {"predicted": predicted}
-    batch.write_table(output, columns, batch.counted(len(shapes), "prediction"))
+    columns = collection.names_and_labels(shapes) | {"predicted": predicted}
+    collection.write_table(output, columns, counted(len(shapes), "prediction"))

@@ -7,10 +7,12 @@ from typing import Any
 import click
 
 import shapewave as sw
+from shapewave.cli.messages import reporter
 from shapewave.cli.reconstruct import summary
+from shapewave.cli.verb import Verb
 
 
-@click.command(epilog="Example: shapewave demo -o out")
+@click.command(cls=Verb, epilog="Example: shapewave demo -o out")
 @click.option(
     "-o",
     "--output",
@@ -34,7 +36,7 @@ def demo(output: Path) -> None:
         result = output / f"{shape.name}.{'svg' if shape.dim == 2 else 'ply'}"
         boundary = sw.reconstruct(shape)
         sw.write(result, boundary)
-        click.echo(f"{result}: {summary(boundary)}")
+        reporter().result(*summary(result, boundary))
 
     body, fin, eye = (sw.Wave(part, tau=0.03**2, lam=0.08) for part in examples.fish_parts(spacing=0.045))
     outline = sw.Shape.from_rings([examples.fish_rings()["body"]], n_points=400)
@@ -50,4 +52,4 @@ def demo(output: Path) -> None:
         path = output / f"fig{number}.png"
         with replacing(path) as file:
             save_png(file, draw())
-        click.echo(f"{path}: {caption}")
+        reporter().result(f"{path}: {caption}", {"output": path})

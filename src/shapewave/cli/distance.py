@@ -1,59 +1,86 @@
 """`shapewave distance`."""
 
+from __future__ import annotations
+
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 import shapewave as sw
-from shapewave.cli.files import check_output, grid_options, input_and_output
+from shapewave.cli.each_file import Job, Said, for_each_shape
+from shapewave.cli.field import GRID_FORMATS
+from shapewave.cli.files import FILE, each_file_options, grid_options, inputs_argument, output_option
+from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
+from shapewave.io.options import ReadOptions
+
+WITH_COLUMNS = (".csv", ".ply", ".npz")
 
 
-@click.command(epilog="Example: shapewave distance scan.xyz --at probes.csv -o distances.csv")
-@input_and_output("With --at, the points as .csv or .ply; otherwise a grid as .npz, or a picture as .png.")
-@click.option(
-    "--at", "queries", type=click.Path(path_type=Path, dir_okay=False), help="A file of points to measure."
+@click.command(cls=Verb, epilog="Example: shapewave distance scan.xyz --at probes.csv -o distances.csv")
+@inputs_argument
+@output_option(
+    "With --at, the points as .csv, .ply or .npz; otherwise a grid as .npz, .tif or .nii, or a picture."
 )
+@click.option("--at", "queries", type=FILE, help="A file of points to measure.")
 @grid_options
+@each_file_options
 def distance(
-    source: Path,
+    sources: tuple[Path, ...],
     output: Path,
-    ordered: bool,
-    invert: bool,
     queries: Path | None,
     cells: int | None,
     plane: str | None,
+    plot: Path | None,
+    **reading: Any,
 ) -> None:
     """Measure the signed distance to a shape, negative inside, at given points or on a grid."""
-    from shapewave.cli.field_grid import grid_axes, write_grid
-    from shapewave.io.formats import by_extension
+    if queries and (cells or plane):
+        raise InputError("--cells and --slice describe a grid, which --at does not use")
+    for_each_shape(
+        partial(_distance, sw.read(queries) if queries else None, cells, plane),
+        sources,
+        ReadOptions(**reading),
+        output=output,
+        extensions=WITH_COLUMNS if queries else GRID_FORMATS,
+        plot=plot,
+        other_inputs=[queries],
+    )
 
-    check_output(output, source)
-    if queries:
-        check_output(output, queries)
-        by_extension(dict.fromkeys([".csv", ".ply"]), output, "write distances at points to")
-        if cells or plane:
-            raise InputError("--cells and --slice describe a grid, which --at does not use")
-    else:
-        by_extension(dict.fromkeys([".npz", ".png"]), output, "write a grid to")
-    points = sw.read(queries) if queries else None
-    shape = sw.read(source, ordered=ordered, invert=invert)
-    field = sw.SignedDistance(shape)
-    if points is not None:
+
+def _distance(
+    points: sw.Shape | None, cells: int | None, plane: str | None, shape: sw.Shape, job: Job
+) -> Said:
+    from shapewave.cli.field_grid import VOLUMES, write_field
+    from shapewave.io.formats import extension
+
+    output, field = job.output(".csv" if points else ".npz"), sw.SignedDistance(shape)
+    write = partial(
+        write_field,
+        around=sw.Shape(field.boundary.vertices),
+        cells=cells,
+        plane=plane,
+        values=lambda axes, _: field.grid(*axes.values()),
+        title=f"{shape.name}: signed distance",
+        signed=True,
+    )
+    if points:
         sw.write(output, _measured(points, field))
-        size = f"{len(points):,} points"
+        places = f"at {len(points):,} points"
+    elif shape.frame and extension(output) in VOLUMES and not (cells or plane):
+        sw.write(output, field)
+        places = "over the source image"
     else:
-        if output.suffix.lower() == ".png" and field.dim == 3:
-            plane = plane or "z"
-        axes = grid_axes(sw.Shape(field.boundary.vertices), cells, plane)
-        write_grid(
-            output, axes, field.grid(*axes.values()), title=f"{shape.name}: signed distance", signed=True
-        )
-        size = " x ".join(str(len(ticks)) for ticks in axes.values()) + " cells"
-    click.echo(f"{output}: signed distance at {size}; {field.invented:.1%} of the boundary is invented")
+        places = f"at {' x '.join(map(str, write(output)))} cells"
+    if picture := job.picture():
+        write(picture)
+    text = f"{output}: signed distance {places}; {field.invented:.1%} of the boundary is invented"
+    return text, {"output": output, "invented": field.invented}
 
 
-def _measured(points: "sw.Shape", field: "sw.SignedDistance") -> "sw.Shape":
+def _measured(points: sw.Shape, field: sw.SignedDistance) -> sw.Shape:
     """The same rows with more columns, which are NaN where a coordinate is."""
     import numpy as np
 

@@ -1,16 +1,20 @@
 """The grid of `shapewave field` and `distance`, and a named field's values on it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from shapewave.arrays import Array, Floats
+from shapewave.cli.each_file import PICTURES
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
+from shapewave.io.formats import extension
 from shapewave.wave.smooth_distance import smooth_distance
 from shapewave.wave.wave import Wave
 
+VOLUMES = (".tif", ".tiff", ".nii", ".nii.gz")
 USUAL_CELLS = {2: 600, 3: 96}
 MAX_CELLS = 1 << 25
 STRIPES = 4  # periods of the phase across a picture of the shape, at most
@@ -39,10 +43,10 @@ def grid_values(
     name: str,
     shape: Shape,
     axes: dict[str, Floats],
+    as_picture: bool,
     *,
     tau: float | None,
     lam: float | None,
-    as_picture: bool,
 ) -> Array:
     """Indexed [ix, iy(, iz)], and then by component for the normal."""
     places = np.stack(np.meshgrid(*axes.values(), indexing="ij", copy=False), axis=-1)
@@ -60,20 +64,39 @@ def grid_values(
     return np.asarray(getattr(wave, name.replace("-", "_"))(places))
 
 
-def write_grid(output: Path, axes: dict[str, Floats], values: Array, *, title: str, signed: bool) -> None:
-    """A picture of a plane as .png, or else the values and axes as .npz."""
+def write_field(
+    output: Path,
+    *,
+    around: Shape,
+    cells: int | None,
+    plane: str | None,
+    values: Callable[[dict[str, Floats], bool], Array],
+    title: str,
+    signed: bool,
+) -> list[int]:
+    """Write `values(axes, as_picture)` on a grid, and return the number of cells along each axis."""
+    kind = extension(output)
+    axes = grid_axes(around, cells, plane or ("z" if kind in PICTURES and around.dim == 3 else None))
+    grid = values(axes, kind in PICTURES)
     with replacing(output) as file:
-        if output.suffix.lower() == ".png":
+        if kind in PICTURES:
             from shapewave.pictures.fields import field_figure
-            from shapewave.pictures.figures import save_png
+            from shapewave.pictures.figures import save_figure
 
             title += "".join(
                 f" at {axis} = {ticks[0]:.6g}" for axis, ticks in axes.items() if len(ticks) == 1
             )
             planar = {axis: ticks for axis, ticks in axes.items() if len(ticks) > 1}
-            save_png(file, field_figure(planar, values.squeeze(), title=title, signed=signed))
+            save_figure(file, kind, field_figure(planar, grid.squeeze(), title=title, signed=signed))
+        elif kind in VOLUMES:
+            from shapewave.io.rasters import write_grid
+
+            if np.iscomplexobj(grid) or grid.ndim > len(axes):
+                raise InputError(f"{kind} holds one real number a cell, and this field has more; use .npz")
+            write_grid(file, kind, grid, axes)
         else:
-            np.savez(file, allow_pickle=False, values=values, **axes)
+            np.savez(file, allow_pickle=False, values=grid, **axes)
+    return [len(ticks) for ticks in axes.values()]
 
 
 def _parse_plane(plane: str, middles: dict[str, float]) -> dict[str, float]:

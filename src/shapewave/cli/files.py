@@ -1,29 +1,20 @@
-"""The arguments and checks shared by the verbs."""
+"""The arguments and options that several verbs share."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from shapewave.errors import InputError
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-Verb = Callable[..., None]
-
-
-def input_and_output(output_help: str) -> Callable[[Verb], Verb]:
-    """Adds `source`, `output`, and the options of `read`."""
-    path = click.Path(path_type=Path, dir_okay=False)
-    return together(
-        click.argument("source", metavar="INPUT", type=path),
-        click.option("-o", "--output", required=True, type=path, help=output_help),
-        read_options,
-    )
+FILE = click.Path(path_type=Path, dir_okay=False)
+PATH = click.Path(path_type=Path)
 
 
-def together(*parameters: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
+def together(*parameters: Decorator) -> Decorator:
     """Several of click's decorators as one, listed by --help in this order."""
 
-    def decorate(verb: Verb) -> Verb:
+    def decorate(verb: Callable[..., None]) -> Callable[..., None]:
         for parameter in reversed(parameters):
             verb = parameter(verb)
         return verb
@@ -31,26 +22,25 @@ def together(*parameters: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
     return decorate
 
 
+def output_option(formats: str) -> Decorator:
+    many = "For many shapes, a folder, or a pattern like out/{name}.csv."
+    return click.option("-o", "--output", required=True, type=PATH, help=f"{formats} {many}")
+
+
+inputs_argument = click.argument("sources", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+plot_option = click.option("--plot", type=PATH, help="Also draw the result, as .png, .svg or .pdf.")
 read_options = together(
     click.option("--ordered", is_flag=True, help="Take a table's rows as a ring, in order."),
     click.option("--invert", is_flag=True, help="Swap an image's object and background."),
 )
-
-
-def grid_options(verb: Verb) -> Verb:
-    """Adds `cells` and `plane`."""
-    verb = click.option(
-        "--slice", "plane", metavar="AXIS[=AT]", help="A plane of a 3D shape, such as x or z=0.25."
-    )(verb)
-    verb = click.option(
+each_file_options = together(
+    plot_option,
+    read_options,
+    click.option("--split", is_flag=True, help="Take each label, region or feature of a file on its own."),
+)
+grid_options = together(
+    click.option(
         "--cells", type=click.IntRange(min=2), help="Along the longest side: 600, or 96 for a volume."
-    )(verb)
-    return verb
-
-
-def check_output(output: Path, source: Path) -> None:
-    """Refuse, before any work is done, an output that cannot or must not be written."""
-    if not output.parent.is_dir():
-        raise InputError(f"{output}: the folder {output.parent} does not exist")
-    if output.exists() and source.exists() and output.samefile(source):
-        raise InputError(f"{output}: the output would replace the input; choose another name")
+    ),
+    click.option("--slice", "plane", metavar="AXIS[=AT]", help="A plane of a 3D shape, such as x or z=0.25."),
+)

@@ -2,39 +2,67 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 import shapewave as sw
-from shapewave.cli.files import check_output, input_and_output
+from shapewave.cli.each_file import Job, Said, for_each_shape
+from shapewave.cli.files import each_file_options, inputs_argument, output_option
+from shapewave.cli.messages import counted
+from shapewave.cli.verb import Verb
+from shapewave.io.options import ReadOptions
 
 
-@click.command(epilog="Example: shapewave reconstruct scan.xyz -o scan.ply")
-@input_and_output("The result, as .ply, .svg or .csv.")
+@click.command(cls=Verb, epilog="Example: shapewave reconstruct scan.xyz -o scan.stl --plot scan.png")
+@inputs_argument
+@output_option(
+    "A mesh (.ply .obj .off .stl .glb), outlines (.svg .geojson), a mask (.png .tif .nii) or a table."
+)
 @click.option("--closed/--open", default=None, help="Close every gap, or none. By default, close small ones.")
 @click.option(
     "--resolution", type=float, help="Cell size, in the data's units. By default, from the spacing."
 )
+@each_file_options
 def reconstruct(
-    source: Path, output: Path, ordered: bool, invert: bool, closed: bool | None, resolution: float | None
+    sources: tuple[Path, ...],
+    output: Path,
+    closed: bool | None,
+    resolution: float | None,
+    plot: Path | None,
+    **reading: Any,
 ) -> None:
-    """Make curves or a surface from a table, a PLY file or an image mask."""
+    """Make closed curves or a watertight surface from points, masks or meshes."""
+    from shapewave.io.formats import WRITERS
+
+    work = partial(_reconstruct, closed=closed, resolution=resolution)
+    for_each_shape(work, sources, ReadOptions(**reading), output=output, extensions=WRITERS, plot=plot)
+
+
+def _reconstruct(shape: sw.Shape, job: Job, **options: Any) -> Said:
     from shapewave.io.formats import check_writable
 
-    check_output(output, source)
-    check_writable(output)
-    shape = sw.read(source, ordered=ordered, invert=invert)
-    check_writable(output, dim=shape.dim)
-    boundary = sw.reconstruct(shape, closed=closed, resolution=resolution)
+    if (
+        shape.dim == 3 and (shape.points[:, 2] > shape.points[0, 2]).any()
+    ):  # before the work, where that is sure
+        check_writable(job.output(".ply"), dim=3)
+    boundary = sw.reconstruct(shape, **options)
+    output = job.output(".svg" if isinstance(boundary, sw.Curves) else ".ply")
     sw.write(output, boundary)
-    click.echo(f"{output}: {summary(boundary)}")
+    job.draw(boundary, over=shape)
+    return summary(output, boundary)
 
 
-def summary(boundary: sw.Curves | sw.Mesh) -> str:
+def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
+    facts: dict[str, Any] = {"output": output, "closed": boundary.closed, "invented": boundary.invented}
     if isinstance(boundary, sw.Mesh):
         kind, counts = "surface", {"faces": len(boundary.faces)}
+        facts["volume"] = boundary.volume if boundary.closed else None
     else:
         kind, counts = "curves", {"rings": boundary.n_rings, "arcs": len(boundary.arcs)}
-    sizes = ", ".join(f"{n:,} {name[:-1] if n == 1 else name}" for name, n in counts.items() if n)
-    return f"{'closed' if boundary.closed else 'open'} {kind}, {sizes}, {boundary.invented:.1%} invented"
+        facts["area"] = boundary.area if boundary.closed else None
+    sizes = ", ".join(counted(count, name[:-1]) for name, count in counts.items() if count)
+    state = "closed" if boundary.closed else "open"
+    return f"{output}: {state} {kind}, {sizes}, {boundary.invented:.1%} invented", facts | counts

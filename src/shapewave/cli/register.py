@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 import shapewave as sw
-from shapewave.cli.files import check_output
+from shapewave.cli.collection import Collection
+from shapewave.cli.each_file import PICTURES, Job, Said, draw, for_each_shape
+from shapewave.cli.files import FILE, PATH, output_option, plot_option, read_options
+from shapewave.cli.messages import reporter
+from shapewave.cli.outputs import Destination, check_output
+from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
+from shapewave.io.options import ReadOptions
 
 MODELS = ["rigid", "similarity", "anisotropic", "affine", "deformable"]
 UNRELIABLE = 3  # exit status
-FILE = click.Path(path_type=Path, dir_okay=False)
 
 
-@click.command(epilog="Example: shapewave register left.ply right.ply -o moved.ply --plot fit.png")
-@click.argument("inputs", metavar="SOURCE TARGET | SCAN...", nargs=-1, required=True, type=FILE)
-@click.option("-o", "--output", required=True, type=FILE, help="The moved points, as .csv or .ply.")
+@click.command(cls=Verb, epilog="Example: shapewave register left.ply right.ply -o moved.ply --plot fit.png")
+@click.argument("inputs", metavar="SOURCE... TARGET", nargs=-1, required=True, type=PATH)
+@output_option("The moved points, as .ply, .csv or another format.")
 @click.option("--model", type=click.Choice(MODELS), default=MODELS[0], show_default=True)
 @click.option("--mirror", is_flag=True, help="Try mirror images too.")
 @click.option("--init", type=FILE, help="A saved transform to start from, in place of the search.")
-@click.option("--all", "merge", is_flag=True, help="Merge all the scans, rigidly, in the first one's frame.")
-@click.option("--plot", type=FILE, help="Draw before and after, as .png.")
+@click.option("--all", "merge", is_flag=True, help="Merge all the inputs, rigidly, in the first one's frame.")
+@plot_option
+@read_options
 def register(
     inputs: tuple[Path, ...],
     output: Path,
@@ -31,65 +39,88 @@ def register(
     init: Path | None,
     merge: bool,
     plot: Path | None,
+    **reading: Any,
 ) -> None:
-    """Move a source onto a target from any pose, or merge many scans.
+    """Move sources onto a target from any pose, or merge many scans.
 
     Each transform is saved beside the output, as NAME.transform.npz. The exit status is 3 if a fit is unreliable.
     """
-    from shapewave.io.atomic import replacing
-    from shapewave.io.formats import by_extension, check_writable
+    from shapewave.io.formats import WRITERS
 
     if merge and (model != "rigid" or mirror or init):
         raise InputError("--all is rigid, and takes no --model, --mirror or --init")
-    if not merge and len(inputs) != 2:
-        raise InputError("give a source and a target, or --all to merge several scans")
-    tags = [f".{number}" for number in range(1, len(inputs) + 1)] if merge else [""]
-    saved = [output.with_name(f"{output.stem}{tag}.transform.npz") for tag in tags]
-    for path in filter(None, [output, plot, *saved]):
-        for source in filter(None, [*inputs, init]):
-            check_output(path, source)
-    if plot:
-        by_extension({".png": None}, plot, "draw to")
-    check_writable(output)
-    shapes = [sw.read(path) for path in inputs]
-    check_writable(output, dim=shapes[0].dim)
     if merge:
-        fits = sw.register_all(shapes)
+        _merge(inputs, output, plot, ReadOptions(**reading))
+    elif len(inputs) < 2:
+        raise InputError("give a source and a target, or --all to merge several scans")
     else:
-        fits = [sw.register(*shapes, model=model, mirror=mirror, init=sw.load(init) if init else None)]
-    sw.write(output, _merged(fits) if merge else fits[0].moved)
-    for source, path, fit in zip(inputs, saved, fits, strict=False):
-        sw.save(path, fit.transform)
-        click.echo(f"{source}: {_summary(fit)}; transform in {path}")
-    if plot:
-        from shapewave.pictures.figures import save_png
-        from shapewave.pictures.registration import registration_figure
-
-        with replacing(plot) as file:
-            save_png(file, registration_figure(fits))
-    if not all(fit.reliable for fit in fits):
+        *sources, target = inputs
+        work = partial(
+            _register,
+            sw.read(target, **reading),
+            model=model,
+            mirror=mirror,
+            init=sw.load(init) if init else None,
+        )
+        options = ReadOptions(**reading)
+        for_each_shape(
+            work, sources, options, output=output, extensions=WRITERS, plot=plot, other_inputs=[target, init]
+        )
+    reporter().fail_if_errors()
+    if not all(facts["reliable"] for facts in reporter().results):
         raise SystemExit(UNRELIABLE)
 
 
-def _summary(fit: sw.Registration) -> str:
+def _register(target: sw.Shape, source: sw.Shape, job: Job, **options: Any) -> Said:
+    output = job.output(".csv" if source.dim == 2 else ".ply")
+    saved = job.inputs.protect(_beside(output, ""))
+    fit = sw.register(source, target, **options)
+    sw.write(output, fit.moved)
+    job.draw(fit)
+    return _saved(fit, job.source, output, saved)
+
+
+def _merge(inputs: tuple[Path, ...], output: Path, plot: Path | None, options: ReadOptions) -> None:
+    """The scans that were placed, with what they all carry, and each point's `scan`, counted from 1."""
+    import numpy as np
+
+    from shapewave.geometry.shape import concatenate
+    from shapewave.io.formats import WRITERS
+
+    for path, extensions in (output, WRITERS), (plot, PICTURES):
+        if path and Destination.of(path, extensions).takes_many:
+            raise InputError(f"{path}: --all writes one file, so give a name with an extension")
+    scans = Collection(options, repaired=False)
+    shapes = scans.read(inputs)
+    saved = [_beside(output, f".{number}") for number in range(1, len(shapes) + 1)]
+    for path in filter(None, [output, plot, *saved]):
+        check_output(path, [*inputs, *scans.paths])
+    fits = sw.register_all(shapes)
+    placed = [(number, fit.moved) for number, fit in enumerate(fits, 1) if fit.reliable]
+    if not placed:
+        raise InputError("no two of these scans fit each other")
+    numbered = [s.replace(attributes={**s.attributes, "scan": np.full(len(s), n)}) for n, s in placed]
+    sw.write(output, concatenate(numbered))
+    for fit, source, path in zip(fits, scans.paths, saved, strict=True):
+        reporter().result(*_saved(fit, source, output, path))
+    if plot:
+        draw(plot, fits)
+
+
+def _beside(output: Path, tag: str) -> Path:
+    return output.with_name(f"{output.stem}{tag}.transform.npz")
+
+
+def _saved(fit: sw.Registration, source: Path, output: Path, path: Path) -> Said:
+    sw.save(path, fit.transform)
+    folds = int(fit.folds.sum())
     notes = [
         f"overlap {fit.overlap:.0%}",
         f"rmse {fit.rmse:.3g}",
         "reliable" if fit.reliable else "UNRELIABLE",
     ]
-    folds = fit.folds.sum()
-    return ", ".join(notes + ["mirrored"] * fit.mirrored + [f"folds at {folds:,} points"] * bool(folds))
-
-
-def _merged(fits: list[sw.Registration]) -> sw.Shape:
-    """The scans that were placed, with what they all carry, and each point's `scan`, counted from 1."""
-    import numpy as np
-
-    from shapewave.geometry.shape import concatenate
-
-    placed = [(number, fit.moved) for number, fit in enumerate(fits, 1) if fit.reliable]
-    if not placed:
-        raise InputError("no two of these scans fit each other")
-    return concatenate(
-        [s.replace(attributes={**s.attributes, "scan": np.full(len(s), n)}) for n, s in placed]
-    )
+    notes += ["mirrored"] * fit.mirrored + [f"folds at {folds:,} points"] * bool(folds)
+    facts = {key: getattr(fit, key) for key in ("overlap", "rmse", "reliable", "mirrored")}
+    facts |= {"input": source, "output": output, "transform": path, "folds": folds}
+    facts["matrix"] = getattr(fit.transform, "matrix", None)
+    return f"{source}: {', '.join(notes)}; transform in {path}", facts

@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import shapewave as sw
-from shapewave.cli import batch
+from shapewave.cli import collection
+from shapewave.cli.files import FILE, PATH
+from shapewave.cli.messages import counted
+from shapewave.cli.verb import Verb
+from shapewave.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from shapewave.arrays import Floats, Ints
@@ -19,15 +23,15 @@ Named = tuple[str | None, str | None]  # a name and a label
 COLUMNS = ["query", "query_label", "rank", "name", "label", "score"]
 
 
-@click.command(epilog="Example: shapewave search parts/ unknown.png -k 5 --save index.npz")
-@click.argument("source", metavar="FOLDER|INDEX", type=batch.SOURCE)
-@click.argument("queries", metavar="[QUERY]...", nargs=-1, type=batch.SOURCE)
-@click.option("-o", "--output", type=batch.FILE, help="The matches, as .csv. By default they are printed.")
+@click.command(cls=Verb, epilog="Example: shapewave search parts/ unknown.png -k 5 --save index.npz")
+@click.argument("source", metavar="FOLDER|INDEX", type=PATH)
+@click.argument("queries", metavar="[QUERY]...", nargs=-1, type=PATH)
+@click.option("-o", "--output", type=FILE, help="The matches, as .csv. By default they are printed.")
 @click.option(
     "-k", "count", type=click.IntRange(min=1), default=10, show_default=True, help="Matches for each."
 )
 @click.option("--rerank", is_flag=True, help="Rank again by the collection's own neighbourhoods.")
-@batch.collection_options
+@collection.collection_options
 def search(
     source: Path,
     queries: tuple[Path, ...],
@@ -44,13 +48,13 @@ def search(
 
     With no query, list each member's nearest others, unless --save is the only output.
     """
-    batch.check_outputs([source, *queries], {".csv": output, ".npz": save})
-    files = batch.Batch(ordered=ordered, invert=invert)
-    index = batch.saved_model(source, sw.ShapeIndex, ["mirror", "keep"])
+    collection.check_outputs([source, *queries], {".csv": output, ".npz": save})
+    files = collection.Collection(ReadOptions(ordered=ordered, invert=invert, split=True))
+    index = collection.saved_model(source, sw.ShapeIndex, ["mirror", "keep"])
     if index is None:
         index = sw.ShapeIndex(files.read([source]), mirror=mirror, keep=keep)
     files.dim = index.specimens_.dim
-    batch.save_model(save, index)
+    collection.save_model(save, index)
     members = list(zip(index.names_, index.labels_, strict=True))
     if queries:
         shapes = files.read(queries)
@@ -58,7 +62,6 @@ def search(
         _write(output, asked, [index.query(shape, count, rerank=rerank) for shape in shapes], members)
     elif output or not save:
         _write(output, members, list(zip(*index.neighbours(count, rerank=rerank), strict=True)), members)
-    files.finish()
 
 
 def _write(
@@ -70,4 +73,4 @@ def _write(
         for rank, (member, score) in enumerate(zip(*matches, strict=True), 1)
     ]
     columns: dict[str, Any] = {name: [row[number] for row in rows] for number, name in enumerate(COLUMNS)}
-    batch.write_table(output, columns, f"the nearest to {batch.counted(len(asked), 'shape')}")
+    collection.write_table(output, columns, f"the nearest to {counted(len(asked), 'shape')}")

@@ -1,11 +1,12 @@
 """`read_many`: every shape in a folder, a zip or a file."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from os.path import commonpath
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from shapewave.errors import InputError, naming, warn
 from shapewave.geometry.shape import Shape
@@ -15,6 +16,12 @@ from shapewave.io.options import ReadOptions
 from shapewave.kernels.jobs import spread
 
 MOST_NAMED = 5
+
+
+class Listed(NamedTuple):
+    path: Path  # where the bytes are
+    known_as: Path
+    place: PurePath  # within the folder or zip
 
 
 def read_many(
@@ -43,18 +50,10 @@ def read_each(
     workers: int | None = None,
 ) -> list[tuple[Path, Shape]]:
     """Each shape with the path of its file. What `prepare` refuses or warns about is put down to that file."""
-    with ExitStack() as stack:
-        if source.is_dir() or source.suffix.lower() == ".zip":
-            members = _of_known_formats(stack.enter_context(members_of(source, on_error)), source)
-            paths, labels = [source / member.place for member in members], _labels(members)
-            files = [(member.path, path) for member, path in zip(members, paths, strict=True)]
-        elif source.exists():
-            paths, labels, files = [source], [None], [(source, source)]
-        else:
-            raise InputError(f"{source}: No such file or folder")
+    with listed(source, on_error) as files:
         outcomes = spread(partial(_attempt, options=options, prepare=prepare), files, workers, "reading")
     found = []
-    for path, label, shapes in zip(paths, labels, outcomes, strict=True):
+    for (_, path, _), label, shapes in zip(files, _labels(files), outcomes, strict=True):
         if isinstance(shapes, InputError):
             on_error(shapes)
         else:
@@ -62,11 +61,23 @@ def read_each(
     return found
 
 
+@contextmanager
+def listed(source: Path, on_error: OnError) -> Iterator[list[Listed]]:
+    """A file, or the readable files of a folder or zip. A zip is unpacked for the block."""
+    if source.is_dir() or extension(source) == ".zip":
+        with members_of(source, on_error) as members:
+            yield [Listed(m.path, source / m.place, m.place) for m in _of_known_formats(members, source)]
+    elif source.exists():
+        yield [Listed(source, source, PurePath(source.name))]
+    else:
+        raise InputError(f"{source}: No such file or folder")
+
+
 def _attempt(
-    file: tuple[Path, Path], options: ReadOptions, prepare: Callable[[Shape], Shape] | None
+    file: Listed, options: ReadOptions, prepare: Callable[[Shape], Shape] | None
 ) -> list[Shape] | InputError:
     """A file's shapes, or its error, which is reported afterwards in the files' order."""
-    path, known_as = file
+    path, known_as, _ = file
     try:
         shapes = shapes_in(path, options, known_as=known_as)
         with naming(known_as):
@@ -87,7 +98,7 @@ def _of_known_formats(members: list[Member], source: Path) -> list[Member]:
     return known
 
 
-def _labels(members: list[Member]) -> list[str | None]:
+def _labels(members: list[Listed]) -> list[str | None]:
     """Each file's folder, below any that wraps them all, as a zip's often does."""
     folders = [member.place.parent for member in members]
     depth = len(PurePath(commonpath(folders)).parts)

@@ -27,6 +27,17 @@ def save(path: str | PathLike[str], item: object) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
+def is_saved(path: Path) -> bool:
+    """Whether a file is for `load`, and not a .npz of points. A damaged .npz is, so that `load` says so."""
+    if path.suffix.lower() != ".npz":
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "shapewave.npy" in archive.namelist()
+    except (OSError, *ZIP_ERRORS):
+        return True
+
+
 def load(path: str | PathLike[str]) -> Any:
     """What `save` kept."""
     with naming(path):

@@ -4,8 +4,6 @@ Numba's own `parallel=True` aborts when two threads call it, or after a fork. Sh
 Ctrl-C through and move the progress bar.
 """
 
-import os
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +11,7 @@ from contextlib import ExitStack
 from time import perf_counter
 from typing import TypeVar
 
-from shapewave.errors import InputError
+from shapewave.kernels.settings import count_workers, shows_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,14 +19,6 @@ Result = TypeVar("Result")
 CHUNK_SECONDS = 0.03
 SECONDS_WORTH_A_THREAD = 1.5e-3
 SECONDS_BEFORE_PROGRESS = 1.0
-
-
-def count_workers(workers: int | None) -> int:
-    if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}")
-    return workers
 
 
 def in_chunks(
@@ -81,7 +71,7 @@ def in_chunks(
             size = run_chunk(size)
             if bar is not None:
                 bar.update(taken - bar.n)
-            elif perf_counter() - began > SECONDS_BEFORE_PROGRESS and sys.stderr and sys.stderr.isatty():
+            elif perf_counter() - began > SECONDS_BEFORE_PROGRESS and shows_progress():
                 from tqdm import tqdm
 
                 bar = stack.enter_context(tqdm(desc=label, total=count, initial=taken, leave=False))

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 import shapewave as sw
-from shapewave.cli.files import check_output, read_options, together
-from shapewave.cli.messages import show_line
+from shapewave.cli.files import FILE, read_options, together
+from shapewave.cli.messages import reporter
+from shapewave.cli.outputs import check_output
 from shapewave.errors import InputError
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+from shapewave.io.options import ReadOptions
 
 Model = TypeVar("Model")
-
-FILE = click.Path(path_type=Path, dir_okay=False)
-SOURCE = click.Path(path_type=Path)
 
 collection_options = together(
     click.option("--mirror", is_flag=True, help="Take a shape and its mirror image as the same."),
@@ -36,15 +32,13 @@ collection_options = together(
 )
 
 
-class Batch:
+class Collection:
     """Reads shapes of one dimension. A bad file is named and left out, and fails the verb only at its end."""
 
-    def __init__(self, *, ordered: bool, invert: bool) -> None:
-        from shapewave.io.options import ReadOptions
-
-        self.options = ReadOptions(ordered=ordered, invert=invert)
+    def __init__(self, options: ReadOptions, *, repaired: bool = True) -> None:
+        self.options, self.prepare = options, _repaired if repaired else None
         self.dim: int | None = None
-        self.n_failed = 0
+        self.paths: list[Path] = []  # of the shapes so far
 
     def read(self, sources: Sequence[Path], *, labelled: bool = False) -> list[sw.Shape]:
         from shapewave.io.many import read_each
@@ -52,11 +46,11 @@ class Batch:
         found = []
         for source in sources:
             try:
-                found += read_each(source, self.options, self._fail, prepare=_repaired)
+                found += read_each(source, self.options, reporter().error, prepare=self.prepare)
             except InputError as error:
                 if len(sources) == 1:
                     raise
-                self._fail(error)
+                reporter().error(error)
         if found and not self.dim:
             self.dim = Counter(shape.dim for _, shape in found).most_common(1)[0][0]
         if labelled and found and not any(shape.label for _, shape in found):
@@ -64,25 +58,18 @@ class Batch:
         shapes = []
         for path, shape in found:
             if shape.dim != self.dim:
-                self._fail(InputError(f"{path}: it is {shape.dim}D, but the collection is {self.dim}D"))
+                reporter().error(InputError(f"{path}: it is {shape.dim}D, but the collection is {self.dim}D"))
             elif labelled and not shape.label:
-                self._fail(InputError(f"{path}: it is in no sub-folder, so it has no class"))
+                reporter().error(InputError(f"{path}: it is in no sub-folder, so it has no class"))
             else:
                 shapes.append(shape)
+                self.paths.append(path)
         if not shapes:
             raise InputError("none of the files could be used")
         return shapes
 
-    def finish(self) -> None:
-        if self.n_failed:
-            raise InputError(f"left out {counted(self.n_failed, 'file')} that could not be used")
 
-    def _fail(self, error: InputError) -> None:
-        self.n_failed += 1
-        show_line("Error", error)
-
-
-def check_outputs(sources: Iterable[Path], outputs: Mapping[str, Path | None]) -> None:
+def check_outputs(sources: Sequence[Path], outputs: Mapping[str, Path | None]) -> None:
     """`outputs` has each file, if it is wanted, under the extension that it needs."""
     from shapewave.io.formats import READERS, by_extension
 
@@ -90,10 +77,9 @@ def check_outputs(sources: Iterable[Path], outputs: Mapping[str, Path | None]) -
         if output is None:
             continue
         by_extension({extension: None}, output, "write")
-        for source in sources:
-            check_output(output, source)
-            if extension in READERS:
-                check_outside(output, source)
+        check_output(output, sources)
+        for source in sources if extension in READERS else ():
+            check_outside(output, source)
 
 
 def check_outside(output: Path, source: Path) -> None:
@@ -102,8 +88,10 @@ def check_outside(output: Path, source: Path) -> None:
 
 
 def saved_model(source: Path, kind: type[Model], training_options: Sequence[str]) -> Model | None:
-    """The model in a .npz file, or None for any other source."""
-    if source.suffix.lower() != ".npz":
+    """The model that `save` kept, or None for any other source."""
+    from shapewave.io.saved import is_saved
+
+    if not is_saved(source):
         return None
     context = click.get_current_context()
     for option in context.command.params:
@@ -119,28 +107,27 @@ def saved_model(source: Path, kind: type[Model], training_options: Sequence[str]
 def save_model(path: Path | None, model: object) -> None:
     if path:
         sw.save(path, model)
-        click.echo(f"{path}: the saved {type(model).__name__}", err=True)
+        reporter().result(f"{path}: the saved {type(model).__name__}", {"model": path}, aside=True)
 
 
-def write_table(output: Path | None, columns: Mapping[str, ArrayLike], summary: str) -> None:
+def write_table(output: Path | None, columns: Mapping[str, Any], summary: str) -> None:
     """As CSV, to the file or else to standard output."""
     from shapewave.io.atomic import replacing
     from shapewave.io.tables import write_columns
 
-    if output is None:
+    if output is None and reporter().as_json:
+        for row in zip(*columns.values(), strict=True):
+            reporter().result("", dict(zip(columns, row, strict=True)))
+    elif output is None:
         write_columns(sys.stdout.buffer, columns)
     else:
         with replacing(output) as file:
             write_columns(file, columns)
-        click.echo(f"{output}: {summary}")
+        reporter().result(f"{output}: {summary}", {"output": output})
 
 
 def names_and_labels(shapes: Sequence[sw.Shape]) -> dict[str, Any]:
     return {"name": [shape.name for shape in shapes], "label": [shape.label for shape in shapes]}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _repaired(shape: sw.Shape) -> sw.Shape:

@@ -1,0 +1,167 @@
+"""Run a verb on every shape in its inputs. In a batch, a bad file is named and the rest go on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any
+
+import shapewave as sw
+from shapewave.cli.messages import reporter
+from shapewave.cli.outputs import Destination, Inputs, file_names
+from shapewave.cli.verb import described
+from shapewave.errors import InputError, naming
+from shapewave.io.options import ReadOptions
+
+if TYPE_CHECKING:
+    from shapewave.io.many import Listed
+
+Said = tuple[str, dict[str, Any]]  # a line for people, and the same facts for scripts
+Work = Callable[["sw.Shape", "Job"], Said]
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One shape's source, and the places for its results."""
+
+    source: Path
+    name: PurePath
+    options: ReadOptions
+    inputs: Inputs
+    destination: Destination | None
+    plot: Destination | None
+
+    def output(self, usual_extension: str) -> Path:
+        assert self.destination
+        return self._ready(self.destination.path(self.name, usual_extension))
+
+    def picture(self) -> Path | None:
+        return self._ready(self.plot.path(self.name, ".plot.png")) if self.plot else None
+
+    def draw(self, item: Any, *, over: sw.Shape | None = None) -> None:
+        if path := self.picture():
+            draw(path, item, over=over, title=self.name.name)
+
+    def _ready(self, path: Path) -> Path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return self.inputs.protect(path)
+
+
+def draw(path: Path, item: Any, **details: Any) -> None:
+    from shapewave.io.atomic import replacing
+    from shapewave.pictures.figures import save_picture
+
+    with replacing(path) as file:
+        save_picture(file, path.suffix.lower(), item, **details)
+
+
+def for_each_shape(
+    work: Work,
+    sources: Sequence[Path],
+    options: ReadOptions,
+    *,
+    output: Path | None = None,
+    extensions: Collection[str] = (),
+    plot: Path | None = None,
+    other_inputs: Sequence[Path | None] = (),
+) -> None:
+    from shapewave.kernels.jobs import stream
+
+    destination = Destination.of(output, extensions) if output else None
+    picture = Destination.of(plot, PICTURES) if plot else None
+    if destination and picture and destination == picture and not picture.is_folder:
+        raise InputError(f"{plot}: the picture would replace the output; choose another name")
+    with ExitStack() as stack:
+        files = _files_in(sources, stack)
+        inputs = Inputs.of([*sources, *other_inputs, *(file.path for file in files)])
+        names = _names(files)
+        for place in filter(None, [destination, picture]):
+            if len(files) > 1:
+                place.require_many(f"there are {len(files):,} inputs")
+            elif not place.takes_many:
+                inputs.protect(place.given)
+        jobs = [
+            (file.path, Job(file.known_as, name, options, inputs, destination, picture))
+            for file, name in zip(files, names, strict=True)
+        ]
+        alone = len(files) == len(sources) == 1
+        for outcomes in stream(partial(_outcomes, work, alone), jobs, None, "files"):
+            for outcome in outcomes:
+                if isinstance(outcome, str):
+                    reporter().error(outcome)
+                else:
+                    reporter().result(*outcome)
+
+
+def _files_in(sources: Sequence[Path], stack: ExitStack) -> list[Listed]:
+    from shapewave.io.many import listed
+
+    files: dict[Path, Listed] = {}
+    for source in sources:
+        try:
+            files |= {f.known_as.absolute(): f for f in stack.enter_context(listed(source, reporter().error))}
+        except InputError as error:
+            if len(sources) == 1:
+                raise
+            reporter().error(error)
+    return list(files.values())
+
+
+def _names(files: list[Listed]) -> list[PurePath]:
+    """Each file's place in its folder, with no extension. Where two would share one, more of the path."""
+    from collections import Counter
+
+    from shapewave.io.formats import stem
+
+    names = [file.place.with_name(stem(file.place)) for file in files]
+    counts = Counter(str(name).casefold() for name in names)
+    clashing = [row for row, name in enumerate(names) if counts[str(name).casefold()] > 1]
+    longer = [f"{files[row].known_as.absolute().parent.name}-{files[row].place.name}" for row in clashing]
+    for row, name in zip(clashing, file_names(longer), strict=True):
+        names[row] = names[row].with_name(name)
+    return names
+
+
+def _outcomes(work: Work, alone: bool, file: tuple[Path, Job]) -> list[Said | str]:
+    """What to say of each shape in a file, or why it failed."""
+    from shapewave.io.formats import shapes_in
+
+    path, job = file
+    job, outcomes = replace(job, options=replace(job.options, notes={})), list[Said | str]()
+    try:
+        shapes = shapes_in(path, job.options, known_as=job.source)
+        jobs = [job]
+        if len(shapes) > 1:
+            for place in filter(None, [job.destination, job.plot]):
+                place.require_many(f"{job.source} holds {len(shapes):,} shapes")
+            names = file_names(shape.name for shape in shapes)
+            jobs = [replace(job, name=PurePath(n) if alone else job.name / n) for n in names]
+        elif alone:
+            return [_said(work, shapes[0], job, str(job.source))]
+    except Exception as error:  # even a fault of ours should cost a batch only one file
+        if alone:
+            raise
+        return [described(error) if isinstance(error, InputError) else f"{job.source}: {described(error)}"]
+    for shape, job in zip(shapes, jobs, strict=True):
+        title = f"{job.source}, {shape.name}" if len(shapes) > 1 else str(job.source)
+        try:
+            outcomes.append(_said(work, shape, job, title))
+        except Exception as error:
+            outcomes.append(
+                described(error) if isinstance(error, InputError) else f"{title}: {described(error)}"
+            )
+    return outcomes
+
+
+def _said(work: Work, shape: sw.Shape, job: Job, title: str) -> Said:
+    with naming(title):
+        try:
+            text, facts = work(shape, job)
+        except OSError as error:  # it is about an output, so that is named too
+            raise InputError(described(error)) from error
+    return text, {"input": job.source, "name": shape.name} | facts

@@ -1,0 +1,86 @@
+"""Where results go: one file, a folder, or a pattern with {name}. Never over an input."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from shapewave.errors import InputError
+
+NAME = "{name}"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Files by what they are and not by name, so that links and spellings cannot hide one."""
+
+    identities: frozenset[tuple[int, int]]
+
+    @classmethod
+    def of(cls, paths: Iterable[Path | None]) -> "Inputs":
+        return cls(frozenset(_identity(path) for path in paths if path and path.exists()))
+
+    def protect(self, output: Path) -> Path:
+        if output.exists() and _identity(output) in self.identities:
+            raise InputError(f"{output}: the output would replace the input; choose another name")
+        return output
+
+
+@dataclass(frozen=True)
+class Destination:
+    given: Path
+    is_folder: bool
+
+    @classmethod
+    def of(cls, given: Path, extensions: Collection[str]) -> "Destination":
+        """Refuses, before any work is done, what cannot be written."""
+        from shapewave.io.formats import by_extension
+
+        destination = cls(given, given.is_dir() or not given.suffix)
+        if not destination.is_folder:
+            by_extension(dict.fromkeys(extensions), given, "write")
+        if not destination.takes_many:
+            check_output(given, [])
+        return destination
+
+    @property
+    def takes_many(self) -> bool:
+        return self.is_folder or NAME in str(self.given)
+
+    def require_many(self, reason: str) -> None:
+        if not self.takes_many:
+            pattern = Path("out", NAME + self.given.suffix)
+            raise InputError(
+                f"{reason}, so {self.given} cannot hold them: give a folder, or a pattern like {pattern}"
+            )
+
+    def path(self, name: PurePath, usual_extension: str) -> Path:
+        pattern = self.given / (NAME + usual_extension) if self.is_folder else self.given
+        return Path(str(pattern).replace(NAME, str(name)))
+
+
+def check_output(output: Path, sources: Iterable[Path | None]) -> None:
+    if not output.parent.is_dir():
+        raise InputError(f"{output}: the folder {output.parent} does not exist")
+    Inputs.of(sources).protect(output)
+
+
+def file_names(names: Iterable[str | None]) -> list[str]:
+    """Specimens' names as distinct file names that any system takes, and that stay in their folder."""
+    taken: set[str] = set()
+    safe = []
+    for name in names:
+        base = (
+            "".join(c if c.isalnum() or c in " .-+=()," else "_" for c in name or "")[:50].strip(". ") or "_"
+        )
+        name, number = base, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{base}-{number}"
+        taken.add(name.casefold())
+        safe.append(name)
+    return safe
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino

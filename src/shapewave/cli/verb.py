@@ -1,0 +1,57 @@
+"""What every verb does around its own work: the common options, and errors as one line."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from shapewave.cli.messages import Reporter, one_line
+from shapewave.errors import InputError, RepairWarning
+from shapewave.kernels.settings import using
+
+
+class Verb(click.Command):
+    def __init__(self, *arguments: Any, **named: Any) -> None:
+        super().__init__(*arguments, **named)
+        self.params += [
+            click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document, for scripts."),
+            click.Option(["-q", "--quiet"], is_flag=True, help="No summaries, warnings or progress bars."),
+            click.Option(["--workers"], type=click.IntRange(min=1), help="Cores to use. By default, all."),
+        ]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            raise click.UsageError(one_line(error.format_message())) from error  # no context, no usage
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.obj = report = Reporter(ctx.params.pop("as_json"), ctx.params.pop("quiet"))
+        settings = using(workers=ctx.params.pop("workers"), quiet=report.quiet)
+        with warnings.catch_warnings(action="always", category=RepairWarning), settings, _reporting(report):
+            warnings.showwarning = lambda message, *_, **__: report.warning(message)
+            super().invoke(ctx)
+            report.fail_if_errors()
+
+
+@contextmanager
+def _reporting(report: Reporter) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError, OSError) as error:
+        if isinstance(error, BrokenPipeError):  # click ends quietly
+            raise
+        report.error(described(error))
+        raise SystemExit(1) from error
+    finally:
+        report.close()
+
+
+def described(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this input"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) if isinstance(error, InputError | OSError) else f"an unexpected {error!r}"
