@@ -16,6 +16,7 @@ from .io.many import read_many as read_many
 from .io.saved import load as load
 from .io.saved import save as save
 from .normals.oriented import estimate_normals as estimate_normals
+from .pictures.plotting import plot as plot
 from .reconstruction.distance import SignedDistance as SignedDistance
 from .reconstruction.distance import signed_distance as signed_distance
 from .reconstruction.fitting import FittedWave as FittedWave

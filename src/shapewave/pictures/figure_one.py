@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from shapewave.pictures.figures import ACCENT, INK, new_figure
+from shapewave.pictures.style import ACCENT, BLUE, INK, new_figure
 from shapewave.wave.wave import Wave
 
 PIXELS = 500
@@ -27,7 +27,7 @@ def figure_one(wave: Wave, *, scanline: float) -> Figure:
     unsigned = wave.unsigned_distance(grid)
     left.contourf(xs, ys, unsigned, levels=np.linspace(0, unsigned.max(), 19), cmap="YlGnBu_r")
 
-    middle.quiver(*points.T, *wave.normals.T, color="#2e86ab", scale=32, width=0.003, headwidth=3.5)
+    middle.quiver(*points.T, *wave.normals.T, color=BLUE, scale=32, width=0.003, headwidth=3.5)
     middle.scatter(*points.T, s=5, color=INK, linewidths=0)
 
     modular = wave.modular_distance(grid)

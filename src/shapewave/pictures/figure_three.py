@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from shapewave.arrays import bounds
-from shapewave.geometry.boundary import Curves
 from shapewave.geometry.shape import Shape
-from shapewave.pictures.figures import ACCENT, INK, new_figure
+from shapewave.pictures.flat import draw_flat
+from shapewave.pictures.layers import Layer
+from shapewave.pictures.style import new_figure
 from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.spaces.pca import ShapePCA
 
@@ -28,11 +29,7 @@ def figure_three(families: Sequence[Sequence[Shape]]) -> Figure:
         )
         for (above, below), shape in zip(part.subplots(2, n_unseen).T, family[N_TRAINING:], strict=True):
             wave = model.project(shape)
-            curves = reconstruct(wave)
-            assert isinstance(curves, Curves)
-            for curve in [np.vstack([ring, ring[:1]]) for ring in curves.rings] + curves.arcs:
-                above.plot(*curve.T, color=ACCENT, linewidth=1.4)
-            above.scatter(*shape.points.T, s=5, color=INK, linewidths=0, zorder=3)
+            draw_flat(above, [Layer(reconstruct(wave)), Layer(shape)])
             box = bounds(shape.points)
             xs, ys = (
                 box.mean(axis=0) + np.linspace(-0.58, 0.58, PIXELS)[:, None] * np.ptp(box, axis=0).max()

@@ -72,6 +72,14 @@ class SignedDistance:
         """Whether each point is inside or on the boundary."""
         return self(x, workers=workers) <= 0
 
+    def __repr__(self) -> str:
+        return f"SignedDistance({self.boundary!r})"
+
+    def _repr_png_(self) -> bytes:
+        from shapewave.pictures.notebook import png_of
+
+        return png_of(self)
+
     def _closest(self, x: ArrayLike, workers: int | None) -> tuple[Floats, Closest]:
         x = as_queries(x, self.dim)
         return x, self._proximity(x.reshape(-1, self.dim), workers=workers)

@@ -60,6 +60,11 @@ class Registration:
     def __repr__(self) -> str:
         return f"Registration(overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, reliable={self.reliable})"
 
+    def _repr_png_(self) -> bytes:
+        from shapewave.pictures.notebook import png_of
+
+        return png_of(self)
+
     def _finite(self) -> Bools:
         return np.asarray(np.isfinite(self.source.points).all(axis=1))
 

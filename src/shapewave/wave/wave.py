@@ -82,6 +82,11 @@ class Wave:
     def __repr__(self) -> str:
         return f"Wave({len(self)} atoms, {self.dim}D, tau={np.median(self.tau):.3g}, lam={np.median(self.lam):.3g})"
 
+    def _repr_png_(self) -> bytes:
+        from shapewave.pictures.notebook import png_of
+
+        return png_of(self)
+
     def __call__(self, x: ArrayLike, *, workers: int | None = None) -> Complexes:
         """ψ(x), to 1e-10 of the wave's peak. Far away that is zero: use `phase` and `log_density` there."""
         x = as_queries(x, self.dim)

@@ -1,0 +1,72 @@
+"""The points and boundaries of a picture, each with its colours."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.colors import is_color_like, to_rgb
+from matplotlib.typing import ColorType
+
+from shapewave.arrays import Array, Floats, bounds, unit
+from shapewave.errors import InputError
+from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.shape import Shape
+
+Drawable = Shape | Curves | Mesh
+
+
+class Layer(NamedTuple):
+    """A shape or boundary. Without a `color`, it shows its own `color` attribute if it has one."""
+
+    item: Drawable
+    color: ColorType | None = None
+
+    @property
+    def points(self) -> Floats:
+        return self.item.points if isinstance(self.item, Shape) else self.item.vertices
+
+    @property
+    def dim(self) -> int:
+        return int(self.points.shape[1])
+
+    def colors(self, rows: Array, default: ColorType) -> Floats:
+        """Red, green and blue from 0 to 1: for each of the rows, or (3,) for all."""
+        own = self.item.attributes.get("color") if self.color is None else None
+        if own is None or own.shape[1:] not in ((3,), (4,)) or own.dtype.kind not in "iuf":
+            return np.array(to_rgb(default if self.color is None else self.color))
+        top = np.fmax.reduce(own, axis=None)
+        full = 1 if top <= 1 and own.dtype.kind == "f" else 255 if top < 256 else 65535
+        return np.asarray(np.nan_to_num(own[rows, :3] / full).clip(0, 1))
+
+
+def layer_of(item: Drawable, color: ColorType | None = None) -> Layer:
+    """Rows that are not finite are left out."""
+    if color is not None and not is_color_like(color):
+        raise InputError(f"{color!r} is not a matplotlib colour")
+    if isinstance(item, Shape) and not np.isfinite(item.points).all():
+        finite = np.isfinite(item.points).all(axis=1)
+        if not finite.any():
+            raise InputError("there are no finite points to draw")
+        item = item.select(finite)
+    if not isinstance(item, Shape) and not (len(item.vertices) and np.isfinite(item.vertices).all()):
+        raise InputError("a boundary needs vertices, all finite, to be drawn")
+    return Layer(item, color)
+
+
+def some_rows(count: int, most: int) -> Array:
+    """All the rows, or a fixed random choice: a stride would beat against a scanner's rows."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def arrows(shape: Shape, most: int, share: float) -> tuple[Floats, Floats]:
+    """The tails and vectors of some evenly spread normals, each as long as a share of the shape's size."""
+    assert shape.normals is not None
+    rows = some_rows(len(shape), 40 * most)
+    rows = rows[np.isfinite(shape.normals[rows]).all(axis=1)]
+    size = np.ptp(bounds(shape.points), axis=0).max() or 1.0
+    cell = size / 200
+    while len(rows) > most:
+        rows = rows[np.unique((shape.points[rows] - shape.points[0]) // cell, axis=0, return_index=True)[1]]
+        cell *= 1.3
+    return shape.points[rows], unit(shape.normals[rows]) * size * share
