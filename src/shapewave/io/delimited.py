@@ -1,117 +1,70 @@
-"""Delimited text as columns, however a person, a program or a spreadsheet laid it out."""
+"""Delimited text as named columns, however a person, a program or a spreadsheet laid it out."""
 
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
+from typing import Any
 
-import charset_normalizer
 import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
+from shapewave.io.dialects import MAX_COLUMNS, MISSING, SEPARATORS, Dialect, dialect_of
+from shapewave.io.headers import header_among, holds_names, named_columns
 
-MAX_BYTES = 4 * 2**30
-MAX_COLUMNS = 1000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 HEAD_LINES = 300  # the layout is judged on these
+MAX_TEXT_CHARACTERS = 1 << 30  # of a column, in which every cell takes the room of the longest
 COMMENTS = ("#", "//", "%")
-MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
-PLAIN_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 DRESSED_NUMBER = re.compile(r"-?[\d.,' \xa0\u202f]*[.,]\d+ ?[a-zµ]{0,2}")
+TO_DECIMAL_POINT = bytes.maketrans(b",.", b".?")
 
 
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str | None  # None for runs of white space
-    decimal: str
+class NoRowsError(InputError):
+    """Text that holds no table at all, as against a damaged one."""
 
-    def split(self, line: str) -> list[str]:
-        line = line.rstrip("\n") if self.delimiter else " ".join(line.split())
-        cells = next(csv.reader([line], delimiter=self.delimiter or " ", skipinitialspace=True), [])
-        return [cell.strip() for cell in cells]
-
-    def plain(self, cell: str) -> str:
-        """A number as Python spells it. Under a decimal comma, a point makes it no number at all."""
-        if self.decimal == ",":
-            cell = cell.replace(".", "?").replace(",", ".")
-        return cell.replace("−", "-")
-
-    def is_number(self, cell: str) -> bool:
-        return not cell.endswith(",") and PLAIN_NUMBER.fullmatch(self.plain(cell)) is not None
-
-    def number(self, cell: str) -> float:
-        try:
-            return float(self.plain(cell))
-        except ValueError:
-            if cell.strip().lower() in MISSING:
-                return np.nan
-            raise
+    def __init__(self, message: str = "found no rows of two or more numbers") -> None:
+        super().__init__(message)
 
 
-DIALECTS = [Dialect(delimiter, decimal) for delimiter in ("\t", ";", "|", ",", None) for decimal in ".,"]
-
-
-@dataclass(frozen=True)
-class Table:
-    """Columns of floats or of text, and the rows of cells above them, among which a header may be."""
-
-    columns: list[Array]
-    preamble: list[list[str]]
-
-
-def read_delimited(path: Path) -> Table:
-    lines = _Lines(path)
-    head = list(islice(lines.after(0, comments=True), HEAD_LINES))
-    try:
-        dialect = max(DIALECTS, key=lambda dialect: _fitness(dialect, head))
-    except csv.Error as error:
-        raise InputError(f"not a table: {error}") from error
-    rows = [[] if line.lstrip().startswith(COMMENTS) else dialect.split(line) for line in head]
+def read_delimited(utf8: bytes, notes: dict[str, str]) -> dict[str, Array]:
+    """Columns of floats or of text. One with no header is named like `column_4`."""
+    numbers, head = [], []
+    for number, line in islice(_filled_lines(utf8), HEAD_LINES):
+        numbers.append(number)
+        head.append(line)
+    dialect = dialect_of(head)
+    rows = [[] if _is_comment(line) else dialect.split(line) for line in head]
     data = [row for row in rows if sum(map(dialect.is_number, row)) >= 2]
     if not data:
-        raise InputError("found no rows of two or more numbers")
+        raise NoRowsError
     width = Counter(map(len, data)).most_common(1)[0][0]
     if width > MAX_COLUMNS:
         raise InputError(f"rows have {width:,} columns, and the limit is {MAX_COLUMNS:,}; give a point a row")
     cells = list(zip(*(row for row in data if len(row) == width), strict=True))
     numeric = [_is_numeric(column, dialect) for column in cells]
     start = _first_data_row(rows, numeric, dialect)
-    preamble = [dialect.split(line.lstrip().lstrip("#/%")) for line in head[:start]]
-    return Table(_load(lines, start, numeric, dialect), preamble)
+    header = header_among([dialect.split(line.lstrip().lstrip("#/%")) for line in head[:start]], cells)
+    numeric = [a and not b for a, b in zip(numeric, holds_names(header, cells), strict=True)]
+    notes["separator"] = SEPARATORS[dialect.delimiter] + (", with a decimal comma" * (dialect.decimal == ","))
+    records = _load(utf8, numbers[start] - 1, numeric, dialect)
+    columns = [records[name] for name in records.dtype.names or ()]
+    return named_columns(header, [c if c.dtype == float else _as_strings(c) for c in columns])
 
 
-class _Lines:
-    """The lines of a file that hold anything, and the last one handed out, for error messages."""
-
-    def __init__(self, path: Path) -> None:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"the table is larger than the limit of {MAX_BYTES // 2**30} GiB")
-        text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0).best()
-        if text is None:
-            raise InputError("not a text file in UTF-8, UTF-16 or Windows-1252")
-        self.utf8 = text.output()
-        self.last = (0, "")
-
-    def after(self, count: int, *, comments: bool = False) -> Iterator[str]:
-        stream = io.TextIOWrapper(io.BytesIO(self.utf8), encoding="utf-8-sig")
-        filled = (pair for pair in enumerate(stream, 1) if pair[1].strip(' \t\n,;|"\x1a\xa0'))
-        for self.last in islice(filled, count, None):
-            if comments or not self.last[1].lstrip().startswith(COMMENTS):
-                yield self.last[1]
+def _lines(utf8: bytes, skipped: int) -> Iterator[str]:
+    return islice(io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8-sig"), skipped, None)
 
 
-def _fitness(dialect: Dialect, lines: list[str]) -> tuple[int, float]:
-    """How many lines a dialect makes points of, and then how much of those lines it makes numbers of."""
-    rows = [
-        [dialect.is_number(cell) for cell in dialect.split(line)[: MAX_COLUMNS + 1] if cell] for line in lines
-    ]
-    shares = [sum(row) / len(row) for row in rows if sum(row) >= 2]
-    return len(shares), sum(shares)
+def _filled_lines(utf8: bytes, skipped: int = 0) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(_lines(utf8, skipped), skipped + 1)
+    return (pair for pair in numbered if pair[1].strip(' \t\n,;|"\x1a\xa0'))
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith(COMMENTS) and not line.startswith("#N/A")
 
 
 def _is_numeric(cells: tuple[str, ...], dialect: Dialect) -> bool:
@@ -142,39 +95,43 @@ def _first_data_row(rows: list[list[str]], numeric: list[bool], dialect: Dialect
             titled = numeric[0] and row[0][:1].isalpha() and row[0].lower() not in MISSING
             if (found and not titled) or found == len(expected):
                 return index
-    raise InputError("found no rows of two or more numbers")
+    raise NoRowsError
 
 
-def _load(lines: _Lines, start: int, numeric: list[bool], dialect: Dialect) -> list[Array]:
+def _load(utf8: bytes, skipped: int, numeric: list[bool], dialect: Dialect) -> Array:
     dtype = np.dtype([("", float if wanted else object) for wanted in numeric])
+    number, line = 0, ""
 
-    def load(*, lenient: bool) -> Array:
-        converters: dict[int | str, Callable[[str], float]] = {
-            column: dialect.number for column, wanted in enumerate(numeric) if wanted and lenient
-        }
-        return np.loadtxt(
-            lines.after(start),
-            dtype,
-            comments=None,
-            delimiter=dialect.delimiter,
-            converters=converters,
-            quotechar='"',
-            ndmin=1,
-        )
+    def load(lines: Iterable[str], converters: Any = None) -> Array:
+        return np.loadtxt(lines, dtype, None, dialect.delimiter, converters, quotechar='"', ndmin=1)
 
+    def rows() -> Iterator[str]:
+        nonlocal number, line
+        for number, line in _filled_lines(utf8, skipped):  # noqa: B007 (for the message)
+            if not _is_comment(line):
+                yield line
+
+    # NumPy alone is several times faster, but knows no missing values. A comment fails as a first number.
+    with suppress(ValueError):
+        if dialect.decimal == ".":
+            return load(_lines(utf8, skipped) if numeric[0] else rows())
+        if all(numeric) and dialect.delimiter != ",":
+            return load(_lines(utf8.translate(TO_DECIMAL_POINT), skipped))
     try:
-        try:
-            records = load(lenient=dialect.decimal == ",")
-        except ValueError:  # NumPy's own parser is several times faster, but knows no missing values
-            records = load(lenient=True)
+        return load(rows(), {column: dialect.number for column, wanted in enumerate(numeric) if wanted})
     except ValueError as error:
-        number, line = lines.last
-        raise InputError(f"line {number} {_fault(dialect.split(line), numeric, dialect)}") from error
-    columns = [records[name] for name in dtype.names or ()]
-    return [c if c.dtype == float else np.strings.strip(c.astype(np.str_)) for c in columns]
+        raise InputError(f"line {number} {_fault(line, numeric, dialect)}") from error
 
 
-def _fault(row: list[str], numeric: list[bool], dialect: Dialect) -> str:
+def _as_strings(cells: Array) -> Array:
+    longest = max(map(len, cells))
+    if longest > 1000 and longest * len(cells) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"a cell has {longest:,} characters; check its quotes")
+    return np.strings.strip(cells.astype(np.str_))
+
+
+def _fault(line: str, numeric: list[bool], dialect: Dialect) -> str:
+    row = dialect.split(line[:100_000])  # csv refuses a longer cell
     if len(row) != len(numeric):
         return f"has {len(row)} columns, where the other rows have {len(numeric)}"
     for cell, wanted in zip(row, numeric, strict=True):

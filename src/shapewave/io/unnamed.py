@@ -1,5 +1,7 @@
 """What the columns of a table are when no header says so."""
 
+import re
+
 import numpy as np
 
 from shapewave.arrays import Array, Floats, lengths
@@ -10,16 +12,21 @@ JUDGED_ROWS = 20_000
 ID_NAMES = {"id", "index", "no", "nr", "#", "point", "landmark"}
 
 
+@np.errstate(all="ignore")  # values near the largest float overflow, and are then no normals
 def guess_roles(columns: dict[str, Array]) -> dict[str, str]:
     """A new name for each column that holds a coordinate, a normal or a colour.
 
     Coordinates come first, after any id. Normals and colours are told apart by their values.
     """
+    if sum(bool(re.fullmatch(r"[xy][ ._]?\d+", name.lower())) for name in columns) >= 4:
+        raise InputError("there are several x and y columns; give a point a row, with a 'specimen' column")
     names = [name for name, values in columns.items() if values.dtype == float]
     if len(names) > 2 and (names[0].lower() in ID_NAMES or _is_id(*(columns[name] for name in names[:3]))):
         names = names[1:]
     if len(names) < 2:
         raise InputError("found fewer than two columns of numbers")
+    if len(names) > 2 and _may_be_specimens(*(columns[name] for name in names[:2])):
+        raise InputError(f"{names[0]} may be x or number the specimens; add a header, such as specimen,x,y")
     stride = 1 + len(columns[names[0]]) // JUDGED_ROWS
     table = np.stack([columns[name][::stride] for name in names], axis=1)
     table = table[np.isfinite(table[:, :6]).all(axis=1)]
@@ -45,6 +52,22 @@ def guess_roles(columns: dict[str, Array]) -> dict[str, str]:
     if colors:
         roles.update(enumerate(COLORS, colors[-1] if np.ptp(table[:, colors[-1] + 2]) else colors[0]))
     return {names[index]: role for index, role in roles.items()}
+
+
+def is_evident(columns: dict[str, Array]) -> bool:
+    """Whether columns that are named for their roles would be given the same ones without their names."""
+    try:
+        return guess_roles({n: v.astype(float) for n, v in columns.items()}) == {n: n for n in columns}
+    except InputError:
+        return False
+
+
+def _may_be_specimens(first: Floats, second: Floats) -> bool:
+    """Runs of 0, 1, 2 or 1, 2, 3 and so on. On a grid, the second column would repeat from run to run."""
+    steps = np.diff(first)
+    if first[0] not in (0, 1) or not np.isin(steps, (0, 1)).all() or not 0 < 5 * steps.sum() < len(steps):
+        return False
+    return not np.isin(second[first == first[0]], second[first == first[0] + 1]).all()
 
 
 def _is_id(first: Floats, *others: Floats) -> bool:

@@ -1,0 +1,73 @@
+"""How a text file spells things: its encoding, its separator and its decimal mark."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+
+from shapewave.errors import InputError
+
+MAX_BYTES = 4 * 2**30
+MAX_COLUMNS = 1000
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", None: "spaces"}
+MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+
+
+def as_utf8(path: Path, notes: dict[str, str]) -> bytes:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"the file is larger than the limit of {MAX_BYTES // 2**30} GiB")
+    text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if text is None:
+        raise InputError("not a text file in UTF-8, UTF-16 or Windows-1252")
+    notes["encoding"] = text.encoding.replace("_", "-")
+    return text.output()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str | None  # None for runs of white space
+    decimal: str
+
+    def split(self, line: str) -> list[str]:
+        line = line.rstrip("\n") if self.delimiter else " ".join(line.split())
+        cells = next(csv.reader([line], delimiter=self.delimiter or " ", skipinitialspace=True), [])
+        return [cell.strip() for cell in cells]
+
+    def plain(self, cell: str) -> str:
+        """A number as Python spells it. Under a decimal comma, a point makes it no number at all."""
+        if self.decimal == ",":
+            cell = cell.replace(".", "?").replace(",", ".")
+        return cell.replace("−", "-")
+
+    def is_number(self, cell: str) -> bool:
+        return not cell.endswith(",") and PLAIN_NUMBER.fullmatch(self.plain(cell)) is not None
+
+    def number(self, cell: str) -> float:
+        try:
+            return float(self.plain(cell))
+        except ValueError:
+            if cell.strip().lower() in MISSING:
+                return np.nan
+            raise
+
+
+def dialect_of(lines: list[str]) -> Dialect:
+    dialects = [Dialect(delimiter, decimal) for delimiter in SEPARATORS for decimal in ".,"]
+    try:
+        return max(dialects, key=lambda dialect: _fitness(dialect, lines))
+    except csv.Error as error:
+        raise InputError(f"not a table: {error}") from error
+
+
+def _fitness(dialect: Dialect, lines: list[str]) -> tuple[int, float]:
+    """How many lines a dialect makes points of, and then how much of those lines it makes numbers of."""
+    rows = [
+        [dialect.is_number(cell) for cell in dialect.split(line)[: MAX_COLUMNS + 1] if cell] for line in lines
+    ]
+    shares = [sum(row) / len(row) for row in rows if sum(row) >= 2]
+    return len(shares), sum(shares)

@@ -1,0 +1,75 @@
+"""A MAT-file's structure, checked first: SciPy allocates what a header claims, and crashes on a wrong type.
+
+The layout is that of level 5 in MathWorks' "MAT-File Format": tagged elements, of which arrays hold others.
+"""
+
+import math
+import struct
+import zlib
+from collections.abc import Iterator
+
+from shapewave.errors import InputError
+from shapewave.io.folders import MAX_UNPACKED_BYTES
+
+MATRIX, COMPRESSED = 14, 15
+DATA_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+CELL, STRUCT, OBJECT, CHAR, SPARSE, FUNCTION, OPAQUE = 1, 2, 3, 4, 5, 16, 17
+COMPLEX = 0x800
+
+
+def check_level_5(content: bytes) -> None:
+    order = "<" if content[126:128] == b"IM" else ">"
+    unpacked = 0
+    for kind, body in _elements(memoryview(content)[128:], order, padded=False):
+        if kind == COMPRESSED:
+            kind, size = struct.unpack(order + "II", zlib.decompressobj().decompress(body, 8))
+            unpacked += size
+            if unpacked > MAX_UNPACKED_BYTES:
+                raise InputError(f"it unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes")
+            body = memoryview(zlib.decompressobj().decompress(body, 8 + size))[8:]
+        if kind != MATRIX or not body:
+            raise ValueError("a variable is no array")
+        _check_array(body, order)
+
+
+def _elements(data: memoryview, order: str, *, padded: bool = True) -> Iterator[tuple[int, memoryview]]:
+    at = 0
+    while at < len(data):
+        kind, size = struct.unpack_from(order + "II", data, at)
+        if kind >> 16:  # up to four bytes share the tag
+            kind, size, start, at = kind & 0xFFFF, kind >> 16, at + 4, at + 8
+        else:
+            start, at = at + 8, at + 8 + size + (-size % 8 if padded else 0)
+        if start + size > min(at, len(data)):
+            raise ValueError("a header claims more than the file holds")
+        yield kind, data[start : start + size]
+
+
+def _check_array(data: memoryview, order: str) -> None:
+    """It must have just the elements that its class calls for: flags, size, name, data, then inner arrays."""
+    kinds, parts = zip(*_elements(data, order), strict=True)
+    flags, _ = struct.unpack(order + "II", parts[0])
+    category, imaginary = flags & 0xFF, bool(flags & COMPLEX)
+    count = 1 if category in (OPAQUE, SPARSE) else math.prod(_integers(parts[1], order))
+    if category in (STRUCT, OBJECT):
+        n_data = 5 if category == STRUCT else 6
+        n_arrays = count * (len(parts[n_data - 1]) // _integers(parts[n_data - 2], order)[0])
+    else:
+        layouts = {
+            CELL: (3, count),
+            CHAR: (4, 0),
+            SPARSE: (6 + imaginary, 0),
+            FUNCTION: (3, 1),
+            OPAQUE: (4, 1),
+        }
+        n_data, n_arrays = layouts.get(category, (4 + imaginary, 0))
+    if count > len(data) or len(parts) != n_data + n_arrays:
+        raise ValueError("an array's header does not match what it holds")
+    if not set(kinds[:n_data]) <= DATA_TYPES or not set(kinds[n_data:]) <= {MATRIX}:
+        raise ValueError("an element is of an unknown type")
+    for inner in filter(None, parts[n_data:]):
+        _check_array(inner, order)
+
+
+def _integers(data: memoryview, order: str) -> tuple[int, ...]:
+    return struct.unpack(f"{order}{len(data[:128]) // 4}I", data)

@@ -1,0 +1,124 @@
+"""NumPy and MATLAB files. Nothing in them is unpickled, and no header is taken at its word."""
+
+import io
+import math
+import shutil
+import struct
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import BinaryIO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from shapewave.arrays import Array
+from shapewave.errors import InputError
+from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.shape import Shape
+from shapewave.io.columns import AXES, NORMALS, unused_name
+from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
+from shapewave.io.mat_check import check_level_5
+from shapewave.io.options import ReadOptions
+from shapewave.io.tables import curve_columns, role_columns
+from shapewave.io.unnamed import is_evident
+from shapewave.io.variables import Variables
+
+DAMAGE = (
+    *ZIP_ERRORS,
+    LookupError,
+    TypeError,
+    ArithmeticError,
+    SyntaxError,
+    TokenError,
+    OSError,
+    struct.error,
+)
+RESERVED = {"points", "normals", "faces", "shapewave", "file", "allow_pickle"}  # the last two by np.savez
+
+
+def read_npy(path: Path, options: ReadOptions) -> Shape | list[Shape]:
+    with path.open("rb") as file, _whole(".npy"):
+        array = _array_in(file)
+    return Variables(options, matlab=False).read({"": array})
+
+
+def read_npz(path: Path, options: ReadOptions) -> Shape | list[Shape]:
+    arrays = {}
+    with path.open("rb") as file, _whole(".npz"), zipfile.ZipFile(file) as archive:
+        if "shapewave.npy" in archive.namelist():
+            raise InputError("this was made by shapewave's save; open it with sw.load")
+        check_unpacked_size(archive)
+        for entry in archive.infolist():
+            with archive.open(entry) as packed, io.BytesIO() as content:
+                shutil.copyfileobj(packed, content)  # the entry's stated size is only a claim too
+                arrays[entry.filename.removesuffix(".npy")] = _array_in(content)
+    return Variables(options, matlab=False).read(arrays)
+
+
+def read_mat(path: Path, options: ReadOptions) -> Shape | list[Shape]:
+    from scipy.io import matlab
+
+    content = path.read_bytes()
+    with _whole(".mat", matlab.MatReadError):
+        version, _ = matlab.matfile_version(io.BytesIO(content))
+        if version == 2:
+            raise InputError(
+                "this is a MATLAB v7.3 file, which is HDF5; save it again with save(name, '-v7')"
+            )
+        if version == 1:
+            check_level_5(content)
+        variables = matlab.loadmat(io.BytesIO(content), simplify_cells=True)
+    return Variables(options, matlab=True).read(
+        {k: v for k, v in variables.items() if not k.startswith("__")}
+    )
+
+
+def write_npy(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
+    """(n, d), or (n, 2d) with normals. Where those could be misread, the columns are named fields."""
+    columns = role_columns(item, AXES + NORMALS)
+    if "nx" not in columns or (len(columns["x"]) > 3 and is_evident(columns)):
+        np.save(file, np.column_stack(list(columns.values())))
+    else:
+        np.save(file, np.rec.fromarrays(list(columns.values()), names=list(columns)))  # type: ignore[call-overload]
+
+
+def write_npz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
+    if isinstance(item, Shape):
+        arrays = {"points": item.points} | ({} if item.normals is None else {"normals": item.normals})
+    else:
+        parts = {"faces": item.faces} if isinstance(item, Mesh) else curve_columns(item)
+        arrays = {"points": item.vertices, "support": item.support, **parts}
+    for name, values in item.attributes.items():
+        arrays[unused_name(name, RESERVED | arrays.keys())] = (
+            values.astype(str) if values.dtype == object else values
+        )
+    np.savez(file, **arrays)  # type: ignore[arg-type]
+
+
+@contextmanager
+def _whole(extension: str, *others: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (*DAMAGE, *others) as error:
+        raise InputError(f"this is not a whole {extension} file: {str(error)[:100]}") from error
+
+
+def _array_in(file: BinaryIO) -> Array:
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    head = io.BytesIO(file.read(1 << 16))  # the header's own length is a claim
+    read_header = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(head)
+    if dtype.hasobject:
+        raise InputError(
+            "it holds pickled objects, which could run code; save an array a shape with np.savez"
+        )
+    if math.prod(map(abs, shape)) * max(dtype.itemsize, 1) > size - head.tell():
+        raise ValueError("its header claims more than the file holds")
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)

@@ -1,0 +1,115 @@
+"""A long table, in which a column says whose point each row is, as a shape for each specimen."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from shapewave.arrays import Array, Ints
+from shapewave.errors import InputError
+from shapewave.geometry.shape import Shape
+from shapewave.io.ordered import RING_COLUMNS, groups_of
+
+_SUFFIX = "(id|name|no|nr|number|code)?"
+SPECIMEN = [rf"(specimen|individual|indiv){_SUFFIX}", rf"shape{_SUFFIX}"]
+# These may as well count or name the points.
+PERHAPS_SPECIMEN = [rf"(sample|subject|object|outline|image|file){_SUFFIX}", "id", "name", "column1"]
+CLASS = [rf"{word}{_SUFFIX}" for word in ("class", "species", "taxon", "genus", "group", "category", "label")]
+FEWEST_ROWS = 3
+
+
+def is_key(name: str) -> bool:
+    return _first([name], [*SPECIMEN, *PERHAPS_SPECIMEN, *CLASS]) is not None
+
+
+def specimens_in(rows: Shape, *, sure_only: bool, notes: dict[str, str]) -> list[Shape]:
+    """The specimens in order of first appearance, or the rows as one shape with no name."""
+    columns = {name: values for name, values in rows.attributes.items() if values.ndim == 1}
+    class_key = _first(columns, CLASS)
+    key = _first(columns, SPECIMEN) or (None if sure_only else _likely_key(columns, class_key))
+    if key is None:
+        return [rows.replace(attributes=_numbers_restored(rows.attributes))]
+    notes["specimens"] = f"by column {key}"
+    names = _filled_down(columns[key], key)
+    groups, labels = groups_of(names), None
+    if class_key is not None:
+        labels = _text(columns[class_key])
+        if not any((labels[group[1:]] != "").any() for group in groups):  # on each one's first row alone
+            labels = _filled_down(labels, class_key)
+        pairs = groups_of(_paired(labels, names))
+        if len(pairs) > len(groups) and "label" in class_key.lower():  # of points, not of specimens
+            class_key = labels = None
+        else:
+            notes["specimens"] += f", labelled by {class_key}"
+            if len(pairs) > len(groups):  # the numbering starts again in each class
+                groups, names = pairs, _paired(labels, names, "-")
+    rest = {name: values for name, values in rows.attributes.items() if name not in (key, class_key)}
+    rows = rows.replace(attributes=_numbers_restored(rest))
+    return [
+        rows.select(group).replace(
+            name=str(names[group[0]]), label=None if labels is None else str(labels[group[0]]) or None
+        )
+        for group in groups
+    ]
+
+
+def _likely_key(columns: Mapping[str, Array], class_key: str | None) -> str | None:
+    """A column such as `id`, if it parts the rows into several unbroken runs."""
+    doubtful = None
+    for key in filter(None, (_first(columns, [pattern]) for pattern in PERHAPS_SPECIMEN)):
+        values = columns[key]
+        if key == "column_1" and values.dtype == float:
+            continue
+        counts = np.unique(values, return_counts=True)[1]
+        if len(counts) == 1 or np.median(counts) < FEWEST_ROWS:
+            continue
+        if _are_runs(values) or (class_key and _are_runs(_paired(_text(columns[class_key]), _text(values)))):
+            return key
+        doubtful = key
+    if doubtful and not any(name.lower() in RING_COLUMNS for name in columns):
+        raise InputError(
+            f"column {doubtful!r} repeats out of order, so it may name specimens or count their points; "
+            "call the specimens' column 'specimen', or this one 'point' if there is one shape"
+        )
+    return None
+
+
+def _are_runs(values: Array) -> bool:
+    starts: Ints = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+    return len(np.unique(values[starts])) == len(starts) <= len(values) / FEWEST_ROWS
+
+
+def _first(names: Iterable[str], patterns: list[str]) -> str | None:
+    bare = {re.sub(r"[\W_]", "", name.lower()): name for name in names}
+    return next((bare[name] for pattern in patterns for name in bare if re.fullmatch(pattern, name)), None)
+
+
+def _text(values: Array) -> Array:
+    if values.dtype.kind == "f":
+        return np.array([str(value).removesuffix(".0") for value in values.tolist()])
+    return values.astype(str)
+
+
+def _paired(first: Array, second: Array, between: str = "\n") -> Array:
+    return np.strings.add(np.strings.add(first, between), second)
+
+
+def _filled_down(values: Array, key: str) -> Array:
+    """People write a name once, or merge its cells, and leave the rows below it blank."""
+    text = _text(values)
+    if not text[0]:
+        raise InputError(f"the first row has nothing in column {key!r}")
+    filled: Array = text[np.maximum.accumulate(np.where(text != "", np.arange(len(text)), 0))]
+    return filled
+
+
+def _numbers_restored(attributes: Mapping[str, Array]) -> dict[str, Array]:
+    """Columns that were kept as text in case they named specimens, and did not."""
+    restored = dict(attributes)
+    for name, values in attributes.items():
+        if is_key(name) and values.dtype.kind == "U":
+            padded = np.strings.startswith(values, "0") & np.strings.isdigit(values) & (values != "0")
+            with suppress(ValueError):
+                restored[name] = values if padded.any() else values.astype(float)
+    return restored

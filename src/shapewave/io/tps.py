@@ -1,0 +1,171 @@
+"""tpsDig: specimens with landmarks, curves and outlines, in pixels with y up."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from shapewave.arrays import Floats, lengths
+from shapewave.errors import InputError, naming, warn, warn_of_repair
+from shapewave.geometry.shape import Shape
+from shapewave.io.dialects import as_utf8
+from shapewave.io.options import ReadOptions
+from shapewave.io.ordered import as_rings
+
+MISSING = -1  # in every coordinate
+MAX_CURVES = 1000  # of a specimen
+LARGEST = 1e100
+
+
+@dataclass
+class _Specimen:
+    landmarks: Floats
+    curves: list[Floats] = field(default_factory=list)
+    outlines: list[Floats] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+    promised: int = 0  # curves and outlines
+    scale: float = 0.0
+
+
+def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
+    specimens = _parsed(as_utf8(path, options.notes).removeprefix(b"\xef\xbb\xbf"))
+    warn_of_repair(sum(map(_drop_missing, specimens)), "left out {} points that are marked as missing")
+    used = [s for s in specimens if any(map(len, [s.landmarks, *s.curves, *s.outlines]))]
+    if not used:
+        raise InputError("no specimen has any points")
+    warn_of_repair(len(specimens) - len(used), "left out {} specimens that have no points")
+    unscaled = sum(not specimen.scale for specimen in used)
+    if 0 < unscaled < len(used):  # scaling the others would mix units
+        warn(UserWarning(f"{unscaled:,} of {len(used):,} specimens have no SCALE, so all stay in pixels"))
+    options.notes["units"] = "pixels" if unscaled else "pixels times SCALE"
+    shapes, kinds = [], Counter[str]()
+    for number, (specimen, name) in enumerate(zip(used, _names(used), strict=True), 1):
+        with naming(name or f"specimen {number}"):
+            shape, kind = _shape(specimen, ordered=options.ordered)
+        shapes.append(shape.replace(points=shape.points * (1 if unscaled else specimen.scale), name=name))
+        kinds[kind] += 1
+    options.notes["read from"] = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.items())
+    if "landmarks" in kinds and len(kinds) > 1:
+        warn(
+            UserWarning(f"{kinds['landmarks']:,} specimens have no curves, and give their landmarks instead")
+        )
+    return shapes[0] if len(shapes) == 1 else shapes
+
+
+def _parsed(utf8: bytes) -> list[_Specimen]:
+    stripped = (line.decode().strip(" \t\x1a\xa0") for line in utf8.splitlines())
+    lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
+    specimens: list[_Specimen] = []
+    target: list[Floats] = []
+    for number, line in lines:
+        key, equals, value = (part.strip() for part in line.partition("="))
+        key = key.upper()
+        if key in ("LM", "LM3"):
+            specimens.append(_Specimen(_points(lines, _count(number, value), 3 if key == "LM3" else 2)))
+            target = specimens[-1].curves
+            continue
+        if not equals or not specimens:
+            expected = "a keyword; check the count above it" if specimens else "LM=, as in a tpsDig file"
+            raise InputError(f"line {number} has {line[:40]!r} where there should be {expected}")
+        specimen = specimens[-1]
+        if key in ("CURVES", "OUTLINES"):
+            target = specimen.curves if key == "CURVES" else specimen.outlines
+            specimen.promised += _count(number, value)
+        elif key == "POINTS":
+            target.append(_points(lines, _count(number, value), specimen.landmarks.shape[1]))
+        elif key.startswith(("CHAIN", "RADII")):
+            raise InputError(f"line {number}: cannot read {key}; save the outlines as coordinates")
+        elif key == "SCALE" and value:
+            specimen.scale = max(0, _numbers(number, value, 1)[0])  # 0 for NA too
+        else:
+            specimen.fields[key] = value
+    for index, specimen in enumerate(specimens, 1):
+        found = len(specimen.curves) + len(specimen.outlines)
+        if found < specimen.promised:
+            raise InputError(f"specimen {index} has {found} of its {specimen.promised:,} curves")
+        if found > MAX_CURVES:
+            raise InputError(f"specimen {index} has more than the limit of {MAX_CURVES:,} curves")
+    return specimens
+
+
+def _count(number: int, value: str) -> int:
+    if not value.isdecimal() or len(value) > 15:
+        raise InputError(f"line {number} has {value[:40]!r} where a count should be")
+    return int(value)
+
+
+def _points(lines: Iterator[tuple[int, str]], count: int, dim: int) -> Floats:
+    points = np.array([_numbers(*line, dim) for line in islice(lines, count)], float).reshape(-1, dim)
+    if len(points) < count:
+        raise InputError(f"the file ends after {len(points):,} of {count:,} points")
+    return points
+
+
+def _numbers(number: int, line: str, count: int) -> list[float]:
+    try:
+        values = [math.nan if cell == "NA" else float(cell.replace(",", ".")) for cell in line.split()]
+    except ValueError:
+        values = []
+    if len(values) != count or any(abs(value) > LARGEST for value in values):
+        raise InputError(f"line {number} has {line[:40]!r} where {count} numbers should be")
+    return values
+
+
+def _drop_missing(specimen: _Specimen) -> int:
+    """How many points were dropped."""
+    before = [specimen.landmarks, *specimen.curves, *specimen.outlines]
+    after = [p[~((p == MISSING).all(axis=1) | np.isnan(p).any(axis=1))] for p in before]
+    split = 1 + len(specimen.curves)
+    specimen.landmarks, specimen.curves, specimen.outlines = after[0], after[1:split], after[split:]
+    return sum(map(len, before)) - sum(map(len, after))
+
+
+def _names(specimens: list[_Specimen]) -> list[str | None]:
+    """IDs, unless they are numbers, as tpsDig's own are, or repeat, and the images tell more."""
+    ids = [specimen.fields.get("ID", "") for specimen in specimens]
+    images = [PureWindowsPath(specimen.fields.get("IMAGE", "")).stem for specimen in specimens]
+    telling = len(set(ids)) == len(ids) and not all(map(str.isdecimal, ids))
+    if not telling and len(set(images)) == len(images):
+        ids, images = images, ids
+    return [first or second or None for first, second in zip(ids, images, strict=True)]
+
+
+def _shape(specimen: _Specimen, *, ordered: bool) -> tuple[Shape, str]:
+    """Landmarks often lie inside the outline, so they are used only where there is nothing else."""
+    curves, outlines = ([c for c in group if len(c)] for group in (specimen.curves, specimen.outlines))
+    if not curves and not outlines:
+        shape = Shape(specimen.landmarks)
+        return as_rings(shape) if ordered else shape, "landmarks"
+    if specimen.landmarks.shape[1] == 2:
+        if outlines:
+            return Shape.from_rings(outlines), "outlines"
+        if rings := _rings(curves, force=ordered):
+            return Shape.from_rings(rings), "closed curves"
+    curves = outlines or curves
+    index = np.repeat(np.arange(len(curves)), list(map(len, curves)))
+    return Shape(np.vstack(curves), attributes={"curve": index}), "open curves"
+
+
+def _rings(curves: list[Floats], *, force: bool) -> list[Floats]:
+    """The curves joined end to nearest end, in either direction, or nothing if that leaves a gap."""
+    steps = lengths(np.vstack([np.diff(curve, axis=0) for curve in curves]))
+    reach = np.inf if force else min(2 * steps.max(initial=0), steps.sum() / 8)
+    rings, left = [], list(curves)
+    while left:
+        chain = [left.pop(0)]
+        while True:
+            ends = np.array([chain[0][0], *(end for curve in left for end in (curve[0], curve[-1]))])
+            gaps = lengths(ends - chain[-1][-1])
+            nearest = int(gaps.argmin())
+            if gaps[nearest] > reach:
+                return []
+            if nearest == 0:
+                break
+            index, backwards = divmod(nearest - 1, 2)
+            chain.append(left.pop(index)[:: -1 if backwards else 1])
+        rings.append(np.vstack(chain))
+    return rings if force or min(map(len, rings)) >= 3 else []
