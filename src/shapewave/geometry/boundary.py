@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, Ints, as_queries, dots, lengths
 from shapewave.errors import InputError
+from shapewave.geometry.exports import open3d_mesh, trimesh_mesh
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.shape import Shape
 
@@ -44,10 +45,18 @@ class Boundary:
     frame: Frame | None = None
     invented: float = 0.0
 
+    def _repr_png_(self) -> bytes:
+        """The picture that a notebook shows."""
+        from shapewave.plot.notebook import png_of
+
+        return png_of(self)
+
     def _closest(self, simplices: Ints, points: Shape | ArrayLike, workers: int | None) -> Closest:
+        from shapewave.geometry.foreign import from_foreign
         from shapewave.geometry.proximity import Proximity  # reading and writing files need no Numba
 
         dim = self.vertices.shape[1]
+        points = from_foreign(points) or points
         queries = as_queries(points.points if isinstance(points, Shape) else points, dim).reshape(-1, dim)
         return Proximity(self.vertices, simplices, workers=workers)(queries, workers=workers)
 
@@ -123,6 +132,12 @@ class Curves(Boundary):
                     polygons.append([loop[::-1]])
         return {"type": "MultiPolygon", "coordinates": polygons[::-1]}
 
+    def to_shapely(self) -> Any:
+        """A `shapely.MultiPolygon`, or a `MultiLineString` if any curve is open."""
+        import shapely.geometry
+
+        return shapely.geometry.shape(self.__geo_interface__)
+
     def __repr__(self) -> str:
         return f"Curves({self.n_rings} rings, {len(self.arcs)} arcs, {len(self.vertices)} vertices)"
 
@@ -152,6 +167,14 @@ class Mesh(Boundary):
             raise InputError("an open mesh has no volume; reconstruct with closed=True")
         a, b, c = (self.vertices - self.vertices[:1])[self.faces.T]
         return float(dots(a, np.cross(b, c)).sum() / 6)
+
+    def to_trimesh(self) -> Any:
+        """A `trimesh.Trimesh` with the same vertices, faces and colours."""
+        return trimesh_mesh(self.vertices, self.faces, self.attributes)
+
+    def to_open3d(self) -> Any:
+        """An `open3d.geometry.TriangleMesh` with the same vertices, faces and colours."""
+        return open3d_mesh(self.vertices, self.faces, self.attributes)
 
     def __repr__(self) -> str:
         state = "closed" if self.closed else "open"

@@ -6,8 +6,62 @@ from typing import Any
 import numpy as np
 
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.sampling.rings import USUAL_POINTS
+from shapewave.geometry.boundary import Boundary, Mesh
+from shapewave.geometry.colors import as_color
+from shapewave.geometry.parts import NO_FACES, Part, joined, on_border
 from shapewave.geometry.shape import Shape, concatenate
+
+POINTS_ON_LINES = 512  # at least, over all the open lines of a geometry
+
+
+def from_foreign(item: Any) -> Shape | None:
+    """The shape of a shapely, trimesh or Open3D object, or None for anything else."""
+    if mapping := getattr(item, "__geo_interface__", None):
+        return from_geo_interface(mapping)
+    part = _part(item)
+    return part.as_shape() if part else None
+
+
+def as_writable(item: Any) -> Any:
+    """Another library's mesh as a Mesh, and its other objects as Shapes. Anything else is left as it is."""
+    if isinstance(item, Shape | Boundary):
+        return item
+    if (part := _part(item)) and len(part.faces):
+        cloud, faces = part
+        closed = not on_border(faces, len(cloud)).any()
+        support = np.ones(len(cloud))
+        return Mesh(
+            vertices=cloud.points, faces=faces, support=support, attributes=cloud.attributes, closed=closed
+        )
+    return from_foreign(item) or item
+
+
+def _part(item: Any) -> Part | None:
+    if hasattr(item, "to_legacy"):  # Open3D's tensor classes
+        item = item.to_legacy()
+    if hasattr(item, "has_vertex_colors"):  # an Open3D mesh
+        return _checked(item.vertices, colors=item.vertex_colors, faces=item.triangles)
+    if hasattr(item, "has_normals"):  # an Open3D cloud
+        return _checked(item.points, colors=item.colors, normals=item.normals)
+    if hasattr(item, "vertices") and hasattr(item, "visual"):  # a trimesh mesh or cloud
+        colors = item.visual.vertex_colors if item.visual.kind in ("vertex", "face") else ()
+        return _checked(item.vertices, colors=colors, faces=getattr(item, "faces", NO_FACES))
+    if hasattr(item, "graph") and hasattr(item, "geometry"):  # a trimesh scene
+        nodes = [item.graph[node] for node in item.graph.nodes_geometry]
+        parts = [part.placed(matrix) for matrix, name in nodes if (part := _part(item.geometry[name]))]
+        warn_of_repair(len(nodes) - len(parts), "left out {} objects that are neither meshes nor points")
+        return joined(parts)
+    return None
+
+
+def _checked(vertices: Any, *, colors: Any, normals: Any = (), faces: Any = NO_FACES) -> Part:
+    """These libraries give an empty array for what an object lacks."""
+    attributes = {"color": as_color(np.asarray(colors)[:, :3])} if len(colors) else {}
+    cloud = Shape(np.asarray(vertices), np.asarray(normals) if len(normals) else None, attributes=attributes)
+    triangles = np.asarray(faces, dtype=np.int64).reshape(-1, 3)
+    if ((triangles < 0) | (triangles >= len(cloud))).any():
+        raise InputError(f"some faces name vertices beyond the {len(cloud):,} that there are")
+    return Part(cloud, triangles)
 
 
 def from_geo_interface(mapping: Mapping[str, Any]) -> Shape:
@@ -33,7 +87,7 @@ def from_geo_interface(mapping: Mapping[str, Any]) -> Shape:
         shapes.append(Shape.from_rings([shapely.get_coordinates(ring) for ring in rings]))
     if len(arcs):
         if length := shapely.length(arcs).sum():
-            arcs = shapely.segmentize(arcs, length / USUAL_POINTS)
+            arcs = shapely.segmentize(arcs, length / POINTS_ON_LINES)
         shapes.append(Shape(shapely.get_coordinates(arcs, include_z=not rings and shapely.has_z(arcs).all())))
     return concatenate(shapes)
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, as_floats, frozen
 from shapewave.errors import InputError
+from shapewave.geometry.exports import open3d_cloud, trimesh_cloud
 from shapewave.geometry.frame import Frame
 
 
@@ -106,6 +107,26 @@ class Shape:
             f"Shape({name}{len(self)} {'bare' if self.normals is None else 'oriented'} points, {self.dim}D)"
         )
 
+    def _repr_png_(self) -> bytes:
+        """The picture that a notebook shows."""
+        from shapewave.plot.notebook import png_of
+
+        return png_of(self)
+
+    def to_shapely(self) -> Any:
+        """A `shapely.MultiPoint`."""
+        import shapely
+
+        return shapely.multipoints(self.points)
+
+    def to_trimesh(self) -> Any:
+        """A `trimesh.PointCloud`, which holds colours but no normals. 2D gets z = 0."""
+        return trimesh_cloud(self.points, self.attributes)
+
+    def to_open3d(self) -> Any:
+        """An `open3d.geometry.PointCloud`, with normals and colours. 2D gets z = 0."""
+        return open3d_cloud(self.points, self.normals, self.attributes)
+
     def replace(self, **changes: Any) -> Shape:
         """A copy with some of the constructor's arguments changed."""
         return Shape(**(vars(self) | changes))
@@ -120,8 +141,10 @@ class Shape:
 
 
 def as_shape(shape: Shape | ArrayLike) -> Shape:
-    """A Shape as it is, or an (n, d) array as bare points."""
-    return shape if isinstance(shape, Shape) else Shape(shape)
+    """A Shape as it is, a shapely, trimesh or Open3D object converted, or an (n, d) array as bare points."""
+    from shapewave.geometry.foreign import from_foreign  # which builds on this module
+
+    return shape if isinstance(shape, Shape) else from_foreign(shape) or Shape(shape)
 
 
 def concatenate(shapes: Sequence[Shape]) -> Shape:

@@ -6,14 +6,15 @@ from typing import BinaryIO
 
 import numpy as np
 
-from shapewave.arrays import Array, Ints
+from shapewave.arrays import Array
 from shapewave.errors import InputError, warn
 from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, columns_of, shape_from_columns, unused_name
 from shapewave.io.options import ReadOptions
 from shapewave.io.ply_elements import Lists, read_elements
-from shapewave.io.polygons import triangulate
+from shapewave.io.polygons import shape_from_part, shape_from_polygons
 
 WRITTEN_TYPES = {"uchar": "u1", "int": "<i4", "double": "<f8"}
 
@@ -24,18 +25,13 @@ def read_ply(path: Path, options: ReadOptions) -> Shape:
     vertex, face = elements.get("vertex"), elements.get("face", {})
     if not vertex:
         raise InputError("the file has no vertices")
-    cloud = shape_from_columns({name: v for name, v in vertex.items() if not isinstance(v, Lists)})
+    columns = {name: values for name, values in vertex.items() if not isinstance(values, Lists)}
+    cloud = shape_from_columns(columns)
+    options.notes["fields"] = " ".join(columns)
     polygons = face.get("vertex_indices", face.get("vertex_index"))
-    if not isinstance(polygons, Lists) or polygons.sizes.max() < 3:
-        return cloud
-    if cloud.dim == 2:
-        raise InputError("the mesh's vertices have no z")
-    corners = polygons.items
-    strange = ~((corners >= 0) & (corners < len(cloud)) & (corners == np.rint(corners)))
-    if strange.any():
-        raise InputError(f"a face names vertex {corners[strange][0]:.10g}, but there are {len(cloud):,}")
-    faces = triangulate(cloud.points, polygons.sizes, corners.astype(np.int64))
-    return Shape.from_mesh(cloud.points, faces, attributes=cloud.attributes)
+    if not isinstance(polygons, Lists):
+        return shape_from_part(Part(cloud), options)
+    return shape_from_polygons(cloud, *polygons, options)
 
 
 def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
@@ -51,7 +47,7 @@ def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
         faces["size"], faces["corners"] = 3, item.faces
         elements.append(([f"element face {len(faces)}", "property list uchar int vertex_indices"], faces))
     elif isinstance(item, Curves):
-        tails, heads = _edges(item)
+        tails, heads = item.simplices.T
         elements.append(_element("edge", {"vertex1": tails, "vertex2": heads}))
     lines = [line for header, _ in elements for line in header]
     file.write("\n".join(["ply", "format binary_little_endian 1.0", *lines, "end_header\n"]).encode())
@@ -76,11 +72,3 @@ def _written_type(values: Array) -> str:
     if values.dtype in (np.bool_, np.uint8):
         return "uchar"
     return "int" if values.dtype.kind in "iu" and (values == values.astype(np.int32)).all() else "double"
-
-
-def _edges(curves: Curves) -> tuple[Ints, Ints]:
-    tails = np.arange(len(curves.vertices))
-    heads = tails + 1
-    last = curves.offsets[1:] - 1
-    heads[last] = curves.offsets[:-1]
-    return np.delete(tails, last[curves.n_rings :]), np.delete(heads, last[curves.n_rings :])

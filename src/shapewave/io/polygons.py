@@ -1,8 +1,42 @@
-"""Faces of any size as triangles."""
+"""A file's vertices and faces, of any size, as a Shape."""
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, dots
+from shapewave.arrays import Array, Floats, Ints, dots
+from shapewave.errors import InputError
+from shapewave.geometry.parts import Part, check_vertices
+from shapewave.geometry.shape import Shape
+from shapewave.io.options import ReadOptions
+
+
+def shape_from_polygons(
+    cloud: Shape, sizes: Ints, corners: Array, options: ReadOptions, *, first: int = 0
+) -> Shape:
+    """The cloud if no polygon has three corners, or else points sampled from the mesh."""
+    if not (sizes >= 3).any():
+        return shape_from_part(Part(cloud), options)
+    if cloud.dim == 2:
+        raise InputError("the mesh's vertices have no z")
+    rows = check_corners(corners, len(cloud), first=first)
+    check_vertices(cloud.points[rows])
+    return shape_from_part(Part(cloud, triangulate(cloud.points, sizes, rows)), options)
+
+
+def shape_from_part(part: Part, options: ReadOptions) -> Shape:
+    options.notes["vertices"] = f"{len(part.cloud):,}"
+    faces = len(part.faces)
+    options.notes["faces"] = f"{faces:,} triangles, sampled by area" if faces else "none, so a point cloud"
+    return part.as_shape()
+
+
+def check_corners(corners: Array, n_vertices: int, *, first: int = 0) -> Ints:
+    """Rows of the vertices. `first` is the number that the file gives to row 0."""
+    strange = ~((corners >= 0) & (corners < n_vertices) & (corners == np.rint(corners)))
+    if strange.any():
+        raise InputError(
+            f"a face names vertex {corners[strange][0] + first:.10g}, but there are {n_vertices:,}"
+        )
+    return corners.astype(np.int64)
 
 
 def triangulate(vertices: Floats, sizes: Ints, corners: Ints) -> Ints:

@@ -1,0 +1,45 @@
+"""Shapes and meshes as trimesh and Open3D objects. Each library is imported when it is asked for."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from shapewave.arrays import Array, Floats, Ints
+from shapewave.geometry.colors import rgb_of
+
+
+def in_3d(vectors: Floats) -> Floats:
+    """A copy (n, 3), with z = 0 for 2D."""
+    return np.pad(vectors, [(0, 0), (0, 3 - vectors.shape[1])])
+
+
+def trimesh_cloud(points: Floats, attributes: Mapping[str, Array]) -> Any:
+    import trimesh
+
+    return trimesh.PointCloud(in_3d(points), colors=rgb_of(attributes))
+
+
+def trimesh_mesh(vertices: Floats, faces: Ints, attributes: Mapping[str, Array]) -> Any:
+    import trimesh
+
+    return trimesh.Trimesh(vertices.copy(), faces.copy(), vertex_colors=rgb_of(attributes), process=False)
+
+
+def open3d_cloud(points: Floats, normals: Floats | None, attributes: Mapping[str, Array]) -> Any:
+    open3d = import_module("open3d")  # by name, as it is no dependency of ours
+    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(in_3d(points)))
+    if normals is not None:
+        cloud.normals = open3d.utility.Vector3dVector(in_3d(normals))
+    if (rgb := rgb_of(attributes)) is not None:
+        cloud.colors = open3d.utility.Vector3dVector(rgb / 255)
+    return cloud
+
+
+def open3d_mesh(vertices: Floats, faces: Ints, attributes: Mapping[str, Array]) -> Any:
+    open3d = import_module("open3d")
+    cloud = open3d_cloud(vertices, None, attributes)
+    mesh = open3d.geometry.TriangleMesh(cloud.points, open3d.utility.Vector3iVector(faces.astype(np.int32)))
+    mesh.vertex_colors = cloud.colors
+    return mesh

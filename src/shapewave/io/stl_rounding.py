@@ -1,0 +1,38 @@
+"""A mesh in STL's 32-bit floats, from which a slicer must find its edges again by welding corners."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from shapewave.arrays import Floats, Ints, bounds, lengths
+from shapewave.errors import InputError, warn
+from shapewave.geometry.parts import check_vertices, on_border
+
+NOTICEABLE, RUINOUS = 0.005, 0.1  # the step between floats, as a share of the mean edge
+WELDING_GAP = 5e-7  # as a share of the mesh's size
+MOST_ROUNDS = 50
+ADVICE = "use .ply, .obj or .glb, which keep the precision, or move the points near the origin"
+
+
+def single_precision(vertices: Floats, faces: Ints) -> Floats:
+    """Vertices that 32-bit floats hold exactly, with those that would weld into one moved apart."""
+    if not len(faces):
+        raise InputError("the mesh has no faces")
+    check_vertices(vertices)
+    step = float(np.spacing(np.float32(np.abs(vertices).max())))
+    edge = lengths(vertices[faces] - vertices[np.roll(faces, 1, axis=1)]).mean()
+    loss = f"STL rounds these coordinates to steps of {step:.2g}, and the mesh's edges are {edge:.2g} long"
+    if step > RUINOUS * edge:
+        raise InputError(f"{loss}; {ADVICE}")
+    if step > NOTICEABLE * edge:
+        warn(UserWarning(f"{loss}; {ADVICE}"))
+
+    gap = max(step / 2, WELDING_GAP * np.ptp(bounds(vertices), axis=0).max())
+    inner = np.flatnonzero(~on_border(faces, len(vertices)))  # a seam's two sides are meant to weld
+    rounded = vertices.astype(np.float32)
+    random = np.random.default_rng(0)
+    for _ in range(MOST_ROUNDS):
+        crowded = inner[np.unique(KDTree(rounded[inner]).query_pairs(gap, output_type="ndarray")[:, 1])]
+        if not len(crowded):
+            return rounded.astype(np.float64)
+        rounded[crowded] += random.uniform(-3 * gap, 3 * gap, (len(crowded), 3))
+    raise InputError(f"STL cannot keep this mesh's vertices apart; {ADVICE}")
