@@ -11,10 +11,12 @@ from shapewave.arrays import Floats, unit
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves
 from shapewave.geometry.frame import Frame
+from shapewave.geometry.page import Page
 from shapewave.geometry.shape import Shape
 
 PAGE, MARGIN = 800, 16  # pixels, for a drawing that has no source image
 INK = "#d1495b"
+WAY_BACK = "The page's point (u, v) is x = {} + u / {}, y = {} - v / {}"
 
 
 def write_svg(file: BinaryIO, item: Shape | Curves) -> None:
@@ -23,18 +25,20 @@ def write_svg(file: BinaryIO, item: Shape | Curves) -> None:
     if not len(finite):
         raise InputError("there is nothing to draw")
     size, corner, scale = _page(points[finite], item.frame)
-    width, height = size
+    sizing = {"width": str(size[0]), "height": str(size[1]), "viewBox": f"0 0 {size[0]} {size[1]}"}
     pen = max(size) / 600
+    if isinstance(page := item.frame, Page):
+        sizing, corner, scale = dict(page.attributes), np.array(page.corner), np.array(page.scale)
+        pen *= page.spacing[0] * page.scale[0]
+    attributes = "".join(f' {name}="{escape(value)}"' for name, value in sizing.items())
 
     def place(points: Floats) -> Floats:
         return (points - corner) * scale
 
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}">',
+        f'<svg xmlns="http://www.w3.org/2000/svg"{attributes}>',
         *_title(item),
-        f"<desc>The page's point (u, v) is x = {corner[0]} + u / {scale[0]}, "
-        f"y = {corner[1]} - v / {-scale[1]}</desc>",
+        f"<desc>{WAY_BACK.format(corner[0], scale[0], corner[1], -scale[1])}</desc>",
         f'<g fill="none" stroke="{INK}" stroke-width="{pen:.3g}" stroke-linejoin="round">',
         *(_curves(item, place) if isinstance(item, Curves) else _dots(item.select(finite), place, pen)),
         "</g>",
@@ -45,7 +49,7 @@ def write_svg(file: BinaryIO, item: Shape | Curves) -> None:
 
 def _page(points: Floats, frame: Frame | None) -> tuple[tuple[int, ...], Floats, Floats]:
     """The page's size, the point at its top left corner, and its pixels per unit along x and y."""
-    if frame:
+    if frame and not frame.affine:
         return frame.size, np.array([0, frame.size[1] * frame.spacing[1]]), np.divide([1, -1], frame.spacing)
     # Viewers work in float32, which could not draw map coordinates or nanometres as they are.
     low, high = points.min(axis=0), points.max(axis=0)

@@ -1,0 +1,105 @@
+"""From an SVG's painted marks to the region and the open strokes that a person sees in them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import shapely
+
+from shapewave.arrays import Floats, lengths
+from shapewave.io.beziers import flattened
+from shapewave.io.regions import filled, layered, nested, stitched, united
+from shapewave.io.svg_document import Mark
+from shapewave.io.svg_styles import WHITE, Colour, paint
+
+CLOSED = 1e-3  # a gap this small beside a stroke's size comes from rounding its relative steps
+WHOLE_PAGE = 0.98
+
+
+def painted(marks: list[Mark], page: Any, notes: dict[str, str]) -> tuple[Any, list[Any]]:
+    """A MultiPolygon and open LineStrings. `page` is the box that a background would cover."""
+    marks = [mark for mark in marks if paint(mark.style, "fill") or paint(mark.style, "stroke")]
+    any_fill = any(paint(mark.style, "fill") for mark in marks)
+    paper: Colour = WHITE
+    windows: dict[int, Any] = {}
+    fills: list[Any] = []
+    colours, strokes = [], []
+    for mark, lines in zip(marks, _polylines(marks), strict=True):
+        fill, stroke = paint(mark.style, "fill"), paint(mark.style, "stroke")
+        region = filled(lines, even_odd=mark.style["fill-rule"] == "evenodd") if fill else shapely.Polygon()
+        traces = [_stroke(line) for line in lines] if stroke else []
+        if len(marks) > 1 and any_fill and _is_page(lines, page):  # among strokes alone, it is a plate's edge
+            notes["background"] = "a rectangle the size of the page, left out"
+            paper = fill if fill and not fills else paper
+            continue
+        if fill and not (stroke and fill == paper):  # line art is often filled with the paper's colour
+            traces = [trace for trace in traces if not _encloses(trace)]
+            fills.append(_clipped(region, mark, windows))
+            colours.append(fill)
+        strokes += [_clipped(trace, mark, windows) for trace in traces]
+
+    erases = [colour == paper for colour in colours]
+    if all(erases) and not strokes:  # a white icon, meant for a dark page
+        erases = [False] * len(fills)
+    if any(erases):
+        notes["background colour"] = f"{sum(erases):,} shapes in it rub out what is under them"
+    loops, arcs = _joined(strokes)
+    return united([layered(fills, erases), nested(loops)]), arcs
+
+
+def _polylines(marks: list[Mark]) -> Iterator[list[Floats]]:
+    lines = iter(flattened([chain for mark in marks for chain in mark.chains]))
+    return ([next(lines) for _ in mark.chains] for mark in marks)
+
+
+def _is_page(lines: list[Floats], page: Any) -> bool:
+    if len(lines) != 1 or len(lines[0]) < 4 or page.is_empty:
+        return False
+    polygon = shapely.Polygon(lines[0])
+    box = polygon.envelope
+    return bool(
+        polygon.area >= WHOLE_PAGE * box.area and box.intersection(page).area >= WHOLE_PAGE * page.area
+    )
+
+
+def _stroke(line: Floats) -> Any:
+    if len(line) > 3 and lengths(line[-1] - line[0]) <= CLOSED * np.ptp(line, axis=0).max():
+        line = np.vstack([line[:-1], line[0]])
+    return shapely.LineString(line)
+
+
+def _encloses(line: Any) -> bool:
+    """Whether it has an inside, or is straight but for rounding."""
+    return bool(line.convex_hull.area > 1e-12 * line.length**2)
+
+
+def _clipped(geometry: Any, mark: Mark, windows: dict[int, Any]) -> Any:
+    """`windows` keeps each clip path's region, as one often serves a whole group."""
+    for clip in mark.clips:
+        if id(clip) not in windows:
+            windows[id(clip)] = united([
+                _clipped(filled(lines, even_odd=part.style["clip-rule"] == "evenodd"), part, windows)
+                for part, lines in zip(clip, _polylines(clip), strict=True)
+            ])  # fmt: skip
+        if not windows[id(clip)].covers(geometry):
+            cut = geometry.intersection(windows[id(clip)])
+            geometry = united([cut]) if geometry.area else cut
+    return geometry
+
+
+def _joined(strokes: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The regions in closed strokes, and the open ones."""
+    lines = shapely.get_parts(np.array(strokes, dtype=object))
+    lines = lines[shapely.length(lines) > 0]
+    closed = shapely.is_closed(lines)
+    merged = shapely.get_parts(stitched(lines[~closed]))
+    loops, arcs = [], []
+    for line in [*lines[closed], *merged]:
+        points = shapely.get_coordinates(line)
+        if not line.is_closed:
+            arcs.append(line)
+        elif _encloses(line):
+            loops.append(filled([points], even_odd=False))
+        else:  # there and back
+            arcs.append(shapely.LineString(points[:-1]))
+    return loops, arcs
