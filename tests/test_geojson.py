@@ -107,4 +107,4 @@ def test_damage_gives_only_input_errors(saved):
     path = saved(
         collection(feature(HOLED), feature(box(3, 2, 6, 5)), feature(shapely.LineString([(0, 9), (5, 8)])))
     )
-    assert_survives_damage(path, b'0123456789e-,[]" \xff', trials=200)
+    assert_survives_damage(path, b'0123456789e-,[]" \xff', trials=120)

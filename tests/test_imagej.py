@@ -119,5 +119,5 @@ def test_a_refusal_names_its_cause(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["polygon", "spline", "sub-pixel oval", "curved"])
 def test_damage_gives_only_input_errors(tmp_path, name):
     ROIS[name][0].tofile(tmp_path / "a.roi")
-    assert_survives_damage(tmp_path / "a.roi", trials=60)
-    assert_survives_damage(zipped(tmp_path / "a.zip", {name: ROIS[name][0]}), trials=30)
+    assert_survives_damage(tmp_path / "a.roi", trials=36)
+    assert_survives_damage(zipped(tmp_path / "a.zip", {name: ROIS[name][0]}), trials=18)

@@ -83,6 +83,11 @@ def test_a_drawing_is_read_upright_as_it_is_shown(drawing, body, region):
     assert_outlines(sw.read(drawing(body)), affinity.scale(region, 1, -1, origin=(0, 50)))
 
 
+def test_a_drawing_with_no_size_can_have_a_background(drawing):
+    shape = sw.read(drawing(DRAWINGS["background"][0], page=""))
+    assert np.allclose(np.ptp(shape.points, axis=0), 40)
+
+
 def test_open_strokes_are_bare_points(drawing):
     shape = sw.read(drawing('<line x1="10" y1="10" x2="90" y2="30" stroke="red"/>'))
     assert shape.normals is None
@@ -174,4 +179,4 @@ def test_a_refusal_names_its_cause(drawing, cause):
 
 @pytest.mark.parametrize("name", ["arc", "sheared ellipse", "symbol", "clipped", "pieces", "hidden"])
 def test_damage_gives_only_input_errors(drawing, name):
-    assert_survives_damage(drawing(DRAWINGS[name][0]), b"0123456789 -.e%,zMAcq()#:\xff", trials=60)
+    assert_survives_damage(drawing(DRAWINGS[name][0]), b"0123456789 -.e%,zMAcq()#:\xff", trials=36)

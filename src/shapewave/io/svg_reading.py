@@ -59,7 +59,7 @@ def _drawing(document: Document, notes: dict[str, str]) -> Shape:
     if not marks:
         raise _nothing_drawn(document)
     left, top = (view_box(style) or [0, 0])[:2]
-    sheet = shapely.box(left, top, left + viewport[0], top + viewport[1]) if size else shapely.Polygon()
+    sheet = shapely.box(left, top, left + viewport[0], top + viewport[1])
     page = _page(style, size or _reach(marks))
     corner, scale = np.array(page.corner), np.array(page.scale)
     notes["coordinates"] = "user units from the page's bottom left corner, y up"
