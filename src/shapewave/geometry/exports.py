@@ -18,7 +18,7 @@ def in_3d(vectors: Floats) -> Floats:
 def trimesh_cloud(points: Floats, attributes: Mapping[str, Array]) -> Any:
     import trimesh
 
-    return trimesh.PointCloud(in_3d(points), colors=rgb_of(attributes))
+    return trimesh.PointCloud(in_3d(points), colors=rgb_of(attributes))  # type: ignore[no-untyped-call]
 
 
 def trimesh_mesh(vertices: Floats, faces: Ints, attributes: Mapping[str, Array]) -> Any:

@@ -7,9 +7,10 @@ import numpy as np
 
 from shapewave.arrays import Bools, Floats, Ints, unit
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.cleaning import MAX_COORDINATE
 from shapewave.geometry.shape import Shape, concatenate
 
+MAX_POINTS = 50_000_000
+MAX_COORDINATE = 1e30  # higher powers of it must stay finite
 NO_FACES = np.empty((0, 3), dtype=np.int64)
 
 

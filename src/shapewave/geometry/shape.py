@@ -109,7 +109,7 @@ class Shape:
 
     def _repr_png_(self) -> bytes:
         """The picture that a notebook shows."""
-        from shapewave.plot.notebook import png_of
+        from shapewave.pictures.notebook import png_of
 
         return png_of(self)
 

@@ -10,9 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from shapewave.arrays import Floats, Ints
 from shapewave.errors import InputError
-from shapewave.geometry.cleaning import MAX_POINTS
 from shapewave.geometry.colors import as_color
-from shapewave.geometry.parts import NO_FACES, Part, joined
+from shapewave.geometry.parts import MAX_POINTS, NO_FACES, Part, joined
 from shapewave.geometry.shape import Shape
 from shapewave.io.gltf_data import Document
 from shapewave.io.options import ReadOptions

@@ -11,7 +11,7 @@ import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
-from shapewave.geometry.cleaning import MAX_POINTS
+from shapewave.geometry.parts import MAX_POINTS
 
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}

@@ -8,7 +8,7 @@ import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.cleaning import MAX_POINTS
+from shapewave.geometry.parts import MAX_POINTS
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, COLORS, shape_from_columns
 from shapewave.io.extras import optional

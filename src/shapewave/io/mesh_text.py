@@ -34,6 +34,6 @@ def table(lines: Sequence[str], what: str, least: int) -> Floats:
     sizes, items = numbers(lines, what)
     width = sizes.min() if len(lines) else least
     if width < least:
-        raise InputError(f"a {what} needs {least} numbers, but one is {lines[sizes.argmin()][:80]!r}")
+        raise InputError(f"a {what} needs {least} numbers, but one is {lines[int(sizes.argmin())][:80]!r}")
     rows: Floats = items[(np.cumsum(sizes) - sizes)[:, None] + np.arange(width)]
     return rows

@@ -8,7 +8,7 @@ import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
-from shapewave.geometry.cleaning import MAX_POINTS
+from shapewave.geometry.parts import MAX_POINTS
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import COLORS, shape_from_columns, unused_name
 from shapewave.io.extras import optional
@@ -49,7 +49,7 @@ def read_pcd(path: Path, options: ReadOptions) -> Shape:
         shape = shape_from_columns(columns)
     options.notes["fields"] = " ".join(field.name for field in fields if field.name != "_")
     if organised:  # an image, in which NaN marks the pixels that saw nothing
-        shape = shape.select(~np.isnan(shape.points).any(axis=1))
+        shape = shape.select(np.flatnonzero(~np.isnan(shape.points).any(axis=1)))
         options.notes["organised"] = f"{count - len(shape):,} of {count:,} pixels are empty"
     return shape
 
