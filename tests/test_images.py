@@ -2,27 +2,20 @@
 
 import numpy as np
 import pytest
+from masks import GREY, MASK, assert_outlines
 from PIL import ExifTags, Image
 from scipy.ndimage import gaussian_filter
-from scipy.spatial import KDTree
 
 import shapewave as sw
-from shapewave import examples
+from shapewave.io.formats import shapes_in
+from shapewave.io.options import ReadOptions
 
-MASK = np.pad(examples.gear_mask(size=80), [(0, 20), (30, 0)])
-GREY = MASK.astype(np.uint8) * 255
+LABELS = np.zeros((20, 30), dtype=np.uint8)
+LABELS[2:9, :10], LABELS[2:9, 10:18], LABELS[12:, 20:27] = 1, 2, 3
 
 
 def painted(inside, outside):
     return np.where(MASK[..., None], inside, outside).astype(np.uint8)
-
-
-def assert_outlines(shape, mask, within=1e-9):
-    truth = sw.Shape.from_mask(mask)
-    assert shape.frame == truth.frame
-    gaps, nearest = KDTree(truth.points).query(shape.points)
-    assert max(gaps.max(), KDTree(shape.points).query(truth.points)[0].max()) <= within
-    assert (shape.normals * truth.normals[nearest]).sum(axis=1).mean() > 0.95
 
 
 @pytest.mark.parametrize(
@@ -53,14 +46,6 @@ def test_a_noisy_jpeg_is_read_as_displayed(tmp_path):
     assert_outlines(sw.read(tmp_path / "a.jpg"), MASK, within=1)
 
 
-def test_a_tiff_stack_is_a_volume(tmp_path):
-    volume = np.zeros((5, 8, 9), dtype=np.uint8)
-    volume[:3, 1:5, 2:7] = 255
-    first, *rest = map(Image.fromarray, volume)
-    first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
-    assert_outlines(sw.read(tmp_path / "a.tif"), volume)
-
-
 def test_a_doubtful_background_is_reported_and_can_be_swapped(tmp_path):
     half = np.tile(np.arange(20) < 10, (20, 1))
     Image.fromarray(half).save(tmp_path / "a.png")
@@ -82,3 +67,65 @@ def test_bad_images_name_the_cause(tmp_path):
     Image.new("1", (9000, 9000)).save(path)
     with pytest.raises(sw.InputError, match="limit"):
         sw.read(path)
+
+
+def test_a_speck_and_a_pinhole_far_from_the_edge_are_not_strays():
+    mask = np.pad(np.ones((120, 120), dtype=bool), 40)
+    mask[100, 100], mask[3, 3], mask[70, 60] = False, True, False
+    assert sw.reconstruct(sw.Shape.from_mask(mask)).n_rings == 4
+
+
+@pytest.mark.parametrize(
+    ("table", "names"),
+    [
+        (np.uint8([0, 1, 2, 3]), ["1", "2", "3"]),
+        (np.uint8([0, 85, 170, 255]), ["85", "170", "255"]),
+        (np.uint16([0, 7, 300, 40000]), ["7", "300", "40000"]),
+        (np.uint8([1, 2, 3, 4]), ["2", "3", "4"]),
+        (np.uint8([[0, 0, 0], [0, 0, 9], [0, 128, 0], [255, 0, 0]]), ["000009", "008000", "ff0000"]),
+        ("palette", ["1", "2", "3"]),
+    ],
+)
+def test_labels_give_a_shape_each_or_one_together(tmp_path, table, names):
+    image = Image.fromarray(LABELS if isinstance(table, str) else table[LABELS])
+    if isinstance(table, str):
+        image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, 128, 128, 0])
+    image.save(tmp_path / "a.png")
+    options = ReadOptions(split=True)
+    shapes = shapes_in(tmp_path / "a.png", options)
+    assert [shape.name.removeprefix("a-") for shape in shapes] == names
+    assert (options.notes["size"], options.notes["labels"]) == ("30 x 20 pixels", "3, a shape each")
+    for label, shape in enumerate(shapes, 1):
+        assert_outlines(shape, label == LABELS)
+    assert_outlines(sw.read(tmp_path / "a.png"), LABELS)
+
+
+@pytest.mark.parametrize("cell", [np.ones((3, 3)), np.pad(np.ones((1, 4)), 1)], ids=["touching", "thin"])
+def test_hundreds_of_small_labels(tmp_path, cell):
+    labels = np.kron(np.arange(1, 301).reshape(15, 20), cell).astype(np.uint16)
+    Image.fromarray(labels).save(tmp_path / "a.png")
+    shapes = sw.read_many(tmp_path / "a.png")
+    assert len(shapes) == 300
+    assert_outlines(shapes[123], labels == 124)
+
+
+def test_soft_and_noisy_masks_are_not_labels(tmp_path):
+    rng = np.random.default_rng(0)
+    box = np.pad(np.full((40, 50), 255, np.uint8), 20)
+    fringed = np.where(box, box, np.roll(box, 1, 0) // 2)
+    Image.fromarray(GREY).save(tmp_path / "lossy.jpg", quality=60)
+    masks = {
+        "soft": gaussian_filter(GREY, 0.7),
+        "soft grey": gaussian_filter(GREY // 2, 0.7),
+        "blurred box": gaussian_filter(box, 4),
+        "one fringe": fringed,
+        "one grey fringe": fringed // 2,
+        "enlarged": np.kron(gaussian_filter(GREY, 0.5), np.ones((3, 3))),
+        "two whites": MASK * np.where(np.arange(110) < 70, 248, 250),
+        "noisy": MASK * rng.integers(254, 256, MASK.shape),
+        "dim and noisy": MASK * 10 + rng.integers(0, 3, MASK.shape),
+        "once a jpeg": np.asarray(Image.open(tmp_path / "lossy.jpg")),
+    }
+    for name, pixels in masks.items():
+        Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / f"{name}.png")
+    assert sorted(shape.name for shape in sw.read_many(tmp_path, workers=1)) == sorted([*masks, "lossy"])

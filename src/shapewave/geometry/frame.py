@@ -1,15 +1,54 @@
 """Where a shape came from, so that a result can be put back over its source."""
 
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from shapewave.arrays import Floats, lengths
+from shapewave.errors import InputError
 
 
 @dataclass(frozen=True)
 class Frame:
     """The image or volume that a shape was traced in.
 
-    `size` counts pixels along x, y (and z), and `spacing` is a pixel's extent along each. The source
-    covers the box from the origin to size × spacing, with its first row at the top.
+    `size` counts pixels along x, y (and z), and `spacing` is a pixel's extent along each, in `unit`. The source
+    covers the box from the origin to size × spacing, with its first row at the top, unless `affine` places it:
+    that is the 4 × 4 matrix from a cell's indices to its centre. `space` is NIfTI's code for where that leads.
     """
 
     size: tuple[int, ...]
     spacing: tuple[float, ...]
+    affine: tuple[tuple[float, ...], ...] | None = None
+    unit: str | None = None
+    space: int = 1
+
+    @classmethod
+    def from_affine(
+        cls, size: tuple[int, ...], affine: Floats, unit: str | None = None, space: int = 1
+    ) -> Self:
+        dim = len(size)
+        if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:dim, :dim]) < dim:
+            raise InputError("the affine that places the grid is singular or not finite")
+        spacing = lengths(affine[:dim, :dim].T)
+        return cls(size, tuple(spacing.tolist()), tuple(map(tuple, affine.tolist())), unit, space)
+
+    @property
+    def matrix(self) -> Floats:
+        """`affine`, or what stands for it. A 2D frame is the plane of third index 0."""
+        if self.affine:
+            return np.array(self.affine)
+        dim, matrix = len(self.size), np.eye(4)
+        matrix[:dim, :dim], matrix[:dim, 3] = np.diag(self.spacing), np.divide(self.spacing, 2)
+        return matrix
+
+    def centres(self, indices: Floats) -> Floats:
+        """Where the cells [ix, iy(, iz)] are, for indices (..., d)."""
+        dim, matrix = len(self.size), self.matrix
+        return indices @ matrix[:dim, :dim].T + matrix[:dim, 3]
+
+    def indices(self, points: Floats) -> Floats:
+        """The inverse of `centres`, with fractions."""
+        dim, matrix = len(self.size), self.matrix
+        return (points - matrix[:dim, 3]) @ np.linalg.inv(matrix[:dim, :dim]).T

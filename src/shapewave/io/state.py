@@ -76,7 +76,11 @@ def rebuilt(arrays: Mapping[str, Array], prefix: str = "") -> Any:
             return {name: part(number) for number, name in enumerate(part("names"))}
     cls = class_of(kind)
     if isinstance(cls, type) and is_dataclass(cls):
-        return cls(**{field.name: part(field.name) for field in fields(cls)})
+        # A field that was added after the file was saved takes its default.
+        saved = [
+            f.name for f in fields(cls) if prefix + f.name in arrays or f"{prefix}{f.name}.kind" in arrays
+        ]
+        return cls(**{name: part(name) for name in saved})
     if kind in WAVE_ATTRIBUTES:
         item = cls(**{name: part(name) for name in WAVE_ARGUMENTS})
         vars(item).update({name: part(name) for name in WAVE_ATTRIBUTES[kind]})

@@ -14,6 +14,8 @@ from shapewave.geometry.sampling.staircases import smooth_staircase
 MAX_CELLS = {2: 80_000_000, 3: 300_000_000}
 MAX_RINGS = 100_000
 MOST_SURFACE_POINTS = 2_000_000
+POINTS_PER_SPECK = 12  # more than a neighbourhood holds, so that a lone pixel is not taken for strays
+MOST_STRETCH = 16  # cells longer than this many widths get no more points
 MARGIN = 4  # empty cells around the object: they close it at the image's edge, and give a blur room
 LEVEL = 0.499  # just under a half, so that cells which touch diagonally are joined
 
@@ -62,8 +64,9 @@ def _sample_pixels(cells: Bools, sizes: Floats) -> tuple[Floats, Floats]:
     if len(lines) > MAX_RINGS:
         raise InputError(f"the mask has {len(lines):,} separate outlines, and the limit is {MAX_RINGS:,}")
     rings = [smooth_staircase(_pixel_corners(np.asarray(line)[:-1]), 1.0) * sizes for line in lines]
-    counts = counts_at(np.array([perimeter(ring) for ring in rings]), sizes.min() / POINTS_PER_PIXEL)
-    return joined(map(sample_ring, rings, counts))
+    pitch = max(sizes.min(), sizes.max() / MOST_STRETCH) / POINTS_PER_PIXEL
+    counts = counts_at(np.array([perimeter(ring) for ring in rings]), pitch)
+    return joined(map(sample_ring, rings, np.maximum(counts, POINTS_PER_SPECK)))
 
 
 def _pixel_corners(line: Floats) -> Floats:
@@ -83,7 +86,8 @@ def _sample_voxels(cells: Bools, sizes: Floats) -> tuple[Floats, Floats]:
     vertices, faces, _, _ = marching_cubes(_smoothed(cells), LEVEL, gradient_direction="ascent")
     triangles = ((vertices.astype(np.float64) + 0.5) * sizes)[faces]
     area = np.linalg.norm(area_vectors(triangles), axis=1).sum()
-    count = int(np.clip(area * (POINTS_PER_PIXEL / sizes.min()) ** 2, 100, MOST_SURFACE_POINTS))
+    squares = min(area / sizes.min() ** 2, MOST_STRETCH * len(faces) / 2)  # a voxel's side is two triangles
+    count = int(np.clip(squares * POINTS_PER_PIXEL**2, 100, MOST_SURFACE_POINTS))
     points, normals, _ = sample_triangles(triangles, count)
     return points, normals
 

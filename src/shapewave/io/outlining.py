@@ -1,0 +1,60 @@
+"""A picture's object, or each of its labels, as a Shape in the picture's frame."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shapewave.arrays import Array, Bools, unit
+from shapewave.errors import InputError
+from shapewave.geometry.frame import Frame
+from shapewave.geometry.sampling import MAX_POINTS
+from shapewave.geometry.sampling.masks import sample_mask
+from shapewave.geometry.shape import Shape
+from shapewave.io.options import ReadOptions
+from shapewave.io.segmenting import Picture, segment
+
+MAX_LABELS = 100_000
+
+
+def outline(picture: Picture, frame: Frame, options: ReadOptions) -> Shape | list[Shape]:
+    mask, description, labels = segment(picture)
+    notes = options.notes
+    notes["size"] = " x ".join(map(str, frame.size)) + (" pixels" if mask.ndim == 2 else " voxels")
+    notes["pixel size"] = " x ".join(f"{step:g}" for step in frame.spacing) + f" {frame.unit or ''}".rstrip()
+    notes["object"] = f"all but {description}" if options.invert else description
+    if labels is not None and not options.invert:
+        levels = np.unique(labels[mask])
+        notes["labels"] = f"{len(levels):,}, " + ("a shape each" if options.split else "taken together")
+        if options.split:
+            coloured = picture.pixels.shape[-1] == 3 and labels.dtype.kind == "f"
+            names = [f"{int(level):06x}" if coloured else str(int(level)) for level in levels]
+            shapes = _each_label(mask, labels, levels, frame)
+            return [shape.replace(name=name) for shape, name in zip(shapes, names, strict=True)]
+    return _traced(~mask if options.invert else mask, [0] * mask.ndim, frame)
+
+
+def _each_label(mask: Bools, labels: Array, levels: Array, frame: Frame) -> Iterator[Shape]:
+    from scipy.ndimage import find_objects
+
+    if len(levels) > MAX_LABELS:
+        raise InputError(f"it has {len(levels):,} labels, and the limit is {MAX_LABELS:,}")
+    numbers = np.zeros(mask.shape, dtype=np.min_scalar_type(len(levels)))
+    numbers[mask] = np.searchsorted(levels, labels[mask]) + 1
+    n_points = 0
+    for number, box in enumerate(find_objects(numbers), 1):
+        corner = [side.start for side in box]
+        corner[-2] = mask.shape[-2] - box[-2].stop  # y runs up
+        shape = _traced(numbers[box] == number, corner[::-1], frame)
+        if (n_points := n_points + len(shape)) > MAX_POINTS:
+            raise InputError(f"its labels need more points than the limit of {MAX_POINTS:,}")
+        yield shape
+
+
+def _traced(mask: Bools, corner: list[int], frame: Frame) -> Shape:
+    """The outline of a part of the picture that starts at the cell `corner` [ix, iy(, iz)]."""
+    points, normals, _ = sample_mask(mask, frame.spacing[::-1])
+    points += np.multiply(corner, frame.spacing)
+    if frame.affine:
+        points = frame.centres(points / frame.spacing - 0.5)
+        normals = unit(normals @ np.linalg.inv(frame.matrix[: mask.ndim, : mask.ndim] / frame.spacing))
+    return Shape(points, normals, frame=frame)

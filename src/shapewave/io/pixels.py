@@ -1,0 +1,51 @@
+"""What the readers and writers of images and volumes share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+
+import numpy as np
+
+from shapewave.arrays import Array, as_positive
+from shapewave.errors import InputError
+from shapewave.geometry.frame import Frame
+
+PLACEMENT = "shapewave"  # the key under which a PNG or a TIFF keeps its frame
+MAX_BYTES = 1 << 32
+
+
+@contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """Decoders fail on a damaged file with whatever error comes first, so all of them are put down to it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the {kind} is damaged or truncated: {error}") from error
+
+
+def check_bytes(count: int) -> None:
+    if count > MAX_BYTES:
+        raise InputError(f"it unpacks to {count:,} bytes, and the limit is {MAX_BYTES:,}")
+
+
+def as_rows(values: Array) -> Array:
+    """Values [ix, iy(, iz)] as [(plane,) row, col], with the first row at the top."""
+    return np.flip(values.T, axis=-2)
+
+
+def placement(frame: Frame) -> str:
+    return json.dumps(asdict(frame))
+
+
+def placed(text: str | None, frame: Frame) -> Frame:
+    """The frame that `placement` stored, if there is one and the image still has its size; or else `frame`."""
+    if not text or tuple((stored := json.loads(text))["size"]) != frame.size:
+        return frame
+    unit, space = stored["unit"] and str(stored["unit"]), int(stored["space"])
+    if stored["affine"]:
+        return Frame.from_affine(frame.size, np.array(stored["affine"], float).reshape(4, 4), unit, space)
+    spacing = as_positive(stored["spacing"], "the pixel size").reshape(len(frame.size))
+    return Frame(frame.size, tuple(spacing.tolist()), unit=unit)

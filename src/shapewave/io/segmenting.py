@@ -1,0 +1,163 @@
+"""Which pixels are the object, and whether their values are labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shapewave.arrays import Array, Bools
+from shapewave.errors import InputError, warn
+
+CLEAR_BORDER = 0.6  # the share of the border that a background must have to be beyond doubt
+TWO_TONED = 0.8  # the share of the variance that object against background explains; a ramp gives 0.75
+DARKEST_TONE = 16  # whole numbers below this would all look black, so they count things
+SOLID = 0.7  # the share of labelled pixels that lie in flat patches
+ROUGH = 0.2  # a fringe or noise gives over a third
+WHITES = (255, 65535, 0xFFFFFF)
+
+
+class Picture(NamedTuple):
+    pixels: Array  # [(plane,) row, col, channel], with one channel or three
+    alpha: Array | None = None
+    palette_indices: Array | None = None
+    lossy: bool = False  # values were not kept exactly, so are never labels
+    on_zero: bool = False  # the format's custom is that 0 is the background
+
+
+class Segments(NamedTuple):
+    mask: Bools
+    description: str
+    labels: Array | None = None  # a number for each pixel, if the mask is made of several labels
+
+
+def segment(picture: Picture) -> Segments:
+    pixels, alpha = picture.pixels, picture.alpha
+    if alpha is not None and alpha.min() < alpha.max() / 2:
+        return Segments(alpha > alpha.max() / 2, "what is opaque")
+    if pixels.dtype.kind == "f":
+        pixels = np.nan_to_num(pixels, posinf=0, neginf=0)
+    if pixels.shape[-1] == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
+        pixels = pixels[..., :1]
+    low, high = pixels.min(), pixels.max()
+    counting = pixels.shape[-1] == 1 and low >= 0 and high < DARKEST_TONE and _whole(pixels)
+    border = _border(pixels)
+    background = border[np.argsort(border.sum(axis=1))[(len(border) - 1) // 2]]
+    if (pixels == background).all():
+        raise InputError("the image is all one colour")
+    on_zero = low == 0 and (counting or picture.on_zero)
+    clear = (border == background).all(axis=1).mean() >= CLEAR_BORDER
+    name = " ".join(f"{level:g}" for level in background)
+
+    if not picture.lossy and _whole(pixels):
+        codes = _codes(pixels)
+        base = 0 if on_zero or not clear else _codes(background)
+        mask = codes != base
+        one_tone = pixels.itemsize == 1 and not picture.on_zero and _one_bright_tone(pixels[mask])
+        if not one_tone and _are_labels(codes, mask, counting=counting):
+            if base == 0 or counting:
+                indexed = picture.palette_indices if pixels.shape[-1] == 3 else None
+                return Segments(mask, f"labels on {base}", codes if indexed is None else indexed)
+            contrast = _contrast(pixels, background)[mask]
+            if contrast.min() > contrast.max() / 10:
+                return Segments(mask, f"flat colours on {name}")
+    if on_zero:
+        background, name = np.zeros_like(background), "0"
+    mask, level = _two_tones(pixels, background)
+    if not on_zero and _border(mask[..., None]).mean() > 1 - CLEAR_BORDER:
+        message = "object and background share the image's border; if they came out swapped, use invert"
+        warn(UserWarning(message))
+    return Segments(mask, f"what differs from {name}" + (f" by over {level:.4g}" if level else ""))
+
+
+def _whole(pixels: Array) -> bool:
+    return pixels.dtype.kind != "f" or bool((pixels == np.rint(pixels)).all())
+
+
+def _codes(pixels: Array) -> Array:
+    """One number for each pixel: its value, or its colour as 0xRRGGBB."""
+    if pixels.shape[-1] == 1:
+        return pixels[..., 0]
+    base = 256.0 if pixels.itemsize == 1 else 65536.0
+    return np.asarray(pixels[..., 0] * base**2 + pixels[..., 1] * base + pixels[..., 2])
+
+
+def _border(pixels: Array) -> Array:
+    """The outermost pixels (n, channels). A stack's first and last planes often cut the object."""
+    sides = [pixels[..., [0, -1], :, :], pixels[..., [0, -1], :]]
+    return np.concatenate([side.reshape(-1, pixels.shape[-1]) for side in sides])
+
+
+def _one_bright_tone(colours: Array) -> bool:
+    """Whether bytes (n, channels) look alike, as the whites of a mask that was retouched or given a palette."""
+    return bool(colours.max() > 200 and max(np.ptp(channel) for channel in colours.T) < 16)
+
+
+def _are_labels(codes: Array, mask: Bools, *, counting: bool) -> bool:
+    """Whether the masked pixels have several values that form flat regions, and not a fringe or noise."""
+    values = codes[mask]
+    if values.min() == values.max() or (mask.all() and len(np.unique(values)) == 2):
+        return False
+    levels, areas = np.unique(values, return_counts=True)
+    white = levels[-1] in WHITES
+    bright = white or max(100, 2 * len(levels)) < levels[-1] < 255
+    if bright and len(levels) > 4 and areas[-1] > 20 * np.median(areas):
+        return False  # a soft edge, which enlarging may have made flat
+    lesser = mask & (codes != levels[areas.argmax()])  # the commonest value is flat in any mask
+    if not white and _roughness(codes, mask, mask if counting else lesser) < ROUGH:
+        return True  # however thin they are
+    solid = _solid(codes)
+    return bool(solid[lesser].mean() > SOLID and len(np.unique(codes[solid & mask])) > len(levels) / 2)
+
+
+def _roughness(codes: Array, mask: Bools, chosen: Bools) -> float:
+    """How often a chosen pixel differs from a masked one beside it."""
+    pairs = changes = 0
+    for first, second in (np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :]):
+        both = mask[first] & mask[second] & (chosen[first] | chosen[second])
+        pairs += int(np.count_nonzero(both))
+        changes += int(np.count_nonzero(both & (codes[first] != codes[second])))
+    return changes / pairs if pairs else 1.0
+
+
+def _solid(codes: Array) -> Bools:
+    """The pixels that lie in some 2 × 2 block of one value."""
+    corners = [(..., rows, cols) for rows in np.s_[:-1, 1:] for cols in np.s_[:-1, 1:]]
+    flat = np.logical_and.reduce([codes[corner] == codes[corners[0]] for corner in corners[1:]])
+    solid = np.zeros_like(codes, dtype=bool)
+    for corner in corners:
+        solid[corner] |= flat
+    return solid
+
+
+def _contrast(pixels: Array, background: Array) -> Array:
+    contrast = np.zeros_like(pixels[..., 0], dtype=np.float32)
+    for channel, level in enumerate(background):
+        contrast += np.abs(pixels[..., channel].astype(np.float32) - np.float32(level))
+    return contrast
+
+
+def _two_tones(pixels: Array, background: Array) -> tuple[Bools, float]:
+    """What differs from the background by over half way between the tones, where a blurred edge really is."""
+    mask = np.asarray((pixels != background).any(axis=-1))
+    if (pixels[mask] == pixels[np.unravel_index(mask.argmax(), mask.shape)]).all():
+        return mask, 0.0
+
+    from skimage.filters import threshold_otsu
+
+    with np.errstate(all="ignore"):  # values too large for float32 fail the test below
+        contrast = _contrast(pixels, background)
+        scale = contrast.max()
+        if 0 < scale < np.inf:
+            contrast /= scale
+            upper = (
+                contrast > threshold_otsu(contrast.ravel()) + 1 / 512
+            )  # from the middle of its bin to the end
+            level = float(np.median(contrast[upper]) + np.median(contrast[~upper])) / 2
+            mask = contrast > level
+            if _explained(contrast, mask) >= TWO_TONED:
+                return mask, level * float(scale)
+    raise InputError("the image is not an object on a plain background; threshold it into a mask first")
+
+
+def _explained(contrast: Array, mask: Bools) -> float:
+    share = mask.mean()
+    return float(share * (1 - share) * (contrast[mask].mean() - contrast[~mask].mean()) ** 2 / contrast.var())
