@@ -44,6 +44,11 @@ def read(tmp_path):
         "1,1.5,-2.25\n2,1300,4.5\n3,0.125,6\n",
         ",0,1\n0,1.5,-2.25\n1,1300,4.5\n2,0.125,6\n",
         '"x" "y"\n"1" 1.5 -2.25\n"2" 1300 4.5\n"3" 0.125 6\n',
+        'x,y\n1.5,−2.25\n"1,300.0",4.5\n0.125,6\n',
+        "x;y\n1,5;-2,25\n1.300,0;4,5\n0,125;6\n",
+        "Scan 12 of May 2024\nx\ty\tnote\n1.5\t-2.25\ttip 1\n1300\t4.5\ttip 2\n0.125\t6\ttip 3\n",
+        'note,"Y\n(mm)","X\n(mm)"\n"two\n\nlines",-2.25,1.5\nb,4.5,1300\nc,6,0.125\n',
+        "a,1.5,-2.25\n#b,7,7\nc,1300,4.5\nd,0.125,6\n",
         'a,1.5,-2.25\n"b, c",1300,4.5\nd,0.125,6\n',
     ],
 )
@@ -58,6 +63,16 @@ def test_encodings_and_extra_columns(read, encoding):
     assert shape.points.tolist() == POINTS
     assert shape.attributes["Art"].tolist() == ["Érable", "Chêne", "Frêne"]
     assert np.array_equal(shape.attributes["Größe"], [1, np.nan, 3], equal_nan=True)
+
+
+def test_utf8_among_numbers_is_not_taken_for_windows_text(read):
+    rows = [f"{x}.17,−{x}.91,Érable {x}" for x in range(700, 708)]
+    assert read("\n".join(["x,y,note", *rows])).attributes["note"][0] == "Érable 700"
+
+
+def test_a_row_of_totals_is_no_point(read):
+    with pytest.warns(sw.RepairWarning, match="last row"):
+        assert read("point,x,y\na,1,2\nb,3,4\nTotal,4,6\n").points.tolist() == [[1, 2], [3, 4]]
 
 
 def test_rows_with_missing_values_keep_their_place(read):
@@ -101,7 +116,8 @@ def test_ordered_rows_are_rings(read):
         ("x,y\n1,oops\n3,4\n5,6\n", "line 2 has 'oops'"),
         ("x,y\noops,2\n3,4\n5,6\n", "oops"),
         ("x;y\n1,234;5\n987;6\n", "thousands"),
-        ('"1,234.5",2,3\n"2,234.5",4,5\n', "'1,234.5'"),
+        ("1.5 mm,2,3\n2.5 mm,4,5\n", "'1.5 mm'"),
+        ('x,y,note\n1,2,"a\n3,4,b\n', "line 2 opens a quote"),
         ("x,y,x\n1,2,3\n", "two columns"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "header names 2 columns"),
         ("x,y,z,nx,ny\n1,2,3,0,1\n", "no column for nz"),

@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from shapewave.arrays import Array
-from shapewave.errors import InputError
+from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.io.dialects import MAX_COLUMNS, MISSING, SEPARATORS, Dialect, dialect_of
 from shapewave.io.headers import header_among, holds_names, named_columns
 
 HEAD_LINES = 300  # the layout is judged on these
 MAX_TEXT_CHARACTERS = 1 << 30  # of a column, in which every cell takes the room of the longest
+MAX_CELL_LINES = 100
+OPEN_QUOTE = re.compile(r'(^|[,;|\t])"([^"]|"")*$')
 COMMENTS = ("#", "//", "%")
 DRESSED_NUMBER = re.compile(r"-?[\d.,' \xa0\u202f]*[.,]\d+ ?[a-zµ]{0,2}")
+TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 TO_DECIMAL_POINT = bytes.maketrans(b",.", b".?")
 
 
@@ -51,7 +54,9 @@ def read_delimited(utf8: bytes, notes: dict[str, str]) -> dict[str, Array]:
     notes["separator"] = SEPARATORS[dialect.delimiter] + (", with a decimal comma" * (dialect.decimal == ","))
     records = _load(utf8, numbers[start] - 1, numeric, dialect)
     columns = [records[name] for name in records.dtype.names or ()]
-    return named_columns(header, [c if c.dtype == float else _as_strings(c) for c in columns])
+    return named_columns(
+        header, _without_totals([c if c.dtype == float else _as_strings(c) for c in columns])
+    )
 
 
 def _lines(utf8: bytes, skipped: int) -> Iterator[str]:
@@ -59,8 +64,18 @@ def _lines(utf8: bytes, skipped: int) -> Iterator[str]:
 
 
 def _filled_lines(utf8: bytes, skipped: int = 0) -> Iterator[tuple[int, str]]:
+    """Each with its number. A quoted cell may run over several lines, which then count as one."""
     numbered = enumerate(_lines(utf8, skipped), skipped + 1)
-    return (pair for pair in numbered if pair[1].strip(' \t\n,;|"\x1a\xa0'))
+    for number, line in numbered:
+        if line.count('"') % 2 and OPEN_QUOTE.search(line) and not _is_comment(line):
+            for _, more in islice(numbered, MAX_CELL_LINES):
+                line += more
+                if more.count('"') % 2:
+                    break
+            else:
+                raise InputError(f"line {number} opens a quote that is not closed")
+        if line.strip(' \t\n,;|"\x1a\xa0'):
+            yield number, line
 
 
 def _is_comment(line: str) -> bool:
@@ -119,8 +134,17 @@ def _load(utf8: bytes, skipped: int, numeric: list[bool], dialect: Dialect) -> A
             return load(_lines(utf8.translate(TO_DECIMAL_POINT), skipped))
     try:
         return load(rows(), {column: dialect.number for column, wanted in enumerate(numeric) if wanted})
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"line {number} {_fault(line, numeric, dialect)}") from error
+
+
+def _without_totals(columns: list[Array]) -> list[Array]:
+    if len(columns[0]) == 1 or not any(TOTAL.fullmatch(str(c[-1])) and c[-1] != c[-2] for c in columns):
+        return columns
+    warn(RepairWarning("left out the last row, which sums up the others"))
+    return [column[:-1] for column in columns]
 
 
 def _as_strings(cells: Array) -> Array:

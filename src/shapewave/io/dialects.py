@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +17,22 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", None: "spaces"}
 MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+# Digit grouping is beyond doubt only where the decimal mark follows it.
+GROUPED = {
+    ".": re.compile(r"[-−]?[1-9]\d{0,2}([,'’\xa0\u202f]\d{3})+\.\d+"),
+    ",": re.compile(r"[-−]?[1-9]\d{0,2}([.'’\xa0\u202f]\d{3})+,\d+"),
+}
+LETTER = re.compile(r"[^\W\d_eE]")
 
 
 def as_utf8(path: Path, notes: dict[str, str]) -> bytes:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_BYTES // 2**30} GiB")
-    text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0).best()
+    matches = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0)
+    # They are ranked by how much they look like prose, which among numbers can put valid UTF-8 second.
+    text = max(
+        matches, key=lambda match: match.encoding == "utf_8" and match.multi_byte_usage > 0, default=None
+    )
     if text is None:
         raise InputError("not a text file in UTF-8, UTF-16 or Windows-1252")
     notes["encoding"] = text.encoding.replace("_", "-")
@@ -40,6 +51,8 @@ class Dialect:
 
     def plain(self, cell: str) -> str:
         """A number as Python spells it. Under a decimal comma, a point makes it no number at all."""
+        if len(cell) > 6 and GROUPED[self.decimal].fullmatch(cell):
+            cell = re.sub(rf"[^-−\d{self.decimal}]", "", cell)
         if self.decimal == ",":
             cell = cell.replace(".", "?").replace(",", ".")
         return cell.replace("−", "-")
@@ -65,9 +78,16 @@ def dialect_of(lines: list[str]) -> Dialect:
 
 
 def _fitness(dialect: Dialect, lines: list[str]) -> tuple[int, float]:
-    """How many lines a dialect makes points of, and then how much of those lines it makes numbers of."""
-    rows = [
-        [dialect.is_number(cell) for cell in dialect.split(line)[: MAX_COLUMNS + 1] if cell] for line in lines
-    ]
-    shares = [sum(row) / len(row) for row in rows if sum(row) >= 2]
-    return len(shares), sum(shares)
+    """How many lines of one width a dialect makes points of, and then how much of them is numbers or words."""
+    shares = defaultdict(list)
+    for line in lines:
+        row = dialect.split(line)[: MAX_COLUMNS + 1]
+        cells = [cell for cell in row if cell]
+        others = [cell for cell in cells if not dialect.is_number(cell)]
+        if len(cells) - len(others) >= 2:
+            shares[len(row)].append(1 - sum(not _is_word(cell) for cell in others) / len(cells))
+    return max(((len(group), sum(group)) for group in shares.values()), default=(0, 0))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() in MISSING or LETTER.search(cell) is not None

@@ -100,11 +100,12 @@ def write_npz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
 
 @contextmanager
 def _whole(extension: str, *others: type[Exception]) -> Iterator[None]:
+    damage: tuple[type[Exception], ...] = (*DAMAGE, *others)
     try:
         yield
     except InputError:
         raise
-    except (*DAMAGE, *others) as error:
+    except damage as error:
         raise InputError(f"this is not a whole {extension} file: {str(error)[:100]}") from error
 
 

@@ -44,6 +44,11 @@ def specimens_in(rows: Shape, *, sure_only: bool, notes: dict[str, str]) -> list
             notes["specimens"] += f", labelled by {class_key}"
             if len(pairs) > len(groups):  # the numbering starts again in each class
                 groups, names = pairs, _paired(labels, names, "-")
+    if len(fewest := min(groups, key=len)) < FEWEST_ROWS <= np.median(list(map(len, groups))):
+        raise InputError(
+            f"specimen {str(names[fewest[0]])!r} has fewer than {FEWEST_ROWS} rows; "
+            "check that its name and class are spelled the same in every row"
+        )
     rest = {name: values for name, values in rows.attributes.items() if name not in (key, class_key)}
     rows = rows.replace(attributes=_numbers_restored(rest))
     return [
@@ -62,11 +67,11 @@ def _likely_key(columns: Mapping[str, Array], class_key: str | None) -> str | No
         if key == "column_1" and values.dtype == float:
             continue
         counts = np.unique(values, return_counts=True)[1]
-        if len(counts) == 1 or np.median(counts) < FEWEST_ROWS:
+        if np.median(counts) < FEWEST_ROWS:
             continue
         if _are_runs(values) or (class_key and _are_runs(_paired(_text(columns[class_key]), _text(values)))):
             return key
-        doubtful = key
+        doubtful = key if len(counts) > 1 else doubtful
     if doubtful and not any(name.lower() in RING_COLUMNS for name in columns):
         raise InputError(
             f"column {doubtful!r} repeats out of order, so it may name specimens or count their points; "
@@ -77,7 +82,7 @@ def _likely_key(columns: Mapping[str, Array], class_key: str | None) -> str | No
 
 def _are_runs(values: Array) -> bool:
     starts: Ints = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-    return len(np.unique(values[starts])) == len(starts) <= len(values) / FEWEST_ROWS
+    return 1 < len(np.unique(values[starts])) == len(starts) <= len(values) / FEWEST_ROWS
 
 
 def _first(names: Iterable[str], patterns: list[str]) -> str | None:

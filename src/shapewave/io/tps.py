@@ -86,7 +86,10 @@ def _parsed(utf8: bytes) -> list[_Specimen]:
     for index, specimen in enumerate(specimens, 1):
         found = len(specimen.curves) + len(specimen.outlines)
         if found < specimen.promised:
-            raise InputError(f"specimen {index} has {found} of its {specimen.promised:,} curves")
+            message = f"specimen {index} has {found} of its {specimen.promised:,} curves"
+            if not specimen.fields:  # ID and IMAGE come after the curves, so the file was cut short
+                raise InputError(message)
+            warn(UserWarning(message))
         if found > MAX_CURVES:
             raise InputError(f"specimen {index} has more than the limit of {MAX_CURVES:,} curves")
     return specimens
