@@ -92,14 +92,15 @@ def _grid(
     plane = names[np.argmin(sides * [1.15, 1.1, 1])] if plane is None else plane  # near ties go to z
     if plane not in names or not (at is None or isinstance(at, Real)):
         raise InputError(f'plane is "x", "y" or "z", and at is a number, not {plane!r} and {at!r}')
-    axes[plane] = np.array([box[:, names.index(plane)].mean() if at is None else at])
+    middle = round(box[:, names.index(plane)].mean(), -int(np.floor(np.log10(step)))) + 0.0  # to a cell
+    axes[plane] = np.array([middle if at is None else at])
     return axes, {name: ticks for name, ticks in axes.items() if name != plane}
 
 
 def _name_plane(ax: Axes, axes: dict[str, Floats]) -> None:
     for name, ticks in axes.items():
         if len(ticks) == 1:
-            ax.set_title(f"{name} = {ticks[0]:.7g}", loc="right", fontsize="small")
+            ax.set_xlabel(f"{ax.get_xlabel()}, at {name} = {ticks[0]:.10g}")
 
 
 def _colors(values: Array) -> Array:

@@ -23,7 +23,7 @@ def draw_flat(ax: Axes, layers: Sequence[Layer], *, normals: bool = False) -> No
     need_flat(ax, "a 2D shape")
     for layer in layers:
         if isinstance(layer.item, Curves):
-            draw_curves(ax, layer.item, ACCENT if layer.color is None else layer.color)
+            _draw_curves(ax, layer.item, ACCENT if layer.color is None else layer.color)
         else:
             _draw_points(ax, layer)
         if normals and isinstance(layer.item, Shape) and layer.item.normals is not None:
@@ -35,21 +35,22 @@ def draw_flat(ax: Axes, layers: Sequence[Layer], *, normals: bool = False) -> No
     to_scale(ax)
 
 
-def draw_curves(ax: Axes, curves: Curves, color: ColorType) -> None:
+def _draw_curves(ax: Axes, curves: Curves, color: ColorType) -> None:
     loops = [np.vstack([ring, ring[:1]]) for ring in curves.rings]
     if loops and curves.closed:
         region = Path.make_compound_path(*(Path(loop, closed=True) for loop in loops))
         # Not add_patch, which walks the path in Python to find its limits.
         ax.add_artist(PathPatch(region, facecolor=color, alpha=0.16, linewidth=0))
-    ax.add_collection(LineCollection(loops + curves.arcs, colors=[color], linewidths=min(1.4, _inches(ax))))
+    width = float(np.clip(0.5 * _inches(ax), 0.8, 1.3))
+    ax.add_collection(LineCollection(loops + curves.arcs, colors=[color], linewidths=width, zorder=3))
 
 
 def _draw_points(ax: Axes, layer: Layer) -> None:
     rows = some_rows(len(layer.points), MOST_POINTS)
     x, y = layer.points[rows].T
-    size = float(np.clip(700 * _inches(ax) / len(rows), 1, 2.5 * _inches(ax) + 1))
+    size = float(np.clip(1200 * _inches(ax) / len(rows), 1, 3 * _inches(ax)))
     colors = np.atleast_2d(layer.colors(rows, INK))
-    ax.scatter(x, y, s=size, c=colors, linewidths=0, zorder=3, rasterized=len(rows) > MOST_AS_VECTORS)
+    ax.scatter(x, y, s=size, c=colors, linewidths=0, zorder=2, rasterized=len(rows) > MOST_AS_VECTORS)
 
 
 def _inches(ax: Axes) -> float:

@@ -43,7 +43,7 @@ def layer_of(item: Drawable, color: ColorType | None = None) -> Layer:
     if color is not None and not is_color_like(color):
         raise InputError(f"{color!r} is not a matplotlib colour")
     if isinstance(item, Shape) and not np.isfinite(item.points).all():
-        finite = np.isfinite(item.points).all(axis=1)
+        finite = np.asarray(np.isfinite(item.points).all(axis=1))
         if not finite.any():
             raise InputError("there are no finite points to draw")
         item = item.select(finite)
@@ -65,8 +65,8 @@ def arrows(shape: Shape, most: int, share: float) -> tuple[Floats, Floats]:
     rows = some_rows(len(shape), 40 * most)
     rows = rows[np.isfinite(shape.normals[rows]).all(axis=1)]
     size = np.ptp(bounds(shape.points), axis=0).max() or 1.0
-    cell = size / 200
+    cell, usable = size / 200, rows
     while len(rows) > most:
-        rows = rows[np.unique((shape.points[rows] - shape.points[0]) // cell, axis=0, return_index=True)[1]]
-        cell *= 1.3
+        cells = (shape.points[usable] - shape.points[0]) // cell
+        rows, cell = usable[np.unique(cells, axis=0, return_index=True)[1]], 1.3 * cell
     return shape.points[rows], unit(shape.normals[rows]) * size * share

@@ -32,7 +32,9 @@ def draw_before_and_after(axes: Sequence[Axes], fits: Sequence[Registration]) ->
     for ax, layers, title in zip(axes, (before, after), ("Before", "After"), strict=True):
         draw_scene(ax, layers, view=view, up=up)
         ax.set(title=title, xticks=[], yticks=[])
-        ax.set_aspect("equal", adjustable="datalim")  # so that the two panels are the same size
+        ax.set_anchor("N")
+        if view is None:  # so that the two frames are the same size
+            ax.set_adjustable("datalim")
 
 
 def registration_figure(fits: Sequence[Registration], width: float = 10) -> Figure:

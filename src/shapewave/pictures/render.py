@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import grey_closing, uniform_filter
 
 from shapewave.arrays import Array, Floats, bounds, dots, unit
 from shapewave.errors import InputError
@@ -19,7 +19,8 @@ KEY_LIGHT = unit(np.array([-0.45, 0.6, 0.7]))
 HALFWAY = unit(KEY_LIGHT + np.array([0, 0, 1]))
 BACK = np.array([0.62, 0.55, 0.52])  # tints what faces away: an open mesh's inside, or a wrong normal
 CREASE = 0.85  # the cosine past which a mesh's edge is shown sharp
-LARGEST_DOT = 0.014  # its radius, as a share of the picture
+# A point's radius in spacings, and at most as a share of the picture. Dots, with no normal, stick out at the sides.
+DOT, DISC = (0.9, 0.013), (1.0, 0.035)
 MARGIN = 0.03
 MOST_ARROWS = 500
 
@@ -57,7 +58,9 @@ class Canvas:
         self.colors[seen] = colors if colors.ndim == 1 else (weights @ colors)[:, 0]
 
     def paint_points(self, layer: Layer, shape: Shape, radius: float | None = None) -> None:
-        radius = radius or float(np.clip(_spacing(shape.points) / self.step, 0.9, LARGEST_DOT * self.pixels))
+        cover, largest = DOT if shape.normals is None else DISC
+        wanted = radius or cover * _spacing(shape.points) / self.step
+        radius = float(np.clip(wanted, 0.9, largest * self.pixels))
         given = np.empty((0, 3)) if shape.normals is None else shape.normals
         with np.errstate(invalid="ignore"):
             normals = given @ self.rotation.T
@@ -67,6 +70,10 @@ class Canvas:
         self.colors[seen] = layer.colors(owners[seen], STONE)
         if len(normals):
             self.normals[seen] = unit(np.nan_to_num(normals[owners[seen]], posinf=0, neginf=0))
+        elif wanted > 1.3 * radius:  # too far apart to make a relief: the far ones are darker instead
+            depths = self.heights[seen].max(initial=0) - self.heights[seen]
+            self.colors[seen] *= (1 - 0.55 * depths / max(depths.max(initial=0), self.pixels / 2))[:, None]
+            self.normals[seen] = HALFWAY
         else:
             self.normals[seen], self.dot = 0, max(self.dot, radius)
 
@@ -80,16 +87,18 @@ class Canvas:
     def shaded(self) -> Array:
         """Bytes [row, column, RGBA], clear where nothing was painted."""
         seen = np.isfinite(self.heights)
-        normals, colors = self.normals[seen], self.colors[seen]
+        heights, normals, colors = self.heights, self.normals[seen], self.colors[seen]
         if (bare := ~normals.any(axis=1)).any():  # lit by the slope of the picture's own relief
-            rise, run = np.gradient(self._blurred(seen, 1.6 * self.dot + 1))
+            heights = grey_closing(heights, 2 * round(self.dot) + 1)  # the far side shows between the dots
+            relief = _blurred(heights, seen, 1.6 * self.dot + 1)
+            rise, run = np.gradient(relief, axis=0), np.gradient(relief, axis=1)
             normals[bare] = unit(np.column_stack([-run[seen], -rise[seen], np.ones(len(normals))])[bare])
         colors[normals[:, 2] < -0.2] *= BACK
         normals[normals[:, 2] < -0.2] *= -1
         light = 0.3 + 0.55 * (normals @ KEY_LIGHT).clip(0) + 0.25 * np.abs(normals[:, 2])
         # What lies below its surroundings gets less light, which sets near parts off from far ones.
         reach = self.pixels / 30
-        sunk = (self._blurred(seen, reach) - self.heights)[seen].clip(0)
+        sunk = (_blurred(heights, seen, reach) - heights)[seen].clip(0)
         light *= 1 - 0.45 * sunk / (sunk + reach)
         gloss = 0.13 * (normals @ HALFWAY).clip(0) ** 40
         image = np.zeros((*seen.shape, 4), np.uint8)
@@ -101,13 +110,6 @@ class Canvas:
         places = points @ (self.rotation.T / self.step)
         places -= self.origin / self.step
         return places
-
-    def _blurred(self, seen: Array, width: float) -> Floats:
-        """The mean height of the painted pixels nearby."""
-        sums = np.array([np.where(seen, self.heights, 0), seen])
-        for _ in range(2):
-            sums = uniform_filter(sums, 2 * round(width / 2) + 1, axes=(1, 2))
-        return np.asarray(sums[0] / np.maximum(sums[1], 1e-6))
 
 
 def render(layers: Sequence[Layer], rotation: Floats, pixels: int, *, normals: bool = False) -> Canvas:
@@ -122,6 +124,14 @@ def render(layers: Sequence[Layer], rotation: Floats, pixels: int, *, normals: b
             if normals and layer.item.normals is not None:
                 canvas.paint_normals(layer.item)
     return canvas
+
+
+def _blurred(heights: Floats, seen: Array, width: float) -> Floats:
+    """The mean height of the painted pixels nearby."""
+    sums = np.array([np.where(seen, heights, 0), seen])
+    for _ in range(2):
+        sums = uniform_filter(sums, 2 * round(width / 2) + 1, axes=(1, 2))
+    return np.asarray(sums[0] / np.maximum(sums[1], 1e-6))
 
 
 def _spacing(points: Floats) -> float:

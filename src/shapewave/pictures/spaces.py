@@ -64,7 +64,9 @@ def _draw_scores(
     size = OUTLINE * (np.ptp(box, axis=0).max() or 1)
     shown = _well_apart(scores, size)
     rest = np.setdiff1d(np.arange(count), shown)
-    ax.scatter(*scores[rest].T, s=12, color=[colors[row] for row in rest] or BLUE, linewidths=0)
+    ax.scatter(
+        scores[rest, 0], scores[rest, 1], s=12, color=[colors[row] for row in rest] or BLUE, linewidths=0
+    )
     ax.update_datalim(box + 0.5 * size * np.array([[-1], [1]]))
     ax.autoscale_view()
     ax.set_aspect("equal")

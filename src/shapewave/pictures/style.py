@@ -70,7 +70,7 @@ def add_legend(ax: Axes, colors: Mapping[str, ColorType]) -> None:
 def to_scale(ax: Axes) -> None:
     """Equal units on both axes, with map coordinates written out in full."""
     ax.set_aspect("equal")
-    ax.locator_params(nbins=5)
+    ax.locator_params(nbins=4)
     with suppress(AttributeError):  # the caller has chosen another formatter
         ax.ticklabel_format(useOffset=False, scilimits=(-5, 9))
 
