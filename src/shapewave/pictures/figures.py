@@ -12,7 +12,7 @@ from shapewave.pictures.plotting import are_fits, as_list, plot
 from shapewave.pictures.registration import registration_figure
 from shapewave.pictures.style import new_figure, printable
 
-# Without dates, so that the same picture gives the same file.
+# No dates: a picture should not change with the day on which it is drawn.
 _OPTIONS: dict[str, dict[str, Any]] = {
     ".png": {},
     ".svg": {"metadata": {"Date": None}},

@@ -70,10 +70,10 @@ class Canvas:
         self.colors[seen] = layer.colors(owners[seen], STONE)
         if len(normals):
             self.normals[seen] = unit(np.nan_to_num(normals[owners[seen]], posinf=0, neginf=0))
-        elif wanted > 1.3 * radius:  # too far apart to make a relief: the far ones are darker instead
+        elif wanted > 2.2 * radius:  # too far apart to make a relief: the far ones are darker instead
             depths = self.heights[seen].max(initial=0) - self.heights[seen]
             self.colors[seen] *= (1 - 0.55 * depths / max(depths.max(initial=0), self.pixels / 2))[:, None]
-            self.normals[seen] = HALFWAY
+            self.normals[seen] = (0, 0, 1)
         else:
             self.normals[seen], self.dot = 0, max(self.dot, radius)
 
