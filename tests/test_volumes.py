@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 from scipy.spatial.transform import Rotation
 
 import shapewave as sw
+from shapewave.io.state import flattened, rebuilt
 
 OBLIQUE = np.eye(4)
 OBLIQUE[:3] = np.c_[Rotation.from_rotvec([0.3, -0.5, 0.2]).as_matrix() * [-1, 1.5, 2], [90, -120, 30]]
@@ -154,3 +155,11 @@ def test_damage_gives_only_input_errors(tmp_path, name):
         path.write_bytes(damaged.tobytes())
         with suppress(sw.InputError):
             sw.read(path)
+
+
+def test_a_frame_saved_without_its_later_fields_takes_their_defaults():
+    frame = sw.Frame((3, 4), (1.0, 2.0))
+    early = {
+        key: value for key, value in flattened(frame).items() if key.startswith(("kind", "size", "spacing"))
+    }
+    assert rebuilt(early) == frame

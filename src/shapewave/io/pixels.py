@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import fields
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def as_rows(values: Array) -> Array:
 
 
 def placement(frame: Frame) -> str:
-    return json.dumps(asdict(frame))
+    return json.dumps({field.name: getattr(frame, field.name) for field in fields(Frame)})
 
 
 def placed(text: str | None, frame: Frame) -> Frame:

@@ -12,6 +12,7 @@ TWO_TONED = 0.8  # the share of the variance that object against background expl
 DARKEST_TONE = 16  # whole numbers below this would all look black, so they count things
 SOLID = 0.7  # the share of labelled pixels that lie in flat patches
 ROUGH = 0.2  # a fringe or noise gives over a third
+BESIDE = [(np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :])]
 WHITES = (255, 65535, 0xFFFFFF)
 
 
@@ -99,7 +100,12 @@ def _are_labels(codes: Array, mask: Bools, *, counting: bool) -> bool:
     levels, areas = np.unique(values, return_counts=True)
     white = levels[-1] in WHITES
     bright = white or max(100, 2 * len(levels)) < levels[-1] < 255
-    if bright and len(levels) > 4 and areas[-1] > 20 * np.median(areas):
+    if (
+        bright
+        and len(levels) > 4
+        and areas[-1] > 5 * np.median(areas)
+        and _wrapped(codes == levels[-1], mask)
+    ):
         return False  # a soft edge, which enlarging may have made flat
     lesser = mask & (codes != levels[areas.argmax()])  # the commonest value is flat in any mask
     if not white and _roughness(codes, mask, mask if counting else lesser) < ROUGH:
@@ -108,10 +114,16 @@ def _are_labels(codes: Array, mask: Bools, *, counting: bool) -> bool:
     return bool(solid[lesser].mean() > SOLID and len(np.unique(codes[solid & mask])) > len(levels) / 2)
 
 
+def _wrapped(core: Bools, mask: Bools) -> bool:
+    """Whether the core's edge mostly meets other masked pixels, and not the background."""
+    edges = [(core[first] != core[second], mask[first] & mask[second]) for first, second in BESIDE]
+    return bool(np.concatenate([inner[edge] for edge, inner in edges]).mean() > 0.5)
+
+
 def _roughness(codes: Array, mask: Bools, chosen: Bools) -> float:
     """How often a chosen pixel differs from a masked one beside it."""
     pairs = changes = 0
-    for first, second in (np.s_[..., 1:], np.s_[..., :-1]), (np.s_[..., 1:, :], np.s_[..., :-1, :]):
+    for first, second in BESIDE:
         both = mask[first] & mask[second] & (chosen[first] | chosen[second])
         pairs += int(np.count_nonzero(both))
         changes += int(np.count_nonzero(both & (codes[first] != codes[second])))

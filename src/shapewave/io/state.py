@@ -5,7 +5,7 @@ An array, number or string is kept under its own name. Anything else has NAME.ki
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from pkgutil import resolve_name
 from typing import Any
 
@@ -19,6 +19,7 @@ KINDS = {
     **dict.fromkeys(["Affine", "Composed", "Inverted"], "geometry.transform"),
     "Warp": "geometry.warp",
     "Frame": "geometry.frame",
+    "Page": "geometry.page",
     "Shape": "geometry.shape",
     "Wave": "wave.wave",
     "FittedWave": "reconstruction.fitting",
@@ -77,10 +78,13 @@ def rebuilt(arrays: Mapping[str, Array], prefix: str = "") -> Any:
     cls = class_of(kind)
     if isinstance(cls, type) and is_dataclass(cls):
         # A field that was added after the file was saved takes its default.
-        saved = [
-            f.name for f in fields(cls) if prefix + f.name in arrays or f"{prefix}{f.name}.kind" in arrays
-        ]
-        return cls(**{name: part(name) for name in saved})
+        absent = {
+            field.name
+            for field in fields(cls)
+            if field.default is not MISSING
+            and not {prefix + field.name, f"{prefix}{field.name}.kind"} & arrays.keys()
+        }
+        return cls(**{field.name: part(field.name) for field in fields(cls) if field.name not in absent})
     if kind in WAVE_ATTRIBUTES:
         item = cls(**{name: part(name) for name in WAVE_ARGUMENTS})
         vars(item).update({name: part(name) for name in WAVE_ATTRIBUTES[kind]})
