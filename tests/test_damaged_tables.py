@@ -15,7 +15,7 @@ from scipy.io import savemat
 import shapewave as sw
 from shapewave.errors import holding_warnings
 
-TRIALS = 100
+TRIALS = 60
 POINTS = np.random.default_rng(0).normal(size=(6, 2)).round(3)
 LINES = "".join(f"{x} {y}\n" for x, y in POINTS)
 

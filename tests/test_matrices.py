@@ -97,6 +97,15 @@ def test_refusals_name_the_cause(read, tmp_path):
         sw.read(tmp_path / "new.mat")
 
 
+def test_text_with_no_size_does_not_crash_scipy(tmp_path):
+    savemat(tmp_path / "a.mat", {"s": "oak"})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    struct.pack_into("=i", content, 156, 0)  # the length of the list of sizes
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(sw.InputError, match="not a whole"):
+        sw.read(tmp_path / "a.mat")
+
+
 def test_headers_that_claim_too_much(tmp_path):
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(

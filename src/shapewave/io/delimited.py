@@ -126,10 +126,12 @@ def _load(utf8: bytes, skipped: int, numeric: list[bool], dialect: Dialect) -> A
             if not _is_comment(line):
                 yield line
 
-    # NumPy alone is several times faster, but knows no missing values. A comment fails as a first number.
+    # NumPy alone is faster, but knows no missing values. A comment fails there as a first number, and so
+    # does an unclosed quote in any column of numbers.
+    unfiltered = all(numeric) or (numeric[0] and b'"' not in utf8)
     with suppress(ValueError):
         if dialect.decimal == ".":
-            return load(_lines(utf8, skipped) if numeric[0] else rows())
+            return load(_lines(utf8, skipped) if unfiltered else rows())
         if all(numeric) and dialect.delimiter != ",":
             return load(_lines(utf8.translate(TO_DECIMAL_POINT), skipped))
     try:

@@ -45,7 +45,7 @@ class Dialect:
     decimal: str
 
     def split(self, line: str) -> list[str]:
-        line = line.rstrip("\n") if self.delimiter else " ".join(line.split())
+        line = line.rstrip("\n").replace("\n", " ") if self.delimiter else " ".join(line.split())
         cells = next(csv.reader([line], delimiter=self.delimiter or " ", skipinitialspace=True), [])
         return [cell.strip() for cell in cells]
 

@@ -15,6 +15,7 @@ MATRIX, COMPRESSED = 14, 15
 DATA_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 CELL, STRUCT, OBJECT, CHAR, SPARSE, FUNCTION, OPAQUE = 1, 2, 3, 4, 5, 16, 17
 COMPLEX = 0x800
+MAX_EMPTY = 1 << 20  # rows of an array with no columns, for which SciPy makes empty strings
 
 
 def check_level_5(content: bytes) -> None:
@@ -50,7 +51,10 @@ def _check_array(data: memoryview, order: str) -> None:
     kinds, parts = zip(*_elements(data, order), strict=True)
     flags, _ = struct.unpack(order + "II", parts[0])
     category, imaginary = flags & 0xFF, bool(flags & COMPLEX)
-    count = 1 if category in (OPAQUE, SPARSE) else math.prod(_integers(parts[1], order))
+    sizes = (1, 1) if category in (OPAQUE, SPARSE) else _integers(parts[1], order)
+    count = math.prod(sizes)
+    if len(sizes) < 2 or math.prod(filter(None, sizes)) > max(len(data), MAX_EMPTY):
+        raise ValueError("an array's header does not match what it holds")
     if category in (STRUCT, OBJECT):
         n_data = 5 if category == STRUCT else 6
         n_arrays = count * (len(parts[n_data - 1]) // _integers(parts[n_data - 2], order)[0])
