@@ -99,3 +99,22 @@ def test_damage_raises_only_input_errors(read, name):
     for seed in range(40):
         with contextlib.suppress(sw.InputError), holding_warnings():
             read(name.split(".")[1], damaged(data, seed))
+
+
+@pytest.mark.parametrize("point_format", [0, 5, 6, 8, 9, 10])
+def test_laz_in_several_chunks_with_an_extra_field(tmp_path, point_format):
+    laspy = pytest.importorskip("laspy")
+    scan = laspy.create(point_format=point_format)
+    scan.add_extra_dim(laspy.ExtraBytesParams("range", "f4"))
+    scan.x = scan.range = np.arange(50_010)
+    scan.write(tmp_path / "a.laz")
+    shape = sw.read(tmp_path / "a.laz")
+    assert np.allclose([shape.points[:, 0], shape.attributes["range"]], np.arange(50_010))
+
+
+def test_a_damaged_laz_layer_is_not_allocated(read):
+    data = bytearray(SAMPLES["layered.laz"]())
+    (start,) = struct.unpack_from("<I", data, 96)
+    struct.pack_into("<I", data, start + 8 + 36 + 4, 2_000_000_000)
+    with pytest.raises(sw.InputError, match="ends before"):
+        read("laz", data)
