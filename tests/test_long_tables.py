@@ -117,6 +117,12 @@ def test_a_sheet_reads_like_the_clean_table(tmp_path):
     assert options.notes == {"sheet": "leaf", "columns": "x=X (mm), y=Y (mm)"}
 
 
+def test_a_workbook_in_a_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.write(workbook(tmp_path / "a.xlsx", leaf=SQUARE.tolist()), "oak/a.xlsx")
+    assert np.array_equal(sw.read_many(tmp_path / "all.zip")[0].points, SQUARE)
+
+
 def test_a_sheet_a_specimen_with_numbers_as_text(tmp_path):
     typed = [[str(value).replace(".", ",") for value in point] for point in SQUARE.tolist()]
     shapes = sw.read_many(workbook(tmp_path / "a.xlsx", oak=SQUARE.tolist(), elm=typed))

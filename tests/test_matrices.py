@@ -71,6 +71,11 @@ def test_several_variables(read, kind):
         read(kind, points=LEAF, offsets=[0, 10, 20])
 
 
+def test_named_fields_are_a_table(read):
+    table = np.rec.fromarrays([*LEAF.T, [b"\xff"] * 10 + ["é".encode()] * 10], names="x,y,specimen")
+    assert [shape.name for shape in read("npy", a=table)] == ["\ufffd", "é"]
+
+
 def test_matlab_containers(read, tmp_path):
     others = {"note": "text", "graph": sparse.eye(3).tocsc(), "nothing": np.empty((0, 0))}
     shapes = read("mat", c=cells(LEAF, LEAF[:9]), labels=cells("oak", "elm"), **others)

@@ -53,8 +53,7 @@ def _check_array(data: memoryview, order: str) -> None:
     category, imaginary = flags & 0xFF, bool(flags & COMPLEX)
     sizes = (1, 1) if category in (OPAQUE, SPARSE) else _integers(parts[1], order)
     count = math.prod(sizes)
-    if len(sizes) < 2 or math.prod(filter(None, sizes)) > max(len(data), MAX_EMPTY):
-        raise ValueError("an array's header does not match what it holds")
+    plausible = len(sizes) >= 2 and math.prod(filter(None, sizes)) <= (len(data) if count else MAX_EMPTY)
     if category in (STRUCT, OBJECT):
         n_data = 5 if category == STRUCT else 6
         n_arrays = count * (len(parts[n_data - 1]) // _integers(parts[n_data - 2], order)[0])
@@ -67,7 +66,7 @@ def _check_array(data: memoryview, order: str) -> None:
             OPAQUE: (4, 1),
         }
         n_data, n_arrays = layouts.get(category, (4 + imaginary, 0))
-    if count > len(data) or len(parts) != n_data + n_arrays:
+    if not plausible or not CELL <= category <= OPAQUE or len(parts) != n_data + n_arrays:
         raise ValueError("an array's header does not match what it holds")
     if not set(kinds[:n_data]) <= DATA_TYPES or not set(kinds[n_data:]) <= {MATRIX}:
         raise ValueError("an element is of an unknown type")

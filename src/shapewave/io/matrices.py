@@ -62,7 +62,7 @@ def read_mat(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     from scipy.io import matlab
 
     content = path.read_bytes()
-    with _whole(".mat", matlab.MatReadError):
+    with _whole(".mat", matlab.MatReadError), np.errstate(invalid="raise"):
         version, _ = matlab.matfile_version(io.BytesIO(content))
         if version == 2:
             raise InputError(

@@ -93,7 +93,7 @@ def _first(names: Iterable[str], patterns: list[str]) -> str | None:
 def _text(values: Array) -> Array:
     if values.dtype.kind == "f":
         return np.array([str(value).removesuffix(".0") for value in values.tolist()])
-    return values.astype(str)
+    return np.strings.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values.astype(str)
 
 
 def _paired(first: Array, second: Array, between: str = "\n") -> Array:

@@ -15,7 +15,7 @@ from shapewave.io.tables import finished, shapes_from_columns
 
 MAX_COLUMNS = 12  # a wider matrix is an image, or has a specimen a row
 MAX_SHAPES = 1_000_000
-POINTS = ("points", "vertices", "verts", "coords", "coordinates", "xyz", "xy", "pts", "v")
+POINTS = ("points", "vertices", "verts", "coords", "coordinates", "xyz", "xy", "pts")
 NORMALS = ("normals", "normal", "n")
 FACES = ("faces", "triangles", "tri", "f")
 NAMES = ("names", "name", "ids", "id")
@@ -94,7 +94,7 @@ class Variables:
         ]:
             raise InputError(f"{cuts[0]!r} seems to cut the points into parts; save an array for each shape")
         roles = find_roles(key for key, array in arrays.items() if array.ndim == 1 and array.size > 1)
-        key = _key(record, POINTS)
+        key = _key(record, (*POINTS, "v") if _key(record, FACES) else POINTS)  # alone, v may be a velocity
         if key is None and roles.keys() >= {"x", "y"}:
             size = arrays[roles["x"]].shape
             columns = {
