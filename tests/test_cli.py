@@ -23,6 +23,7 @@ from shapewave.cli.field import FIELDS
 def _inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sw.write("circle.csv", examples.circle())
+    Path("circle.doc").write_text("words")
     torus = examples.torus(1500)
     np.savetxt("torus.xyz", np.hstack([torus.points, torus.normals]))
 

@@ -93,7 +93,7 @@ def test_labels_give_a_shape_each_or_one_together(tmp_path, table, names):
     image.save(tmp_path / "a.png")
     options = ReadOptions(split=True)
     shapes = shapes_in(tmp_path / "a.png", options)
-    assert [shape.name.removeprefix("a-") for shape in shapes] == names
+    assert [shape.name for shape in shapes] == [f"a-{name}" for name in names]
     assert (options.notes["size"], options.notes["labels"]) == ("30 x 20 pixels", "3, a shape each")
     for label, shape in enumerate(shapes, 1):
         assert_outlines(shape, label == LABELS)

@@ -9,8 +9,8 @@ from PIL import Image
 
 import shapewave as sw
 from shapewave.geometry.boundary import Curves
-from shapewave.io.grids import mask_on
-from shapewave.io.rasters import write_grid
+from shapewave.io.images.grids import mask_on
+from shapewave.io.images.rasters import write_grid
 
 
 def diamond(centre, radius, n_rings=1):

@@ -86,7 +86,7 @@ def test_a_warning_names_its_own_file(collection):
 
 def test_a_reader_may_return_several_shapes(monkeypatch):
     several = [sw.Shape([[0, 0]]), sw.Shape([[1, 1]], name="own", label="kept")]
-    monkeypatch.setattr("shapewave.io.tables.read_table", lambda *_: several)
+    monkeypatch.setattr("shapewave.io.tables.text.read_table", lambda *_: several)
     Path("oak").mkdir()
     Path("oak/a.csv").write_text(TRIANGLE)
     assert listed(sw.read_many(".")) == [("oak", "a-1"), ("kept", "own")]

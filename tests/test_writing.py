@@ -9,7 +9,7 @@ import pytest
 import shapewave as sw
 from shapewave import examples
 from shapewave.io.atomic import replacing
-from shapewave.io.ply_elements import read_elements
+from shapewave.io.scans.ply_elements import read_elements
 
 VERTICES = np.array([[0.0, 0], [4, 0], [4, 2], [5, 1], [6, 4]])
 

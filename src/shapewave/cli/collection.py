@@ -113,7 +113,7 @@ def save_model(path: Path | None, model: object) -> None:
 def write_table(output: Path | None, columns: Mapping[str, Any], summary: str) -> None:
     """As CSV, to the file or else to standard output."""
     from shapewave.io.atomic import replacing
-    from shapewave.io.tables import write_columns
+    from shapewave.io.tables.text import write_columns
 
     if output is None and reporter().as_json:
         for row in zip(*columns.values(), strict=True):

@@ -89,10 +89,8 @@ def write_field(
             planar = {axis: ticks for axis, ticks in axes.items() if len(ticks) > 1}
             save_figure(file, kind, field_figure(planar, grid.squeeze(), title=title, signed=signed))
         elif kind in VOLUMES:
-            from shapewave.io.rasters import write_grid
+            from shapewave.io.images.rasters import write_grid
 
-            if np.iscomplexobj(grid) or grid.ndim > len(axes):
-                raise InputError(f"{kind} holds one real number a cell, and this field has more; use .npz")
             write_grid(file, kind, grid, axes)
         else:
             np.savez(file, allow_pickle=False, values=grid, **axes)

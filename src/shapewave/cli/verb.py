@@ -1,5 +1,6 @@
 """What every verb does around its own work: the common options, and errors as one line."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ class Verb(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         ctx.obj = report = Reporter(ctx.params.pop("as_json"), ctx.params.pop("quiet"))
         settings = using(workers=ctx.params.pop("workers"), quiet=report.quiet)
+        logging.getLogger("roifile").disabled = True  # it logs what we then report
         with warnings.catch_warnings(action="always", category=RepairWarning), settings, _reporting(report):
             warnings.showwarning = lambda message, *_, **__: report.warning(message)
             super().invoke(ctx)

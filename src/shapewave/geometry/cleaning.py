@@ -7,10 +7,8 @@ import numpy as np
 from shapewave.arrays import Floats, Ints, bounds, lengths, unit
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.cloud import Cloud
+from shapewave.geometry.parts import MAX_COORDINATE, MAX_POINTS
 from shapewave.geometry.shape import Shape
-
-MAX_POINTS = 50_000_000
-MAX_COORDINATE = 1e30  # and its inverse is the smallest size: higher powers of both must stay finite
 
 
 class Cleaned(NamedTuple):

@@ -10,7 +10,7 @@ from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.shape import Shape, concatenate
 
 MAX_POINTS = 50_000_000
-MAX_COORDINATE = 1e30  # higher powers of it must stay finite
+MAX_COORDINATE = 1e30  # and its inverse is the smallest size: higher powers of both must stay finite
 NO_FACES = np.empty((0, 3), dtype=np.int64)
 
 

@@ -1,1 +1,1 @@
-"""Files. `formats` lists them by extension, and each format has a module of its own."""
+"""Files. `formats` lists them by extension, and each family of formats has a folder."""

@@ -8,6 +8,7 @@ import numpy as np
 from shapewave.arrays import Array
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Boundary
+from shapewave.geometry.colors import as_color
 from shapewave.geometry.shape import Shape
 
 AXES = ("x", "y", "z")
@@ -92,11 +93,3 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
-
-
-def as_color(values: Array) -> Array:
-    """Bytes, from channels that run to 1 (floats only), 255 or 65535."""
-    top = np.nan_to_num(values).max()
-    scale = 255 if top <= 1 and values.dtype.kind == "f" else 1 if top < 256 else 1 / 257
-    color: Array = np.rint(np.clip(np.nan_to_num(values * scale), 0, 255)).astype(np.uint8)
-    return color

@@ -5,7 +5,7 @@ from typing import Any
 
 from shapewave.errors import InputError
 
-REQUIREMENTS = {"laspy": '"laspy[lazrs]"', "lazrs": '"laspy[lazrs]"'}
+REQUIREMENTS = {"laspy": '"laspy[lazrs]"', "lazrs": '"laspy[lazrs]"', "lzf": "python-neo-lzf"}
 
 
 def optional(module: str) -> Any:

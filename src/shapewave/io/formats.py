@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from shapewave.errors import InputError, naming
 from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.foreign import as_writable
 from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
 from shapewave.io.options import ReadOptions
@@ -21,31 +22,32 @@ Writer = Callable[[BinaryIO, Any], None]
 
 # Functions are named rather than imported, so that a file loads only the libraries of its own format.
 READERS = {
-    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".xyz", ".pwn"], "tables:read_table"),
-    ".xlsx": "workbooks:read_workbook",
-    **{f".{name}": f"matrices:read_{name}" for name in ("npy", "npz", "mat")},
-    ".ply": "ply:read_ply",
-    **{f".{name}": f"meshes:read_{name}" for name in ("obj", "off", "stl", "gltf", "glb")},
-    ".pcd": "pcd:read_pcd",
-    **dict.fromkeys([".las", ".laz"], "las:read_las"),
-    **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".bmp"], "images:read_image"),
-    **dict.fromkeys([".tif", ".tiff"], "tiff:read_tiff"),
-    **dict.fromkeys([".nii", ".nii.gz"], "nifti:read_nifti"),
-    ".svg": "svg_reading:read_svg",
-    **dict.fromkeys([".geojson", ".json"], "geojson:read_geojson"),
-    ".roi": "imagej:read_roi",
-    ".zip": "imagej:read_roi_zip",
-    ".tps": "tps:read_tps",
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".xyz", ".pwn"], "tables.text:read_table"),
+    ".xlsx": "tables.workbooks:read_workbook",
+    **{f".{name}": f"tables.matrices:read_{name}" for name in ("npy", "npz", "mat")},
+    ".tps": "tables.tps:read_tps",
+    **{f".{name}": f"scans.{name}:read_{name}" for name in ("ply", "obj", "off", "stl", "pcd")},
+    **dict.fromkeys([".gltf", ".glb"], "scans.gltf:read_gltf"),
+    **dict.fromkeys([".las", ".laz"], "scans.las:read_las"),
+    **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".bmp"], "images.bitmaps:read_image"),
+    **dict.fromkeys([".tif", ".tiff"], "images.tiff:read_tiff"),
+    **dict.fromkeys([".nii", ".nii.gz"], "images.nifti:read_nifti"),
+    ".svg": "outlines.svg_reading:read_svg",
+    **dict.fromkeys([".geojson", ".json"], "outlines.geojson:read_geojson"),
+    ".roi": "outlines.imagej:read_roi",
+    ".zip": "outlines.imagej:read_roi_zip",
 }
 WRITERS = {
-    **{f".{name}": f"tables:write_{name}" for name in ("csv", "xyz")},
-    **{f".{name}": f"matrices:write_{name}" for name in ("npy", "npz")},
-    ".ply": "ply:write_ply",
-    **{f".{name}": f"mesh_writing:write_{name}" for name in ("obj", "off", "stl", "glb")},
-    ".svg": "svg:write_svg",
-    ".geojson": "geojson:write_geojson",
-    **dict.fromkeys([".tif", ".tiff"], "rasters:write_tiff"),
-    **{".png": "rasters:write_png", ".nii": "rasters:write_nifti", ".nii.gz": "rasters:write_nifti_gz"},
+    **{f".{name}": f"tables.text:write_{name}" for name in ("csv", "xyz")},
+    **{f".{name}": f"tables.matrices:write_{name}" for name in ("npy", "npz")},
+    ".ply": "scans.ply:write_ply",
+    **{f".{name}": f"scans.mesh_writing:write_{name}" for name in ("obj", "off", "stl", "glb")},
+    ".svg": "outlines.svg_writing:write_svg",
+    ".geojson": "outlines.geojson:write_geojson",
+    ".png": "images.rasters:write_png",
+    **dict.fromkeys([".tif", ".tiff"], "images.rasters:write_tiff"),
+    ".nii": "images.rasters:write_nifti",
+    ".nii.gz": "images.rasters:write_nifti_gz",
 }
 ONLY_2D = {".svg", ".geojson", ".png"}
 RASTERS = {".png", ".tif", ".tiff", ".nii", ".nii.gz"}  # these hold a mask, or a SignedDistance
@@ -73,12 +75,18 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
         found = reader(path, options)
     if isinstance(found, Shape):
         return [found.replace(name=stem(known_as))]
-    return [shape.replace(name=shape.name or f"{stem(known_as)}-{n}") for n, shape in enumerate(found, 1)]
+    # The labels of an image are only numbers, which every image in a folder shares.
+    return [
+        shape
+        if shape.name and not shape.frame
+        else shape.replace(name=f"{stem(known_as)}-{shape.name or number}")
+        for number, shape in enumerate(found, 1)
+    ]
 
 
 def write(path: str | PathLike[str], item: "Shape | Curves | Mesh | SignedDistance") -> None:
     """Write points, curves or a mesh, or as an image a mask or a distance. The file appears whole or not at all."""
-    path = Path(path)
+    path, item = Path(path), as_writable(item)
     if not isinstance(item, Shape | Curves | Mesh):
         from shapewave.reconstruction.distance import SignedDistance
 

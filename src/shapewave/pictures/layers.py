@@ -9,6 +9,7 @@ from matplotlib.typing import ColorType
 from shapewave.arrays import Array, Floats, bounds, unit
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.shape import Shape
 
 Drawable = Shape | Curves | Mesh
@@ -30,12 +31,12 @@ class Layer(NamedTuple):
 
     def colors(self, rows: Array, default: ColorType) -> Floats:
         """Red, green and blue from 0 to 1: for each of the rows, or (3,) for all."""
-        own = self.item.attributes.get("color") if self.color is None else None
-        if own is None or own.shape[1:] not in ((3,), (4,)) or own.dtype.kind not in "iuf":
-            return np.array(to_rgb(default if self.color is None else self.color))
-        top = np.fmax.reduce(own, axis=None)
-        full = 1 if top <= 1 and own.dtype.kind == "f" else 255 if top < 256 else 65535
-        return np.asarray(np.nan_to_num(own[rows, :3] / full).clip(0, 1))
+        own = rgb_of(self.item.attributes) if self.color is None else None
+        return (
+            np.array(to_rgb(default if self.color is None else self.color))
+            if own is None
+            else own[rows] / 255
+        )
 
 
 def layer_of(item: Drawable, color: ColorType | None = None) -> Layer:

@@ -12,9 +12,9 @@ import numpy as np
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.io.beziers import check_vertices
-from shapewave.io.svg_geometry import OUTLINES, Size, fitted, length, outline, own_transform, shift
-from shapewave.io.svg_styles import INHERITED, Style, inheriting, is_zero, own_styles
+from shapewave.io.outlines.beziers import check_vertices
+from shapewave.io.outlines.svg_geometry import OUTLINES, Size, fitted, length, outline, own_transform, shift
+from shapewave.io.outlines.svg_styles import INHERITED, Style, inheriting, is_zero, own_styles
 
 MAX_ELEMENTS = 500_000  # with every use and clip path written out
 MAX_DEPTH = 200

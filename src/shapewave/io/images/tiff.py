@@ -16,11 +16,11 @@ from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling.masks import check_size
 from shapewave.geometry.shape import Shape
+from shapewave.io.images.outlining import outline
+from shapewave.io.images.pixels import PLACEMENT, as_rows, check_bytes, decoding, placed, placement
+from shapewave.io.images.segmenting import Picture
+from shapewave.io.images.tiff_scales import ome_pixels, voxel_size
 from shapewave.io.options import ReadOptions
-from shapewave.io.outlining import outline
-from shapewave.io.pixels import PLACEMENT, as_rows, check_bytes, decoding, placed, placement
-from shapewave.io.segmenting import Picture
-from shapewave.io.tiff_scales import ome_pixels, voxel_size
 
 NOT_SPACE = {"T": "time points", "C": "channels"}
 LOSSY = {COMPRESSION.JPEG, COMPRESSION.OJPEG}

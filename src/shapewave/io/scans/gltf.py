@@ -13,9 +13,9 @@ from shapewave.errors import InputError
 from shapewave.geometry.colors import as_color
 from shapewave.geometry.parts import MAX_POINTS, NO_FACES, Part, joined
 from shapewave.geometry.shape import Shape
-from shapewave.io.gltf_data import Document
 from shapewave.io.options import ReadOptions
-from shapewave.io.polygons import check_corners, shape_from_part
+from shapewave.io.scans.gltf_data import Document
+from shapewave.io.scans.polygons import check_corners, shape_from_part
 
 POINTS, LINES, TRIANGLES, STRIP, FAN = 0, 1, 4, 5, 6
 MAX_INSTANCES = 100_000

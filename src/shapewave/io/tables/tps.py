@@ -12,9 +12,9 @@ import numpy as np
 from shapewave.arrays import Floats, lengths
 from shapewave.errors import InputError, naming, warn, warn_of_repair
 from shapewave.geometry.shape import Shape
-from shapewave.io.dialects import as_utf8
 from shapewave.io.options import ReadOptions
-from shapewave.io.ordered import as_rings
+from shapewave.io.tables.dialects import as_utf8
+from shapewave.io.tables.ordered import as_rings
 
 MISSING = -1  # in every coordinate
 MAX_CURVES = 1000  # of a specimen

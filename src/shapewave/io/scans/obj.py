@@ -8,9 +8,9 @@ import numpy as np
 from shapewave.errors import InputError, warn
 from shapewave.geometry.colors import as_color
 from shapewave.geometry.shape import Shape
-from shapewave.io.mesh_text import lines_of, numbers, table
 from shapewave.io.options import ReadOptions
-from shapewave.io.polygons import shape_from_polygons
+from shapewave.io.scans.mesh_text import lines_of, numbers, table
+from shapewave.io.scans.polygons import shape_from_polygons
 
 
 def read_obj(path: Path, options: ReadOptions) -> Shape:

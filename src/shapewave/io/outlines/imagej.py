@@ -15,10 +15,17 @@ from shapewave.arrays import Floats, lengths
 from shapewave.errors import InputError, naming, warn, warn_of_repair
 from shapewave.geometry.foreign import from_geo_interface
 from shapewave.geometry.shape import Shape
-from shapewave.io.beziers import chains_of, check_finite, check_vertices, ellipse, flattened, rectangle
 from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
 from shapewave.io.options import ReadOptions
-from shapewave.io.regions import filled
+from shapewave.io.outlines.beziers import (
+    chains_of,
+    check_finite,
+    check_vertices,
+    ellipse,
+    flattened,
+    rectangle,
+)
+from shapewave.io.outlines.regions import filled
 
 MAX_BYTES = 1 << 26
 AREAS = {ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED}

@@ -9,7 +9,7 @@ import numpy as np
 from shapewave.arrays import Array, Ints
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
-from shapewave.io.ordered import RING_COLUMNS, groups_of
+from shapewave.io.tables.ordered import RING_COLUMNS, groups_of
 
 _SUFFIX = "(id|name|no|nr|number|code)?"
 SPECIMEN = [rf"(specimen|individual|indiv){_SUFFIX}", rf"shape{_SUFFIX}"]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from shapewave.arrays import Array
 from shapewave.errors import InputError
 from shapewave.io.columns import find_roles, unused_name
-from shapewave.io.dialects import PLAIN_NUMBER
-from shapewave.io.specimens import is_key
+from shapewave.io.tables.dialects import PLAIN_NUMBER
+from shapewave.io.tables.specimens import is_key
 
 # Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")

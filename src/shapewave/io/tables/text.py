@@ -15,13 +15,13 @@ from shapewave.errors import naming
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, COLORS, NORMALS, columns_of, find_roles, shape_from_columns
-from shapewave.io.delimited import read_delimited
-from shapewave.io.dialects import as_utf8
-from shapewave.io.headers import guarded
 from shapewave.io.options import ReadOptions
-from shapewave.io.ordered import as_rings
-from shapewave.io.specimens import specimens_in
-from shapewave.io.unnamed import guess_roles, is_evident
+from shapewave.io.tables.delimited import read_delimited
+from shapewave.io.tables.dialects import as_utf8
+from shapewave.io.tables.headers import guarded
+from shapewave.io.tables.ordered import as_rings
+from shapewave.io.tables.specimens import specimens_in
+from shapewave.io.tables.unnamed import guess_roles, is_evident
 
 ROWS_AT_ONCE = 50_000
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError, RepairWarning, warn
-from shapewave.io.dialects import MAX_COLUMNS, MISSING, SEPARATORS, Dialect, dialect_of
-from shapewave.io.headers import header_among, holds_names, named_columns
+from shapewave.io.tables.dialects import MAX_COLUMNS, MISSING, SEPARATORS, Dialect, dialect_of
+from shapewave.io.tables.headers import header_among, holds_names, named_columns
 
 HEAD_LINES = 300  # the layout is judged on these
 MAX_TEXT_CHARACTERS = 1 << 30  # of a column, in which every cell takes the room of the longest

@@ -12,8 +12,8 @@ from shapewave.geometry.parts import MAX_POINTS
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import COLORS, shape_from_columns, unused_name
 from shapewave.io.extras import optional
-from shapewave.io.mesh_text import lines_of, numbers
 from shapewave.io.options import ReadOptions
+from shapewave.io.scans.mesh_text import lines_of, numbers
 
 TYPES = {"f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"}
 MAX_COLUMNS = 10_000

@@ -11,8 +11,8 @@ from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, COLORS, shape_from_columns
 from shapewave.io.extras import optional
-from shapewave.io.las_checks import check_points, check_records
 from shapewave.io.options import ReadOptions
+from shapewave.io.scans.las_checks import check_points, check_records
 
 KEPT = ("intensity", "classification")
 CHUNK_BYTES = 1 << 24

@@ -13,8 +13,8 @@ from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, columns_of, shape_from_columns, unused_name
 from shapewave.io.options import ReadOptions
-from shapewave.io.ply_elements import Lists, read_elements
-from shapewave.io.polygons import shape_from_part, shape_from_polygons
+from shapewave.io.scans.ply_elements import Lists, read_elements
+from shapewave.io.scans.polygons import shape_from_part, shape_from_polygons
 
 WRITTEN_TYPES = {"uchar": "u1", "int": "<i4", "double": "<f8"}
 

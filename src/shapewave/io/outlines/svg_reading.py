@@ -13,13 +13,13 @@ from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.foreign import from_geo_interface
 from shapewave.geometry.page import Page
 from shapewave.geometry.shape import Shape
-from shapewave.io.beziers import check_finite
 from shapewave.io.options import ReadOptions
-from shapewave.io.svg import PAGE, WAY_BACK
-from shapewave.io.svg_document import Document, Mark, tag_of
-from shapewave.io.svg_geometry import Size, fitted, length, view_box
-from shapewave.io.svg_painting import painted
-from shapewave.io.svg_styles import Style
+from shapewave.io.outlines.beziers import check_finite
+from shapewave.io.outlines.svg_document import Document, Mark, tag_of
+from shapewave.io.outlines.svg_geometry import Size, fitted, length, view_box
+from shapewave.io.outlines.svg_painting import painted
+from shapewave.io.outlines.svg_styles import Style
+from shapewave.io.outlines.svg_writing import PAGE, WAY_BACK
 
 MAX_BYTES = 1 << 27
 PAGE_ATTRIBUTES = ("width", "height", "viewBox", "preserveAspectRatio")

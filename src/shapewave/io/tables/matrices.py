@@ -20,11 +20,11 @@ from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, NORMALS, unused_name
 from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
-from shapewave.io.mat_check import check_level_5
 from shapewave.io.options import ReadOptions
-from shapewave.io.tables import curve_columns, role_columns
-from shapewave.io.unnamed import is_evident
-from shapewave.io.variables import Variables
+from shapewave.io.tables.mat_check import check_level_5
+from shapewave.io.tables.text import curve_columns, role_columns
+from shapewave.io.tables.unnamed import is_evident
+from shapewave.io.tables.variables import Variables
 
 DAMAGE = (
     *ZIP_ERRORS,

@@ -13,10 +13,10 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from shapewave.errors import InputError, naming
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import find_roles
-from shapewave.io.delimited import NoRowsError, read_delimited
 from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
 from shapewave.io.options import ReadOptions
-from shapewave.io.tables import finished, shapes_from_columns
+from shapewave.io.tables.delimited import NoRowsError, read_delimited
+from shapewave.io.tables.text import finished, shapes_from_columns
 
 MAX_CELLS = 20_000_000
 MAX_EMPTY_CELLS = 2_000_000  # in a sheet that is almost all empty

@@ -8,7 +8,7 @@ import numpy as np
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.io.ply_elements import Lists
+from shapewave.io.scans.ply_elements import Lists
 
 
 def lines_of(data: bytes) -> list[str]:

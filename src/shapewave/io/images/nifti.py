@@ -15,10 +15,10 @@ from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling.masks import check_size
 from shapewave.geometry.shape import Shape
 from shapewave.io.extras import optional
+from shapewave.io.images.outlining import outline
+from shapewave.io.images.pixels import as_rows, check_bytes, decoding
+from shapewave.io.images.segmenting import Picture
 from shapewave.io.options import ReadOptions
-from shapewave.io.outlining import outline
-from shapewave.io.pixels import as_rows, check_bytes, decoding
-from shapewave.io.segmenting import Picture
 
 UNITS = {1: "m", 2: "mm", 3: "um"}  # by the low three bits of xyzt_units
 LONGEST_HEADER = 540

@@ -8,9 +8,9 @@ from shapewave.arrays import Array
 from shapewave.errors import InputError
 from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
-from shapewave.io.mesh_text import lines_of, table
 from shapewave.io.options import ReadOptions
-from shapewave.io.polygons import shape_from_part
+from shapewave.io.scans.mesh_text import lines_of, table
+from shapewave.io.scans.polygons import shape_from_part
 
 HEADER_BYTES = 84  # a title, then the number of facets
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])

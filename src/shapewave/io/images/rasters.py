@@ -11,10 +11,10 @@ from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.shape import Shape
-from shapewave.io.grids import distance_on, frame_for, frame_of_axes, mask_on
-from shapewave.io.images import save_png
-from shapewave.io.nifti import save_nifti
-from shapewave.io.tiff import save_tiff
+from shapewave.io.images.bitmaps import save_png
+from shapewave.io.images.grids import distance_on, frame_for, frame_of_axes, mask_on
+from shapewave.io.images.nifti import save_nifti
+from shapewave.io.images.tiff import save_tiff
 from shapewave.reconstruction.distance import SignedDistance
 from shapewave.reconstruction.reconstruct import reconstruct
 

@@ -11,10 +11,10 @@ from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling.masks import MAX_CELLS, check_size
 from shapewave.geometry.shape import Shape
+from shapewave.io.images.outlining import outline
+from shapewave.io.images.pixels import PLACEMENT, as_rows, decoding, placed, placement
+from shapewave.io.images.segmenting import Picture
 from shapewave.io.options import ReadOptions
-from shapewave.io.outlining import outline
-from shapewave.io.pixels import PLACEMENT, as_rows, decoding, placed, placement
-from shapewave.io.segmenting import Picture
 
 FORMATS = ["PNG", "JPEG", "GIF", "BMP"]
 

@@ -10,8 +10,8 @@ from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling import MAX_POINTS
 from shapewave.geometry.sampling.masks import sample_mask
 from shapewave.geometry.shape import Shape
+from shapewave.io.images.segmenting import Picture, segment
 from shapewave.io.options import ReadOptions
-from shapewave.io.segmenting import Picture, segment
 
 MAX_LABELS = 100_000
 

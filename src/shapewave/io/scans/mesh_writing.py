@@ -13,10 +13,10 @@ from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.exports import in_3d
 from shapewave.geometry.parts import check_vertices
 from shapewave.geometry.shape import Shape
-from shapewave.io.gltf import LINES, POINTS, TRIANGLES
-from shapewave.io.gltf_data import COMPONENTS, GLB_HEADER, WIDTHS
-from shapewave.io.stl import FACET
-from shapewave.io.stl_rounding import single_precision
+from shapewave.io.scans.gltf import LINES, POINTS, TRIANGLES
+from shapewave.io.scans.gltf_data import COMPONENTS, GLB_HEADER, WIDTHS
+from shapewave.io.scans.stl import FACET
+from shapewave.io.scans.stl_rounding import single_precision
 
 EXACT = " %.17g" * 3
 

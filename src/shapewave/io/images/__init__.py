@@ -1,0 +1,1 @@
+"""Images and volumes: masks and labels in, masks and distance fields out."""

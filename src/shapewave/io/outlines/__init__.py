@@ -1,0 +1,1 @@
+"""Vector outlines: SVG, GeoJSON and ImageJ."""

@@ -1,0 +1,1 @@
+"""Points as rows: delimited text, workbooks, arrays and tpsDig."""
