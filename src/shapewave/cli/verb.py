@@ -4,13 +4,17 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
 from shapewave.cli.messages import Reporter, one_line
 from shapewave.errors import InputError, RepairWarning
+from shapewave.io.extras import optional
 from shapewave.kernels.settings import using
+
+CONNECTING_SECONDS = 10
 
 
 class Verb(click.Command):
@@ -20,6 +24,7 @@ class Verb(click.Command):
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document, for scripts."),
             click.Option(["-q", "--quiet"], is_flag=True, help="No summaries, warnings or progress bars."),
             click.Option(["--workers"], type=click.IntRange(min=1), help="Cores to use. By default, all."),
+            click.Option(["--scheduler"], metavar="ADDRESS", help="Spread the files over this Dask cluster."),
         ]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -32,10 +37,38 @@ class Verb(click.Command):
         ctx.obj = report = Reporter(ctx.params.pop("as_json"), ctx.params.pop("quiet"))
         settings = using(workers=ctx.params.pop("workers"), quiet=report.quiet)
         logging.getLogger("roifile").disabled = True  # it logs what we then report
+        logging.getLogger("shapewave").disabled = report.quiet
         with warnings.catch_warnings(action="always", category=RepairWarning), settings, _reporting(report):
             warnings.showwarning = lambda message, *_, **__: report.warning(message)
-            super().invoke(ctx)
+            with _on_cluster(ctx):
+                super().invoke(ctx)
             report.fail_if_errors()
+
+
+@contextmanager
+def _on_cluster(ctx: click.Context) -> Iterator[None]:
+    if (address := ctx.params.pop("scheduler")) is None:
+        yield
+        return
+    import joblib
+
+    distributed = optional("distributed", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=CONNECTING_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}") from error
+    with client, joblib.parallel_config("dask"):
+        if not client.nthreads():
+            raise InputError(f"the cluster at {address} has no workers")
+        ctx.params = {name: _absolute(value) for name, value in ctx.params.items()}
+        yield
+
+
+def _absolute(value: Any) -> Any:
+    """Workers have working folders of their own."""
+    if isinstance(value, tuple):
+        return tuple(map(_absolute, value))
+    return value.absolute() if isinstance(value, Path) else value
 
 
 @contextmanager

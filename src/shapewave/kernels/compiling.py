@@ -1,16 +1,37 @@
 """How every kernel is compiled."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that infinities never occur, and the bounds of empty tree nodes are infinite.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says once why the first run is slow. Loading from the cache is no such event."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("shapewave."):
+            self.said = True
+            logging.getLogger("shapewave").warning(
+                "shapewave is compiling on first use; later runs start at once"
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

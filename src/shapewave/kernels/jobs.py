@@ -46,5 +46,8 @@ def blocks(count: int, size: int) -> list[slice]:
 
 
 def _run(task: Callable[[Item], Result], cores: int, item: Item) -> tuple[Result, list[Warning]]:
-    with using(workers=cores, quiet=True), holding_warnings() as held:
+    from joblib import parallel_config
+
+    # A task's own collections stay with the worker that it was sent to.
+    with using(workers=cores, quiet=True), parallel_config("threading"), holding_warnings() as held:
         return task(item), held

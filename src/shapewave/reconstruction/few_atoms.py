@@ -8,10 +8,10 @@ from numbers import Integral
 import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.spatial import KDTree
-from threadpoolctl import threadpool_limits
 
 from shapewave.arrays import Floats, dots
 from shapewave.errors import InputError
+from shapewave.kernels.blas import one_blas_thread
 from shapewave.normals.oriented import Oriented
 from shapewave.reconstruction.clusters import even_sample, k_means
 from shapewave.reconstruction.likelihood import Evidence, Parameters, loss_and_gradient
@@ -41,7 +41,7 @@ def fit_few_atoms(oriented: Oriented, n_atoms: int, workers: int | None) -> Wave
     # σ stays above the sample's spacing and twice the noise, or an atom would shrink onto one point.
     narrowest = float(_rounded(spacing * max(thinning, 2 * survey.roughness(shape.dim)) / pitch))
     evidence = _evidence(points, normals, narrowest, max(len(points), PROBES_AN_ATOM * n_atoms))
-    with threadpool_limits(1):  # BLAS threads only slow the optimiser's small products
+    with one_blas_thread():
         best = _optimised(_start(points, normals, int(n_atoms)), evidence, narrowest)
     return Wave(
         shape.replace(points=origin + pitch * best.centres, normals=best.normals, attributes=None),

@@ -1,13 +1,13 @@
 """Deformable registration: a similarity and a smooth warp, found from any pose."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from shapewave.arrays import Ints
 from shapewave.geometry.neighbours import nearest, typical_spacing
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine, Transform
 from shapewave.geometry.warp import Warp
+from shapewave.kernels.blas import one_blas_thread
 from shapewave.kernels.tree import build_tree
 from shapewave.registration.result import Registration
 from shapewave.registration.warp_polish import MOST_POINTS, polish
@@ -37,7 +37,7 @@ def register_deformable(
     workers: int | None,
 ) -> Registration:
     """Warp `source` onto `target`. A row of `matches` is a source row and the target row that it belongs on."""
-    with threadpool_limits(1):  # BLAS threads only slow these small products, and would change the rounding
+    with one_blas_thread():
         placed = source.points if init is None else init(source.points)
         mine, theirs = Spread.of(placed), Spread.of(target.points)
         matches = np.empty((0, 2), np.int64) if matches is None else matches

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Ints
 from shapewave.errors import InputError
-from shapewave.geometry.cleaning import MAX_COORDINATE
+from shapewave.geometry.parts import MAX_COORDINATE
 from shapewave.geometry.shape import Shape, as_shape
 from shapewave.geometry.transform import Affine, Transform
 from shapewave.registration.linear import register_linear
