@@ -1,29 +1,18 @@
 """Truncated and mutated tables, arrays and tpsDig files are read or refused, quickly and in little memory."""
 
-import io
-import random
-import time
 import tracemalloc
-import zipfile
-from contextlib import suppress
 
 import numpy as np
 import openpyxl
 import pytest
+from damage import assert_survives_damage
 from scipy.io import savemat
 
 import shapewave as sw
-from shapewave.errors import holding_warnings
 
 TRIALS = 60
 POINTS = np.random.default_rng(0).normal(size=(6, 2)).round(3)
 LINES = "".join(f"{x} {y}\n" for x, y in POINTS)
-
-
-def saved(save):
-    file = io.BytesIO()
-    save(file)
-    return file.getvalue()
 
 
 def workbook(file):
@@ -47,41 +36,14 @@ SAMPLES = {
 }
 
 
-def damaged(content, rng):
-    if rng.random() < 0.2:
-        return content[: rng.randrange(len(content))]
-    content = bytearray(content)
-    for _ in range(rng.randint(1, 3)):
-        content[rng.randrange(len(content))] = rng.choice([rng.randrange(256), *b'\0\1\x7f\xff9e-"\n'])
-    return bytes(content)
-
-
-def damaged_inside(content, rng):
-    """A zip's checksums would hide most damage from the parsers."""
-    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
-        chosen = rng.choice(
-            [name for name in old.namelist() if "theme" not in name and "docProps" not in name]
-        )
-        for name in old.namelist():
-            new.writestr(name, damaged(old.read(name), rng) if name == chosen else old.read(name))
-    return file.getvalue()
-
-
 @pytest.mark.parametrize("name", SAMPLES)
 def test_only_input_errors_come_out(tmp_path, name):
-    content, path, rng = saved(SAMPLES[name]), tmp_path / name, random.Random(0)
-    path.write_bytes(content)
+    with (path := tmp_path / name).open("wb") as file:
+        SAMPLES[name](file)
     assert sw.read_many(path)
     tracemalloc.start()
     try:
-        for trial in range(TRIALS):
-            path.write_bytes(
-                (damaged_inside if content[:2] == b"PK" and trial % 2 else damaged)(content, rng)
-            )
-            start = time.process_time()
-            with suppress(sw.InputError), holding_warnings():
-                sw.read_many(path)
-            assert time.process_time() - start < 5
+        assert_survives_damage(path, read=sw.read_many, trials=TRIALS)
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 import shapely
-from outlines import assert_outlines, assert_survives_damage
+from damage import assert_survives_damage
+from outlines import assert_outlines, read_finite
 from shapely import box
 
 import shapewave as sw
@@ -107,4 +108,4 @@ def test_damage_gives_only_input_errors(saved):
     path = saved(
         collection(feature(HOLED), feature(box(3, 2, 6, 5)), feature(shapely.LineString([(0, 9), (5, 8)])))
     )
-    assert_survives_damage(path, b'0123456789e-,[]" \xff', trials=120)
+    assert_survives_damage(path, alphabets=[b'0123456789e-,[]" \xff'], read=read_finite, trials=120)

@@ -2,7 +2,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from outlines import assert_outlines, assert_survives_damage, disc
+from damage import assert_survives_damage
+from outlines import assert_outlines, disc, read_finite
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from shapely import Polygon, affinity, box
 
@@ -111,7 +112,7 @@ def test_a_refusal_names_its_cause(tmp_path, monkeypatch):
     (tmp_path / "a.roi").write_bytes(data[:36] + b"\x7f\xff\xff\xff" + data[40:])  # the length of its path
     with pytest.raises(sw.InputError, match="not a whole ImageJ ROI"):
         sw.read(tmp_path / "a.roi")
-    monkeypatch.setattr("shapewave.io.folders.MAX_UNPACKED_BYTES", 50)
+    monkeypatch.setattr("shapewave.io.limits.MAX_UNPACKED_BYTES", 50)
     with pytest.raises(sw.InputError, match="unpacks past the limit"):
         sw.read(zipped(tmp_path / "a.zip", {"a": ROIS["oval"][0]}))
 
@@ -119,5 +120,5 @@ def test_a_refusal_names_its_cause(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["polygon", "spline", "sub-pixel oval", "curved"])
 def test_damage_gives_only_input_errors(tmp_path, name):
     ROIS[name][0].tofile(tmp_path / "a.roi")
-    assert_survives_damage(tmp_path / "a.roi", trials=36)
-    assert_survives_damage(zipped(tmp_path / "a.zip", {name: ROIS[name][0]}), trials=18)
+    assert_survives_damage(tmp_path / "a.roi", read=read_finite, trials=36)
+    assert_survives_damage(zipped(tmp_path / "a.zip", {name: ROIS[name][0]}), read=read_finite, trials=18)

@@ -151,6 +151,6 @@ def test_workbooks_that_cannot_be_opened(tmp_path, monkeypatch):
         archive.writestr("xl/sharedStrings.xml", '<sst uniqueCount="99999999999"/>')
     with pytest.raises(sw.InputError, match="claims more"):
         sw.read(path)
-    monkeypatch.setattr("shapewave.io.folders.MAX_UNPACKED_BYTES", 10)
+    monkeypatch.setattr("shapewave.io.limits.MAX_UNPACKED_BYTES", 10)
     with pytest.raises(sw.InputError, match="unpacks past"):
         sw.read(path)

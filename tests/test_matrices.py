@@ -111,6 +111,32 @@ def test_text_with_no_size_does_not_crash_scipy(tmp_path):
         sw.read(tmp_path / "a.mat")
 
 
+@pytest.mark.filterwarnings("error")
+def test_what_scipy_would_only_warn_about_is_refused(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"leaf": LEAF})
+    path.write_bytes(path.read_bytes() + path.read_bytes()[128:])
+    with pytest.raises(sw.InputError, match="two variables are named 'leaf'"):
+        sw.read(path)
+    savemat(path, {"leaf": LEAF}, format="4")
+    path.write_bytes(struct.pack("=i", 2000) + path.read_bytes()[4:])  # a VAX's floats
+    with pytest.raises(sw.InputError, match="IEEE"):
+        sw.read(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_matlab_objects_beside_the_points_are_passed_over(tmp_path):
+    def element(kind, body):
+        return struct.pack("=II", kind, len(body)) + body + bytes(-len(body) % 8)
+
+    savemat(path := tmp_path / "a.mat", {"leaf": LEAF})
+    content = path.read_bytes()
+    for name in (b"site", b"date"):
+        texts = b"".join(element(1, text) for text in (name, b"MCOS", b"string"))
+        content += element(14, element(6, struct.pack("=II", 17, 0)) + texts + element(14, b""))
+    path.write_bytes(content)
+    assert np.array_equal(sw.read(path).points, LEAF)
+
+
 def test_headers_that_claim_too_much(tmp_path):
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(

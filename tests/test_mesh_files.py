@@ -1,6 +1,8 @@
 """Reading OBJ, OFF, STL and glTF."""
 
 import base64
+import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -74,6 +76,16 @@ def test_no_faces_is_a_cloud_with_its_normals_and_colours(read, extension):
 def test_refusals_name_the_cause(read, extension, data, cause):
     with pytest.raises(sw.InputError, match=cause):
         read(extension, data)
+
+
+def test_a_gltf_in_a_zip_says_why_its_data_is_not_found(tmp_path):
+    tree = json.loads(gltf())
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        archive.writestr("a.bin", base64.b64decode(tree["buffers"][0]["uri"].partition(",")[2]))
+        tree["buffers"][0]["uri"] = "a.bin"
+        archive.writestr("a.gltf", json.dumps(tree))
+    with pytest.warns(UserWarning, match=r"a\.bin"), pytest.raises(sw.InputError, match="in a zip"):
+        sw.read_many(tmp_path / "set.zip")
 
 
 def test_nested_transforms_and_instances(read):

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import shapewave as sw
-from shapewave.io import folders, formats
+from shapewave.io import formats, limits
 
 TRIANGLE = "x,y\n0,0\n1,0\n0,1\n"
 
@@ -125,6 +125,6 @@ def test_damaged_and_oversized_zips(monkeypatch):
     errors = []
     assert listed(sw.read_many("flipped.zip", on_error=errors.append)) == [(None, "a")]
     assert "b.csv: cannot be unpacked" in str(errors[0])
-    monkeypatch.setattr(folders, "MAX_UNPACKED_BYTES", 30)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 30)
     with pytest.raises(sw.InputError, match="limit"):
         sw.read_many("set.zip")

@@ -1,6 +1,5 @@
 """Reading PCD, LAS and LAZ, and damaged scans and meshes of every format."""
 
-import contextlib
 import struct
 import tracemalloc
 from functools import partial
@@ -8,11 +7,11 @@ from functools import partial
 import numpy as np
 import pytest
 import scan_files as files
+from damage import assert_survives_damage
 from scan_files import PYRAMID, RGB, UTM
 from test_ply import LAYOUTS, ply
 
 import shapewave as sw
-from shapewave.errors import holding_warnings
 
 read = files.read
 PCD_LAYOUTS = ["ascii", "binary", "binary_compressed"]
@@ -84,21 +83,10 @@ def test_truncated_files_are_refused(read, name):
             read(name.split(".")[1], data[:length])
 
 
-def damaged(data, seed):
-    random = np.random.default_rng(seed)
-    result = np.frombuffer(data, np.uint8).copy()
-    choices = [np.arange(256), list(b"0123456789-e. \n"), [0, 0x7F, 0x80, 0xFF]][seed % 3]
-    places = random.integers(len(data), size=random.integers(1, 4))
-    result[places] = random.choice(choices, len(places))
-    return result[: random.integers(len(data)) if seed % 10 == 0 else None].tobytes()
-
-
 @pytest.mark.parametrize("name", SAMPLES)
-def test_damage_raises_only_input_errors(read, name):
-    data = SAMPLES[name]()
-    for seed in range(40):
-        with contextlib.suppress(sw.InputError), holding_warnings():
-            read(name.split(".")[1], damaged(data, seed))
+def test_damage_raises_only_input_errors(tmp_path, name):
+    (tmp_path / name).write_bytes(SAMPLES[name]())
+    assert_survives_damage(tmp_path / name, trials=40)
 
 
 @pytest.mark.parametrize("point_format", [0, 5, 6, 8, 9, 10])

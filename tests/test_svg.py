@@ -3,7 +3,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import shapely
-from outlines import assert_outlines, assert_survives_damage, disc
+from damage import assert_survives_damage
+from outlines import assert_outlines, disc, read_finite
 from shapely import Polygon, affinity, box
 
 import shapewave as sw
@@ -179,4 +180,6 @@ def test_a_refusal_names_its_cause(drawing, cause):
 
 @pytest.mark.parametrize("name", ["arc", "sheared ellipse", "symbol", "clipped", "pieces", "hidden"])
 def test_damage_gives_only_input_errors(drawing, name):
-    assert_survives_damage(drawing(DRAWINGS[name][0]), b"0123456789 -.e%,zMAcq()#:\xff", trials=36)
+    assert_survives_damage(
+        drawing(DRAWINGS[name][0]), alphabets=[b"0123456789 -.e%,zMAcq()#:\xff"], read=read_finite, trials=36
+    )

@@ -3,18 +3,20 @@
 import gzip
 import struct
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import nibabel
 import numpy as np
 import pytest
 import tifffile
+from damage import assert_survives_damage
 from masks import GREY, MASK, VOLUME, assert_outlines
 from PIL import Image, ImageOps
 from scipy.spatial.transform import Rotation
 
 import shapewave as sw
-from shapewave.io.state import flattened, rebuilt
+from shapewave.io.saved.state import flattened, rebuilt
 
 OBLIQUE = np.eye(4)
 OBLIQUE[:3] = np.c_[Rotation.from_rotvec([0.3, -0.5, 0.2]).as_matrix() * [-1, 1.5, 2], [90, -120, 30]]
@@ -149,12 +151,25 @@ def test_damage_gives_only_input_errors(tmp_path, name):
         path.write_bytes(data[:end])
         with suppress(sw.InputError):
             assert sw.read(path).frame.size == whole.frame.size  # never a part of a stack
-    for _ in range(15):
-        damaged = np.frombuffer(data, np.uint8).copy()
-        damaged[rng.integers(0, min(len(data), 400), 3)] = rng.integers(0, 256, 3)
-        path.write_bytes(damaged.tobytes())
+    path.write_bytes(data)
+    assert_survives_damage(path, trials=15, reach=400)
+
+
+def test_threads_that_read_tiffs_each_get_their_own_errors(tmp_path):
+    whole, cut = tmp_path / "whole.tif", tmp_path / "cut.tif"
+    for plane in VOLUME:
+        tifffile.imwrite(whole, plane.astype(np.uint8), append=True, metadata=None)
+    with tifffile.TiffFile(whole) as tiff:
+        cut.write_bytes(whole.read_bytes()[: tiff.pages[-2].offset])
+
+    def is_read(path):
         with suppress(sw.InputError):
-            sw.read(path)
+            return bool(sw.read(path))
+        return False
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(is_read, [whole, cut] * 8)) == [True, False] * 8
+    assert len(tifffile.logger().filters) == 1
 
 
 def test_a_frame_saved_without_its_later_fields_takes_their_defaults():

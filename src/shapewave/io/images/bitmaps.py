@@ -11,8 +11,9 @@ from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling.masks import MAX_CELLS, check_size
 from shapewave.geometry.shape import Shape
+from shapewave.io.damage import refusing
 from shapewave.io.images.outlining import outline
-from shapewave.io.images.pixels import PLACEMENT, as_rows, decoding, placed, placement
+from shapewave.io.images.pixels import PLACEMENT, as_rows, placed, placement
 from shapewave.io.images.segmenting import Picture
 from shapewave.io.options import ReadOptions
 
@@ -20,7 +21,7 @@ FORMATS = ["PNG", "JPEG", "GIF", "BMP"]
 
 
 def read_image(path: Path, options: ReadOptions) -> Shape | list[Shape]:
-    with path.open("rb") as file, decoding("image"):
+    with path.open("rb") as file, refusing("the image is damaged or truncated"):
         try:
             image = Image.open(file, formats=FORMATS)
         except UnidentifiedImageError as error:

@@ -14,22 +14,23 @@ from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling.masks import check_size
 from shapewave.geometry.shape import Shape
+from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
 from shapewave.io.images.outlining import outline
-from shapewave.io.images.pixels import as_rows, check_bytes, decoding
+from shapewave.io.images.pixels import as_rows
 from shapewave.io.images.segmenting import Picture
+from shapewave.io.limits import check_unpacked
 from shapewave.io.options import ReadOptions
 
 UNITS = {1: "m", 2: "mm", 3: "um"}  # by the low three bits of xyzt_units
 LONGEST_HEADER = 540
 CHUNK = 1 << 24
-SILENT = logging.Logger(
-    "nifti", logging.CRITICAL + 1
-)  # for nibabel's notes on the header fields that it mends
+# For nibabel's notes on the header fields that it mends.
+SILENT = logging.Logger("nifti", logging.CRITICAL + 1)
 
 
 def read_nifti(path: Path, options: ReadOptions) -> Shape | list[Shape]:
-    with path.open("rb") as file, decoding("NIfTI"), np.errstate(all="ignore"):
+    with path.open("rb") as file, refusing("the NIfTI is damaged or truncated"), np.errstate(all="ignore"):
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
         header = _header(stream.read(LONGEST_HEADER))
         frame = _frame(header)
@@ -83,7 +84,7 @@ def _values(stream: BinaryIO | gzip.GzipFile, header: Any) -> Array:
     if dtype.kind not in "iuf":
         raise InputError(f"its voxels are {header.get_value_label('datatype')}, not real numbers")
     end = header.get_data_offset() + math.prod(header.get_data_shape()) * dtype.itemsize
-    check_bytes(end)
+    check_unpacked(end)
     # In chunks, so that memory follows what the file has. Asking for one byte more makes gzip check its sum.
     data = io.BytesIO()
     stream.seek(0)

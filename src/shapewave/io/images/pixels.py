@@ -1,34 +1,14 @@
 """What the readers and writers of images and volumes share."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 
 import numpy as np
 
 from shapewave.arrays import Array, as_positive
-from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
 
 PLACEMENT = "shapewave"  # the key under which a PNG or a TIFF keeps its frame
-MAX_BYTES = 1 << 32
-
-
-@contextmanager
-def decoding(kind: str) -> Iterator[None]:
-    """Decoders fail on a damaged file with whatever error comes first, so all of them are put down to it."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"the {kind} is damaged or truncated: {error}") from error
-
-
-def check_bytes(count: int) -> None:
-    if count > MAX_BYTES:
-        raise InputError(f"it unpacks to {count:,} bytes, and the limit is {MAX_BYTES:,}")
 
 
 def as_rows(values: Array) -> Array:

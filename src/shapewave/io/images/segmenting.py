@@ -160,9 +160,8 @@ def _two_tones(pixels: Array, background: Array) -> tuple[Bools, float]:
         scale = contrast.max()
         if 0 < scale < np.inf:
             contrast /= scale
-            upper = (
-                contrast > threshold_otsu(contrast.ravel()) + 1 / 512
-            )  # from the middle of its bin to the end
+            # Otsu's threshold is the middle of a bin, and the cut is at its end.
+            upper = contrast > threshold_otsu(contrast.ravel()) + 1 / 512
             level = float(np.median(contrast[upper]) + np.median(contrast[~upper])) / 2
             mask = contrast > level
             if _explained(contrast, mask) >= TWO_TONED:

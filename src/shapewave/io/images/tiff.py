@@ -1,9 +1,5 @@
 """TIFF images and stacks, through tifffile."""
 
-import logging
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,10 +12,12 @@ from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling.masks import check_size
 from shapewave.geometry.shape import Shape
+from shapewave.io.damage import raising_logged_errors, refusing
 from shapewave.io.images.outlining import outline
-from shapewave.io.images.pixels import PLACEMENT, as_rows, check_bytes, decoding, placed, placement
+from shapewave.io.images.pixels import PLACEMENT, as_rows, placed, placement
 from shapewave.io.images.segmenting import Picture
 from shapewave.io.images.tiff_scales import ome_pixels, voxel_size
+from shapewave.io.limits import check_unpacked
 from shapewave.io.options import ReadOptions
 
 NOT_SPACE = {"T": "time points", "C": "channels"}
@@ -29,7 +27,12 @@ FLIPS = {2: (-2,), 3: (-3, -2), 4: (-3,), 6: (-2,), 7: (-3, -2), 8: (-3,)}
 
 
 def read_tiff(path: Path, options: ReadOptions) -> Shape | list[Shape]:
-    with path.open("rb") as file, decoding("TIFF"), _errors_raised(), tifffile.TiffFile(file) as tiff:
+    with (
+        path.open("rb") as file,
+        refusing("the TIFF is damaged or truncated"),
+        raising_logged_errors("tifffile"),  # it only logs a lost page or strip, and returns what is left
+        tifffile.TiffFile(file) as tiff,
+    ):
         page, pixels = tiff.pages.first, _pixels(tiff)
         spacing, unit = voxel_size(tiff, pixels.ndim - 1)
         orientation = page.tags.valueof("Orientation", 1)
@@ -48,9 +51,8 @@ def save_tiff(file: BinaryIO, values: Array, frame: Frame) -> None:
         metadata["spacing"] = frame.spacing[2]
     if frame.unit or set(frame.spacing) != {1}:
         metadata["unit"] = (frame.unit or "unit").encode("ascii", "backslashreplace").decode()
-    across, down = np.clip(
-        np.reciprocal(frame.spacing[:2], dtype=float), 2.0**-31, 2.0**31
-    )  # a ratio of uint32
+    # A resolution is a ratio of two uint32.
+    across, down = np.reciprocal(frame.spacing[:2], dtype=float).clip(2.0**-31, 2.0**31)
     tifffile.imwrite(
         file,
         as_rows(values),
@@ -59,25 +61,6 @@ def save_tiff(file: BinaryIO, values: Array, frame: Frame) -> None:
         metadata=metadata,
         compression="zlib" if values.dtype == np.uint8 else None,
     )
-
-
-@contextmanager
-def _errors_raised() -> Iterator[None]:
-    """tifffile only logs a broken chain of pages or a missing strip, and returns what is left."""
-    thread, errors = threading.get_ident(), []
-
-    def keep(record: logging.LogRecord) -> bool:
-        if record.thread == thread and record.levelno >= logging.ERROR:
-            errors.append(record.getMessage().rpartition("> ")[2])
-        return record.thread != thread
-
-    tifffile.logger().addFilter(keep)
-    try:
-        yield
-    finally:
-        tifffile.logger().removeFilter(keep)
-    if errors:
-        raise ValueError(errors[0])
 
 
 def _pixels(tiff: tifffile.TiffFile) -> Array:
@@ -103,12 +86,12 @@ def _pixels(tiff: tifffile.TiffFile) -> Array:
     if len(shape) > 3:
         raise InputError(f"it has {len(shape)} dimensions, and a volume has three")
     check_size(shape)
-    check_bytes(len(series) * first.nbytes)
+    check_unpacked(len(series) * first.nbytes)
     page = first.keyframe
     least = first.size * page.bitspersample // 8 if page.compression == COMPRESSION.NONE else 0
     if max(least, *np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
         raise ValueError("its pixels run past the end of the file")
-    check_bytes(int(np.prod(page.chunks, dtype=float)) * first.dtype.itemsize)
+    check_unpacked(int(np.prod(page.chunks, dtype=float)) * first.dtype.itemsize)
     parts = [part.asarray(maxworkers=1) for part in series]
     pixels = np.stack(parts) if len(parts) > 1 else parts[0][None]
     if "S" in sizes:

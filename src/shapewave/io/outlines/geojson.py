@@ -11,6 +11,8 @@ from shapewave.errors import InputError, naming, warn_of_repair
 from shapewave.geometry.boundary import Curves
 from shapewave.geometry.foreign import from_geo_interface
 from shapewave.geometry.shape import Shape
+from shapewave.io.damage import refusing
+from shapewave.io.limits import read_at_most
 from shapewave.io.options import ReadOptions
 
 MAX_BYTES = 1 << 29
@@ -56,16 +58,14 @@ def write_geojson(file: BinaryIO, item: Shape | Curves) -> None:
 
 
 def _features(path: Path) -> list[dict[str, Any]]:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"it is larger than the limit of {MAX_BYTES:,} bytes for GeoJSON")
-    try:
-        document = json.loads(path.read_bytes())
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"byte {error.start:,} is not UTF-8, which GeoJSON must be; save it as UTF-8"
-        ) from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not a whole JSON file: {error}") from error
+    content = read_at_most(path, MAX_BYTES)
+    with refusing("this is not a whole JSON file"):
+        try:
+            document = json.loads(content)
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"byte {error.start:,} is not UTF-8, which GeoJSON must be; save it as UTF-8"
+            ) from error
     if isinstance(document, dict) and document.get("type") == "FeatureCollection":
         document = document.get("features")
     members = document if isinstance(document, list) else [document]  # QuPath exports a bare list

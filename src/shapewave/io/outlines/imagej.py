@@ -1,7 +1,5 @@
 """ImageJ's regions of interest. A ROI does not know its image's height, so y is minus the row."""
 
-import struct
-import zipfile
 from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,12 +13,13 @@ from shapewave.arrays import Floats, lengths
 from shapewave.errors import InputError, naming, warn, warn_of_repair
 from shapewave.geometry.foreign import from_geo_interface
 from shapewave.geometry.shape import Shape
-from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
+from shapewave.io.damage import raising_logged_errors, refusing
+from shapewave.io.limits import open_zip, read_at_most
 from shapewave.io.options import ReadOptions
 from shapewave.io.outlines.beziers import (
     chains_of,
     check_finite,
-    check_vertices,
+    check_vertex_count,
     ellipse,
     flattened,
     rectangle,
@@ -35,8 +34,7 @@ STEPS_PER_KNOT = 16
 
 
 def read_roi(path: Path, options: ReadOptions) -> Shape:
-    with path.open("rb") as file:
-        roi = _decoded(file.read(MAX_BYTES + 1))
+    roi = _decoded(read_at_most(path, MAX_BYTES))
     if roi.subtype in OVERLAYS:
         raise InputError(f"this ROI is an overlay of {roi.subtype.name.lower()}, which has no outline")
     _describe([roi], options)
@@ -71,34 +69,20 @@ def read_roi_zip(path: Path, options: ReadOptions) -> Shape | list[Shape]:
 
 def _unpacked(path: Path) -> list[tuple[str, ImagejRoi]]:
     rois, n_bytes = [], 0
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_unpacked_size(archive)
-            for entry in archive.infolist():
-                place = PurePosixPath(entry.filename.replace("\\", "/"))
-                if place.suffix.lower() == ".roi" and not place.name.startswith("."):
-                    n_bytes += entry.file_size
-                    _check_size(n_bytes)
-                    with naming(place):
-                        rois.append((place.stem, _decoded(archive.read(entry))))
-    except InputError:
-        raise
-    except ZIP_ERRORS as error:
-        raise InputError(f"this zip cannot be unpacked: {error}") from error
+    with path.open("rb") as file, refusing("this zip cannot be unpacked"), open_zip(file) as archive:
+        for entry in archive.infolist():
+            place = PurePosixPath(entry.filename.replace("\\", "/"))
+            if place.suffix.lower() == ".roi" and not place.name.startswith("."):
+                if (n_bytes := n_bytes + entry.file_size) > MAX_BYTES:
+                    raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes of ROIs")
+                with naming(place):
+                    rois.append((place.stem, _decoded(archive.read(entry))))
     return rois
 
 
-def _check_size(n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
-        raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes of ROIs")
-
-
 def _decoded(data: bytes) -> ImagejRoi:
-    _check_size(len(data))
-    try:
+    with refusing("this is not a whole ImageJ ROI"), raising_logged_errors("roifile"):
         return ImagejRoi.frombytes(data)
-    except (ValueError, TypeError, struct.error) as error:
-        raise InputError(f"this is not a whole ImageJ ROI: {error}") from error
 
 
 def _describe(rois: list[ImagejRoi], options: ReadOptions) -> None:
@@ -151,22 +135,20 @@ def _composite(stored: Any) -> list[Floats]:
     """The steps of a java.awt.geom.PathIterator: each a code, and then its points."""
     path = se.Path()
     steps = {0: (path.move, 1), 1: (path.line, 1), 2: (path.quad, 2), 3: (path.cubic, 3), 4: (path.closed, 0)}
-    try:
+    with refusing("the path of this composite ROI is damaged"):
         check_finite(stored)
         numbers = iter(stored.tolist())
         for code in numbers:
             step, n_points = steps[code]
             step(*[(next(numbers), next(numbers)) for _ in range(n_points)])
         return chains_of(path)
-    except (KeyError, StopIteration, TypeError, AttributeError, ValueError) as error:
-        raise InputError("the path of this composite ROI is damaged") from error
 
 
 def _spline(knots: Floats, *, closed: bool) -> Floats:
     """Only the knots are stored. ImageJ's PolygonRoi.fitSpline spaces them by the root of their distance."""
     from scipy.interpolate import CubicSpline
 
-    check_vertices(STEPS_PER_KNOT * len(knots))
+    check_vertex_count(STEPS_PER_KNOT * len(knots))
     knots = np.vstack([knots, knots[0]]) if closed else knots
     places = np.append(0, np.maximum(np.sqrt(lengths(np.diff(knots, axis=0))), 1e-3).cumsum())
     steps = np.arange(STEPS_PER_KNOT * (len(knots) - 1) + 1) / STEPS_PER_KNOT

@@ -1,6 +1,5 @@
 """glTF 2 scenes. trimesh would ignore sparse arrays, fans and instancing, and drop a cloud's normals."""
 
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.colors import as_color
 from shapewave.geometry.parts import MAX_POINTS, NO_FACES, Part, joined
 from shapewave.geometry.shape import Shape
+from shapewave.io.damage import refusing
 from shapewave.io.options import ReadOptions
 from shapewave.io.scans.gltf_data import Document
 from shapewave.io.scans.polygons import check_corners, shape_from_part
@@ -28,21 +28,9 @@ Node = dict[str, Any]
 
 def read_gltf(path: Path, options: ReadOptions) -> Shape:
     """The default scene, in world coordinates. The file may be JSON or GLB."""
-    try:
-        with np.errstate(all="ignore"):
-            parts = _parts(Document(path))
-    except InputError:
-        raise
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-        struct.error,
-    ) as error:
-        raise InputError(f"not a valid glTF file ({type(error).__name__}: {error})") from error
+    content = path.read_bytes()
+    with refusing("not a valid glTF file"), np.errstate(all="ignore"):
+        parts = _parts(Document(content, path.parent))
     options.notes["parts"] = f"{len(parts):,}"
     return shape_from_part(joined(parts), options)
 

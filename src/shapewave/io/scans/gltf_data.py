@@ -19,9 +19,8 @@ GLB_HEADER = struct.Struct("<4sIII4s")  # "glTF", version, file length, and the 
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
-        data = path.read_bytes()
-        self._folder, self._chunk = path.parent.resolve(), b""
+    def __init__(self, data: bytes, folder: Path) -> None:
+        self._folder, self._chunk = folder.resolve(), b""
         self._buffers: dict[str, bytes] = {}
         if data.startswith(b"glTF"):
             _, _, length, json_length, _ = GLB_HEADER.unpack_from(data)
@@ -76,6 +75,7 @@ class Document:
             raise InputError(f"its data is at {uri[:80]!r}, outside the file's own folder")
         if not path.is_file():
             raise InputError(
-                f"its data file {str(name)[:80]!r} is missing; keep the two together, or use .glb"
+                f"its data file {str(name)[:80]!r} is missing, or is in a zip, where it cannot be reached; "
+                "put the two in one folder, or use .glb"
             )
         return path.read_bytes()

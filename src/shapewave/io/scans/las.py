@@ -1,15 +1,15 @@
 """LAS and LAZ lidar scans, through laspy."""
 
-import struct
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from shapewave.arrays import Array
-from shapewave.errors import InputError, warn_of_repair
+from shapewave.errors import warn_of_repair
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, COLORS, shape_from_columns
+from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
 from shapewave.io.options import ReadOptions
 from shapewave.io.scans.las_checks import check_points, check_records
@@ -20,30 +20,15 @@ CHUNK_BYTES = 1 << 24
 
 def read_las(path: Path, options: ReadOptions) -> Shape:
     """Scaled and offset coordinates, with the colours, intensity, class and extra fields that are filled in."""
-    laspy, lazrs = optional("laspy"), optional("lazrs")
+    laspy, _ = optional("laspy"), optional("lazrs")
     size = path.stat().st_size
-    try:
-        with path.open("rb") as file, np.errstate(all="ignore"):
-            check_records(file, size)
-            reader = laspy.open(file, read_evlrs=False, laz_backend=laspy.LazBackend.Lazrs)
-            header = reader.header
-            check_points(header, file, size)
-            # In chunks, so that memory follows what a compressed file holds, and not what it claims.
-            chunks = [
-                _columns(points) for points in reader.chunk_iterator(CHUNK_BYTES // header.point_format.size)
-            ]
-    except InputError:
-        raise
-    except (
-        laspy.LaspyException,
-        lazrs.LazrsError,
-        ArithmeticError,
-        LookupError,
-        ValueError,
-        struct.error,
-    ) as error:
-        raise InputError(f"the file is truncated or damaged ({error})") from error
-
+    with path.open("rb") as file, refusing("the file is truncated or damaged"), np.errstate(all="ignore"):
+        check_records(file, size)
+        reader = laspy.open(file, read_evlrs=False, laz_backend=laspy.LazBackend.Lazrs)
+        header = reader.header
+        check_points(header, file, size)
+        # In chunks, so that memory follows what a compressed file holds, and not what it claims.
+        chunks = list(map(_columns, reader.chunk_iterator(CHUNK_BYTES // header.point_format.size)))
     columns = {name: np.concatenate([chunk.pop(name) for chunk in chunks]) for name in list(chunks[0])}
     withheld = columns.pop("withheld").astype(bool)
     for group in (COLORS, *((name,) for name in KEPT)):

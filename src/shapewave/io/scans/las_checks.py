@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from shapewave.errors import InputError
-from shapewave.geometry.parts import MAX_POINTS
 from shapewave.io.extras import optional
+from shapewave.io.limits import check_point_count
 
 RECORD_HEADER_BYTES = 54
 ITEMS_AT = 32  # in the LASzip record: a count, then each item's type, size and version
@@ -25,8 +25,7 @@ def check_records(file: BinaryIO, size: int) -> None:
 
 def check_points(header: Any, file: BinaryIO, size: int) -> None:
     count, start = header.point_count, header.offset_to_point_data
-    if not 0 < count <= MAX_POINTS:
-        raise InputError(f"the header lists {count:,} points, and there must be 1 to {MAX_POINTS:,}")
+    check_point_count(count)
     if header.are_points_compressed:
         _check_items(header)
         whole = _has_chunk_table(file, start, size) and _has_layers(header, file, size)

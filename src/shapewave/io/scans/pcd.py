@@ -8,10 +8,10 @@ import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
-from shapewave.geometry.parts import MAX_POINTS
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import COLORS, shape_from_columns, unused_name
 from shapewave.io.extras import optional
+from shapewave.io.limits import check_point_count
 from shapewave.io.options import ReadOptions
 from shapewave.io.scans.mesh_text import lines_of, numbers
 
@@ -69,8 +69,7 @@ def _parse_header(data: bytes) -> tuple[list[_Field], int, bool]:
         raise InputError(
             "the header needs POINTS, and FIELDS that each have a valid SIZE, TYPE and COUNT"
         ) from error
-    if not 0 < count <= MAX_POINTS:
-        raise InputError(f"the header lists {count:,} points, and there must be 1 to {MAX_POINTS:,}")
+    check_point_count(count)
     return fields, count, height > 1
 
 

@@ -10,6 +10,7 @@ import charset_normalizer
 import numpy as np
 
 from shapewave.errors import InputError
+from shapewave.io.limits import read_at_most
 
 MAX_BYTES = 4 * 2**30
 MAX_COLUMNS = 1000
@@ -26,9 +27,8 @@ LETTER = re.compile(r"[^\W\d_eE]")
 
 
 def as_utf8(path: Path, notes: dict[str, str]) -> bytes:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"the file is larger than the limit of {MAX_BYTES // 2**30} GiB")
-    matches = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1.0)
+    content = read_at_most(path, MAX_BYTES)
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0)
     # They are ranked by how much they look like prose, which among numbers can put valid UTF-8 second.
     text = max(
         matches, key=lambda match: match.encoding == "utf_8" and match.multi_byte_usage > 0, default=None

@@ -3,12 +3,7 @@
 import io
 import math
 import shutil
-import struct
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
 from typing import BinaryIO
 
 import numpy as np
@@ -19,38 +14,28 @@ from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, NORMALS, unused_name
-from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
+from shapewave.io.damage import refusing
+from shapewave.io.limits import open_zip
 from shapewave.io.options import ReadOptions
-from shapewave.io.tables.mat_check import check_level_5
+from shapewave.io.tables.mat_check import names_in_level_4, names_in_level_5
 from shapewave.io.tables.text import curve_columns, role_columns
 from shapewave.io.tables.unnamed import is_evident
 from shapewave.io.tables.variables import Variables
 
-DAMAGE = (
-    *ZIP_ERRORS,
-    LookupError,
-    TypeError,
-    ArithmeticError,
-    SyntaxError,
-    TokenError,
-    OSError,
-    struct.error,
-)
 RESERVED = {"points", "normals", "faces", "shapewave", "file", "allow_pickle"}  # the last two by np.savez
 
 
 def read_npy(path: Path, options: ReadOptions) -> Shape | list[Shape]:
-    with path.open("rb") as file, _whole(".npy"):
+    with path.open("rb") as file, refusing("this is not a whole .npy file"):
         array = _array_in(file)
     return Variables(options, matlab=False).read({"": array})
 
 
 def read_npz(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     arrays = {}
-    with path.open("rb") as file, _whole(".npz"), zipfile.ZipFile(file) as archive:
+    with path.open("rb") as file, refusing("this is not a whole .npz file"), open_zip(file) as archive:
         if "shapewave.npy" in archive.namelist():
             raise InputError("this was made by shapewave's save; open it with sw.load")
-        check_unpacked_size(archive)
         for entry in archive.infolist():
             with archive.open(entry) as packed, io.BytesIO() as content:
                 shutil.copyfileobj(packed, content)  # the entry's stated size is only a claim too
@@ -62,17 +47,16 @@ def read_mat(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     from scipy.io import matlab
 
     content = path.read_bytes()
-    with _whole(".mat", matlab.MatReadError), np.errstate(invalid="raise"):
+    with refusing("this is not a whole .mat file"), np.errstate(invalid="raise"):
         version, _ = matlab.matfile_version(io.BytesIO(content))
         if version == 2:
             raise InputError(
                 "this is a MATLAB v7.3 file, which is HDF5; save it again with save(name, '-v7')"
             )
-        if version == 1:
-            check_level_5(content)
-        variables = matlab.loadmat(io.BytesIO(content), simplify_cells=True)
+        names = names_in_level_5(content) if version else names_in_level_4(content)
+        variables = matlab.loadmat(io.BytesIO(content), variable_names=names, simplify_cells=True)
     return Variables(options, matlab=True).read(
-        {k: v for k, v in variables.items() if not k.startswith("__")}
+        {name: variables[name] for name in names if name in variables}
     )
 
 
@@ -96,17 +80,6 @@ def write_npz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
             values.astype(str) if values.dtype == object else values
         )
     np.savez(file, **arrays)  # type: ignore[arg-type]
-
-
-@contextmanager
-def _whole(extension: str, *others: type[Exception]) -> Iterator[None]:
-    damage: tuple[type[Exception], ...] = (*DAMAGE, *others)
-    try:
-        yield
-    except InputError:
-        raise
-    except damage as error:
-        raise InputError(f"this is not a whole {extension} file: {str(error)[:100]}") from error
 
 
 def _array_in(file: BinaryIO) -> Array:

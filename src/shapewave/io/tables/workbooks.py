@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from xml.parsers import expat
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from shapewave.errors import InputError, naming
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import find_roles
-from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
+from shapewave.io.damage import refusing
+from shapewave.io.limits import open_zip
 from shapewave.io.options import ReadOptions
 from shapewave.io.tables.delimited import NoRowsError, read_delimited
 from shapewave.io.tables.text import finished, shapes_from_columns
@@ -46,8 +47,8 @@ def _sheets(path: Path) -> dict[str, bytes]:
     with path.open("rb") as file:
         if file.read(4) == COMPOUND_FILE:
             raise InputError("it needs a password, or is an old .xls; save it as a plain .xlsx")
-        try:
-            with zipfile.ZipFile(file) as archive:
+        with refusing("this is not a whole .xlsx workbook"):
+            with open_zip(file) as archive:
                 _check_sizes(archive)
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
@@ -56,10 +57,6 @@ def _sheets(path: Path) -> dict[str, bytes]:
                 for sheet in book.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
             }
-        except InputError:
-            raise
-        except (*ZIP_ERRORS, CalamineError, expat.ExpatError, LookupError) as error:
-            raise InputError(f"this is not a whole .xlsx workbook: {error}") from error
 
 
 def _as_text(book: CalamineWorkbook, name: str) -> bytes:
@@ -75,7 +72,6 @@ def _cell(value: object) -> str:
 
 def _check_sizes(archive: zipfile.ZipFile) -> None:
     """calamine allocates a sheet's whole rectangle, and ends the process if it cannot."""
-    check_unpacked_size(archive)
     cells = 0
     for entry in archive.infolist():
         extent = _Extent(entry.file_size)

@@ -9,8 +9,8 @@ import shapely
 from shapewave.arrays import Floats, lengths
 from shapewave.io.outlines.beziers import flattened
 from shapewave.io.outlines.regions import filled, layered, nested, stitched, united
-from shapewave.io.outlines.svg_document import Mark
-from shapewave.io.outlines.svg_styles import WHITE, Colour, paint
+from shapewave.io.outlines.svg.document import Mark
+from shapewave.io.outlines.svg.styles import WHITE, Colour, paint
 
 CLOSED = 1e-3  # a gap this small beside a stroke's size comes from rounding its relative steps
 WHOLE_PAGE = 0.98

@@ -12,9 +12,9 @@ import numpy as np
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.io.outlines.beziers import check_vertices
-from shapewave.io.outlines.svg_geometry import OUTLINES, Size, fitted, length, outline, own_transform, shift
-from shapewave.io.outlines.svg_styles import INHERITED, Style, inheriting, is_zero, own_styles
+from shapewave.io.outlines.beziers import check_vertex_count
+from shapewave.io.outlines.svg.geometry import OUTLINES, Size, fitted, length, outline, own_transform, shift
+from shapewave.io.outlines.svg.styles import INHERITED, Style, inheriting, is_zero, own_styles
 
 MAX_ELEMENTS = 500_000  # with every use and clip path written out
 MAX_DEPTH = 200
@@ -123,7 +123,7 @@ class Document:
             self._outlines[key] = outline(tag_of(element), context.style, context.viewport)
         if chains := self._outlines[key]:
             self._n_segments += sum(map(len, chains))
-            check_vertices(self._n_segments)
+            check_vertex_count(self._n_segments)
             linear, offset = context.matrix[:2, :2], context.matrix[:2, 2]
             yield Mark([chain @ linear.T + offset for chain in chains], context.style, context.clips)
 

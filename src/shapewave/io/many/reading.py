@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from shapewave.errors import InputError, naming, warn
 from shapewave.geometry.shape import Shape
-from shapewave.io.folders import Member, OnError, members_of
 from shapewave.io.formats import READERS, extension, shapes_in
+from shapewave.io.many.folders import Member, OnError, members_of
 from shapewave.io.options import ReadOptions
 from shapewave.kernels.jobs import spread
 
@@ -19,7 +19,7 @@ MOST_NAMED = 5
 
 
 class Listed(NamedTuple):
-    path: Path  # where the bytes are
+    path: Path  # where the bytes are, also for a worker with another working folder
     known_as: Path
     place: PurePath  # within the folder or zip
 
@@ -66,9 +66,10 @@ def listed(source: Path, on_error: OnError) -> Iterator[list[Listed]]:
     """A file, or the readable files of a folder or zip. A zip is unpacked for the block."""
     if source.is_dir() or extension(source) == ".zip":
         with members_of(source, on_error) as members:
-            yield [Listed(m.path, source / m.place, m.place) for m in _of_known_formats(members, source)]
+            known = _of_known_formats(members, source)
+            yield [Listed(m.path.absolute(), source / m.place, m.place) for m in known]
     elif source.exists():
-        yield [Listed(source, source, PurePath(source.name))]
+        yield [Listed(source.absolute(), source, PurePath(source.name))]
     else:
         raise InputError(f"{source}: No such file or folder")
 

@@ -1,22 +1,19 @@
 """The files in a folder or a zip, in the order that a person would list them."""
 
-import lzma
 import re
 import shutil
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from shapewave.errors import InputError, naming
+from shapewave.io.damage import refusing
+from shapewave.io.limits import open_zip
 
-MAX_UNPACKED_BYTES = 1 << 32
 LITTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin", "@eadir"}
-# RuntimeError is zipfile's word for a password or an unknown compression.
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 OnError = Callable[[InputError], object]
 
@@ -34,12 +31,6 @@ def members_of(source: Path, on_error: OnError) -> Iterator[list[Member]]:
     else:
         with TemporaryDirectory() as folder:
             yield sorted(_unpacked(source, Path(folder), on_error), key=_natural_order)
-
-
-def check_unpacked_size(archive: zipfile.ZipFile) -> None:
-    """zipfile gives no more of an entry than its stated size, so the sum of those is a true bound."""
-    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise InputError(f"it unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes")
 
 
 def _walked(
@@ -60,14 +51,11 @@ def _walked(
 
 
 def _unpacked(source: Path, folder: Path, on_error: OnError) -> Iterator[Member]:
-    with naming(source):
-        try:
-            archive = zipfile.ZipFile(source)
-        except ZIP_ERRORS as error:
-            raise InputError("this is not a whole zip file") from error
-    with archive:
+    with ExitStack() as stack:
         with naming(source):
-            check_unpacked_size(archive)
+            file = stack.enter_context(source.open("rb"))
+            with refusing("this is not a whole zip file"):
+                archive = open_zip(file)
         for number, entry in enumerate(archive.infolist()):
             name = entry.filename.replace("\\", "/")
             place = PurePosixPath(*(part for part in name.split("/") if part != ".."))
@@ -75,13 +63,19 @@ def _unpacked(source: Path, folder: Path, on_error: OnError) -> Iterator[Member]
                 continue
             path = folder / str(number)  # no name from the zip reaches the disk
             try:
-                with archive.open(entry) as packed, path.open("wb") as file:
-                    shutil.copyfileobj(packed, file)
-            except (OSError, *ZIP_ERRORS) as error:
-                cause = "it needs a password" if entry.flag_bits & 1 else error
-                on_error(InputError(f"{source / place}: cannot be unpacked: {cause}"))
+                with naming(source / place), refusing("cannot be unpacked"):
+                    _unpack(archive, entry, path)
+            except InputError as error:
+                on_error(error)
             else:
                 yield Member(place, path)
+
+
+def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
+    if entry.flag_bits & 1:
+        raise ValueError("it needs a password")
+    with archive.open(entry) as packed, path.open("wb") as file:
+        shutil.copyfileobj(packed, file)
 
 
 def _is_litter(name: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, parse
+from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
 import shapely
@@ -13,13 +13,15 @@ from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.foreign import from_geo_interface
 from shapewave.geometry.page import Page
 from shapewave.geometry.shape import Shape
+from shapewave.io.damage import refusing
+from shapewave.io.limits import read_at_most
 from shapewave.io.options import ReadOptions
 from shapewave.io.outlines.beziers import check_finite
-from shapewave.io.outlines.svg_document import Document, Mark, tag_of
-from shapewave.io.outlines.svg_geometry import Size, fitted, length, view_box
-from shapewave.io.outlines.svg_painting import painted
-from shapewave.io.outlines.svg_styles import Style
-from shapewave.io.outlines.svg_writing import PAGE, WAY_BACK
+from shapewave.io.outlines.svg.document import Document, Mark, tag_of
+from shapewave.io.outlines.svg.geometry import Size, fitted, length, view_box
+from shapewave.io.outlines.svg.painting import painted
+from shapewave.io.outlines.svg.styles import Style
+from shapewave.io.outlines.svg.writing import PAGE, WAY_BACK
 
 MAX_BYTES = 1 << 27
 PAGE_ATTRIBUTES = ("width", "height", "viewBox", "preserveAspectRatio")
@@ -28,24 +30,15 @@ WINDOW = (float(PAGE), float(PAGE))  # what percentages are of, in a drawing tha
 
 def read_svg(path: Path, options: ReadOptions) -> Shape:
     root = _root(path)
-    try:
-        with np.errstate(all="ignore"):  # what overflows is refused for not being finite
-            return _drawing(Document(root), options.notes)
-    except InputError:
-        raise
-    except (ValueError, TypeError, IndexError, ArithmeticError, RecursionError) as error:
-        raise InputError(f"it has an attribute that cannot be understood: {error}") from error
-    except shapely.errors.GEOSException as error:
-        raise InputError(f"its shapes cannot be merged: {error}") from error
+    # What overflows is refused for not being finite.
+    with refusing("its drawing cannot be understood"), np.errstate(all="ignore"):
+        return _drawing(Document(root), options.notes)
 
 
 def _root(path: Path) -> Element:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"it is larger than the limit of {MAX_BYTES:,} bytes for SVG")
-    try:
-        root = parse(path).getroot()  # expat opens no external entity, and bounds how far the others expand
-    except (ParseError, LookupError, ValueError) as error:
-        raise InputError(f"this is not a whole SVG file: {error}") from error
+    content = read_at_most(path, MAX_BYTES)
+    with refusing("this is not a whole SVG file"):
+        root = fromstring(content)  # expat opens no external entity, and bounds how far the others expand
     if tag_of(root) != "svg":
         raise InputError(f"this is XML, but not SVG: it starts with <{root.tag[:80]}>")
     return root

@@ -10,7 +10,7 @@ import svgelements as se
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
 from shapewave.io.outlines.beziers import chains_of, ellipse, rectangle
-from shapewave.io.outlines.svg_styles import Style
+from shapewave.io.outlines.svg.styles import Style
 
 Size = tuple[float, float]
 

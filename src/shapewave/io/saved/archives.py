@@ -3,19 +3,18 @@
 import zipfile
 from os import PathLike
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import read_array
 
 from shapewave.errors import InputError, naming
 from shapewave.io.atomic import replacing
-from shapewave.io.folders import ZIP_ERRORS, check_unpacked_size
-from shapewave.io.state import flattened, is_known, rebuilt
+from shapewave.io.damage import refusing
+from shapewave.io.limits import open_zip
+from shapewave.io.saved.state import flattened, is_known, rebuilt
 
 VERSION = 1
-# A wrong entry fails in whatever first uses it, and NumPy allocates what an array's header claims.
-DAMAGE = (*ZIP_ERRORS, LookupError, TypeError, AttributeError, MemoryError, SyntaxError, TokenError)
 
 
 def save(path: str | PathLike[str], item: object) -> None:
@@ -32,24 +31,24 @@ def is_saved(path: Path) -> bool:
     if path.suffix.lower() != ".npz":
         return False
     try:
-        with zipfile.ZipFile(path) as archive:
+        with refusing("no zip"), zipfile.ZipFile(path) as archive:
             return "shapewave.npy" in archive.namelist()
-    except (OSError, *ZIP_ERRORS):
+    except InputError:
         return True
 
 
 def load(path: str | PathLike[str]) -> Any:
     """What `save` kept."""
-    with naming(path):
-        try:
-            with zipfile.ZipFile(path) as archive:
-                check_unpacked_size(archive)
-            with np.load(path, allow_pickle=False) as file:
-                arrays = dict(file)
-            if arrays["shapewave"] > VERSION:
-                raise InputError("it was saved by a later release of shapewave")
-            return rebuilt(arrays)
-        except InputError:
-            raise
-        except DAMAGE as error:
-            raise InputError("this is not a whole file from shapewave's save") from error
+    with (
+        naming(path),
+        Path(path).open("rb") as file,
+        refusing("this is not a whole file from shapewave's save"),
+        open_zip(file) as archive,
+    ):
+        arrays = {
+            name.removesuffix(".npy"): read_array(archive.open(name), allow_pickle=False)
+            for name in archive.namelist()
+        }
+        if arrays["shapewave"] > VERSION:
+            raise InputError("it was saved by a later release of shapewave")
+        return rebuilt(arrays)

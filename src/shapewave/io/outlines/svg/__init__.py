@@ -1,0 +1,1 @@
+"""SVG: a document is walked for its marks, which are painted into one region."""
