@@ -40,10 +40,18 @@ def imported_by(command):
 
 def test_points_become_a_watertight_mesh():
     result = run("reconstruct torus.xyz -o torus.ply")
-    assert re.fullmatch(r"torus.ply: closed surface, [\d,]+ faces, 0.0% invented\n", result.output)
+    line = r"torus.ply: closed surface, 1 part, [\d,]+ faces, size (\S+) x (\S+) x (\S+), 0.0% invented\n"
+    sides = [float(side) for side in re.fullmatch(line, result.output).groups()]
+    assert sides == pytest.approx([2.8, 2.8, 0.8], abs=0.03)
     mesh = trimesh.load("torus.ply")
     assert (mesh.is_watertight, mesh.euler_number) == (True, 0)
     assert mesh.volume == pytest.approx(2 * np.pi**2 * 0.4**2, rel=0.03)
+
+
+def test_loose_parts_are_counted():
+    ball = examples.sphere(500).points
+    np.savetxt("two.xyz", np.vstack([ball, ball + 3]))
+    assert "closed surface, 2 parts" in run("reconstruct two.xyz -o two.stl").output
 
 
 def test_a_mask_becomes_rings_that_lie_over_it():
@@ -60,7 +68,8 @@ def test_a_mask_becomes_rings_that_lie_over_it():
 
 def test_an_arc_stays_open_unless_asked():
     sw.write("arc.csv", examples.circle().select(np.arange(100)))
-    assert "open curves, 1 arc" in run("reconstruct arc.csv -o arc.svg").output
+    assert re.search("open curves, 1 arc.*--closed", run("reconstruct arc.csv -o arc.svg").output)
+    assert "--closed" not in run("reconstruct arc.csv -o arc.svg --open").output
     assert "closed curves, 1 ring" in run("reconstruct arc.csv -o arc.svg --closed").output
 
 
@@ -86,7 +95,9 @@ def test_a_repair_is_one_line():
         ("reconstruct circle.csv -o ./circle.csv", "replace the input"),
         ("reconstruct circle.csv -o nowhere/a.svg", "does not exist"),
         ("reconstruct circle.csv -o a.svg --resolution -1", "resolution"),
-        ("reconstruct circle.csv", "--output"),
+        ("reconstruct circle.csv", "--output.*Example: shapewave reconstruct"),
+        ("align torus.xyz torus.xyz -o a.ply", "shapewave register"),
+        ("register torus.xyz torus.xyz -o a.png", "only 2D"),
         ("reconstruct torus.xyz -o a.svg", "only 2D"),
         ("field circle.csv -o a.png --slice z", "2D"),
         ("field torus.xyz -o a.png --slice w=1", "x, y or z"),
@@ -128,6 +139,17 @@ def test_demo():
     for name in ("fig1", "fig2", "fig3"):
         with Image.open(f"new/out/{name}.png") as image:
             assert image.width > 1000
+
+
+def test_an_unreliable_fit_comes_with_advice():
+    sw.write("small.xyz", examples.knot(1500))
+    result = run("register small.xyz torus.xyz -o moved.ply")
+    assert (result.exit_code, "UNRELIABLE" in result.stdout) == (3, True)
+    assert "--model similarity" in result.stderr
+
+
+def test_help_cuts_no_summary_short():
+    assert "..." not in run("--help").output.partition("Commands:")[2]
 
 
 def test_help_loads_no_numerical_library():

@@ -36,6 +36,12 @@ def table(source):
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
+def test_pca_takes_what_a_shell_expands_and_colours_the_classes():
+    run(["pca", *map(str, sorted(Path("set").glob("*/*.csv"))), "-o", "out.csv", "--plot", "out.svg"])
+    assert table("out.csv")["label"] == ["delta"] * 4 + ["swing"] * 4
+    assert "swing" in Path("out.svg").read_text()  # in the legend
+
+
 def test_pca_writes_the_librarys_scores():
     Path("set/delta/0.csv").rename("set/delta/=SUM(1,2).csv")
     run("pca set -o out.html --components 2 --keep size --mirror --save model.npz")

@@ -16,11 +16,31 @@ from shapewave.cli.reconstruct import reconstruct
 from shapewave.cli.register import register
 from shapewave.cli.search import search
 
+# What newcomers try, and the verb that does it.
+OTHER_WORDS = {
+    **dict.fromkeys(["mesh", "surface", "outline", "trace", "contour"], "reconstruct"),
+    **dict.fromkeys(["align", "icp", "warp"], "register"),
+    "merge": "register --all",
+    **dict.fromkeys(["plot", "show", "view", "draw"], "info --plot"),
+    **dict.fromkeys(["train", "predict"], "classify"),
+    "sdf": "distance",
+}
+
+
+class Verbs(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in OTHER_WORDS and not ctx.resilient_parsing:
+            raise click.UsageError(f"No such command {args[0]!r}. Use 'shapewave {OTHER_WORDS[args[0]]}'.")
+        return super().resolve_command(ctx, args)
+
 
 @click.group(
+    cls=Verbs,
     commands=[classify, demo, distance, field, info, normals, pca, reconstruct, register, search],
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog='Completion in bash, or likewise zsh: eval "$(_SHAPEWAVE_COMPLETE=bash_source shapewave)"',
+    epilog='\b\nCompletion in bash, or likewise zsh:\neval "$(_SHAPEWAVE_COMPLETE=bash_source shapewave)"',
 )
 @click.version_option(package_name="shapewave")
 def main() -> None:

@@ -22,11 +22,21 @@ if TYPE_CHECKING:
 TRAINING_OPTIONS = ["rule", "folds", "mirror", "keep"]
 
 
-@click.command(cls=Verb, epilog="Example: shapewave classify known/ new/ -o classes.csv --save model.npz")
+@click.command(
+    cls=Verb,
+    short_help="Learn classes from sub-folders, and predict them.",
+    epilog="Example: shapewave classify known/ new/ -o classes.csv --save model.npz",
+)
 @click.argument("source", metavar="FOLDER|MODEL", type=PATH)
 @click.argument("others", metavar="[INPUT]...", nargs=-1, type=PATH)
 @click.option("-o", "--output", type=FILE, help="The predictions, as .csv. By default they are printed.")
-@click.option("--rule", type=click.Choice(["ridge", "projection"]), default="ridge", show_default=True)
+@click.option(
+    "--rule",
+    type=click.Choice(["ridge", "projection"]),
+    default="ridge",
+    show_default=True,
+    help="Projection is the paper's, and less accurate.",
+)
 @click.option(
     "--folds",
     type=click.IntRange(min=0),

@@ -54,7 +54,9 @@ class Collection:
         if found and not self.dim:
             self.dim = Counter(shape.dim for _, shape in found).most_common(1)[0][0]
         if labelled and found and not any(shape.label for _, shape in found):
-            raise InputError(f"{sources[0]}: put each class in a sub-folder of its own")
+            raise InputError(
+                f"{sources[0]}: give a folder with a sub-folder for each class, such as leaves for leaves/oak/1.png"
+            )
         shapes = []
         for path, shape in found:
             if shape.dim != self.dim:

@@ -12,7 +12,11 @@ from shapewave.cli.reconstruct import summary
 from shapewave.cli.verb import Verb
 
 
-@click.command(cls=Verb, epilog="Example: shapewave demo -o out")
+@click.command(
+    cls=Verb,
+    short_help="Write example shapes and the paper's three figures.",
+    epilog="Example: shapewave demo -o out",
+)
 @click.option(
     "-o",
     "--output",

@@ -19,7 +19,11 @@ from shapewave.io.options import ReadOptions
 WITH_COLUMNS = (".csv", ".ply", ".npz")
 
 
-@click.command(cls=Verb, epilog="Example: shapewave distance scan.xyz --at probes.csv -o distances.csv")
+@click.command(
+    cls=Verb,
+    short_help="Measure the signed distance to a shape.",
+    epilog="Example: shapewave distance scan.xyz --at probes.csv -o distances.csv",
+)
 @inputs_argument
 @output_option(
     "With --at, the points as .csv, .ply or .npz; otherwise a grid as .npz, .tif or .nii, or a picture."

@@ -40,6 +40,13 @@ class Job:
         assert self.destination
         return self._ready(self.destination.path(self.name, usual_extension))
 
+    def check_dimension(self, shape: sw.Shape) -> None:
+        """Refuses a flat format before the work, where the result is sure to be 3D."""
+        from shapewave.io.formats import check_writable
+
+        if shape.dim == 3 and (shape.points[:, 2] > shape.points[0, 2]).any():
+            check_writable(self.output(".ply"), dim=3)
+
     def picture(self) -> Path | None:
         return self._ready(self.plot.path(self.name, ".plot.png")) if self.plot else None
 
@@ -85,12 +92,10 @@ def for_each_shape(
                 place.require_many(f"there are {len(files):,} inputs")
             elif not place.takes_many:
                 inputs.protect(place.given)
-        jobs = [
-            (file.path, Job(file.known_as, name, options, inputs, destination, picture))
-            for file, name in zip(files, names, strict=True)
-        ]
+        job = partial(Job, options=options, inputs=inputs, destination=destination, plot=picture)
+        named = list(zip(files, names, strict=True))
         alone = len(files) == len(sources) == 1
-        for outcomes in stream(partial(_outcomes, work, alone), jobs, None, "files"):
+        for outcomes in stream(partial(_outcomes, work, job, alone), named, None, "files"):
             for outcome in outcomes:
                 if isinstance(outcome, str):
                     reporter().error(outcome)
@@ -127,11 +132,14 @@ def _names(files: list[Listed]) -> list[PurePath]:
     return names
 
 
-def _outcomes(work: Work, alone: bool, file: tuple[Path, Job]) -> list[Said | str]:
+def _outcomes(
+    work: Work, job_for: Callable[[Path, PurePath], Job], alone: bool, named: tuple[Listed, PurePath]
+) -> list[Said | str]:
     """What to say of each shape in a file, or why it failed."""
     from shapewave.io.formats import shapes_in
 
-    path, job = file
+    (path, source, _), name = named
+    job = job_for(source, name)
     job, outcomes = replace(job, options=replace(job.options, notes={})), list[Said | str]()
     try:
         shapes = shapes_in(path, job.options, known_as=job.source)

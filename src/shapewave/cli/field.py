@@ -21,7 +21,11 @@ FIELDS = [
 GRID_FORMATS = (".npz", ".tif", ".tiff", ".nii", ".nii.gz", *PICTURES)
 
 
-@click.command(cls=Verb, epilog="Example: shapewave field leaf.png --field density -o density.png")
+@click.command(
+    cls=Verb,
+    short_help="Draw or save one of the wave's fields.",
+    epilog="Example: shapewave field leaf.png --field density -o density.png",
+)
 @inputs_argument
 @output_option("A picture as .png, .svg or .pdf, or the values as .npz, .tif or .nii.")
 @click.option("--field", "name", type=click.Choice(FIELDS), default=FIELDS[0], show_default=True)

@@ -11,6 +11,14 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 PATH = click.Path(path_type=Path)
 
 
+class Output(click.Path):
+    def get_missing_message(self, param: click.Parameter, ctx: click.Context | None) -> str | None:
+        return ctx.command.epilog if ctx else None  # the verb's example
+
+
+OUTPUT = Output(path_type=Path)
+
+
 def together(*parameters: Decorator) -> Decorator:
     """Several of click's decorators as one, listed by --help in this order."""
 
@@ -24,7 +32,7 @@ def together(*parameters: Decorator) -> Decorator:
 
 def output_option(formats: str) -> Decorator:
     many = "For many shapes, a folder, or a pattern like out/{name}.csv."
-    return click.option("-o", "--output", required=True, type=PATH, help=f"{formats} {many}")
+    return click.option("-o", "--output", required=True, type=OUTPUT, help=f"{formats} {many}")
 
 
 inputs_argument = click.argument("sources", metavar="INPUT...", nargs=-1, required=True, type=PATH)

@@ -16,7 +16,11 @@ from shapewave.errors import InputError, holding_warnings
 from shapewave.io.options import ReadOptions
 
 
-@click.command(cls=Verb, epilog="Example: shapewave info outline.xlsx --plot outline.png")
+@click.command(
+    cls=Verb,
+    short_help="Say how files are understood, and draw them.",
+    epilog="Example: shapewave info outline.xlsx --plot outline.png",
+)
 @inputs_argument
 @click.option("-o", "--output", type=FILE, help="Also write a row for each shape, as .csv.")
 @each_file_options

@@ -18,7 +18,11 @@ from shapewave.io.options import ReadOptions
 WITH_NORMALS = (".ply", ".csv", ".xyz", ".npy", ".npz", ".obj", ".svg")
 
 
-@click.command(cls=Verb, epilog="Example: shapewave normals scan.ply --viewpoint 0,0,1 -o oriented.ply")
+@click.command(
+    cls=Verb,
+    short_help="Estimate or repair outward normals.",
+    epilog="Example: shapewave normals scan.ply --viewpoint 0,0,1 -o oriented.ply",
+)
 @inputs_argument
 @output_option("The same rows with normals; .ply, .csv and .npz also get a confidence and a stray mark.")
 @click.option("--viewpoint", metavar="X,Y[,Z]", help="Where the scanner stood, for a single scan.")

@@ -83,4 +83,4 @@ def file_names(names: Iterable[str | None]) -> list[str]:
 
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
-    return status.st_dev, status.st_ino
+    return status.st_ino, status.st_mtime_ns  # not the device, which each machine of a cluster numbers anew

@@ -1,33 +1,40 @@
 """`shapewave pca`."""
 
+from __future__ import annotations
+
+from os.path import commonpath
 from pathlib import Path
 
 import click
 
 import shapewave as sw
 from shapewave.cli import collection
-from shapewave.cli.each_file import PICTURES, draw
-from shapewave.cli.files import PATH, plot_option
+from shapewave.cli.each_file import PICTURES
+from shapewave.cli.files import OUTPUT, inputs_argument, plot_option
 from shapewave.cli.messages import counted, reporter
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
 from shapewave.io.options import ReadOptions
 
 
-@click.command(cls=Verb, epilog="Example: shapewave pca leaves/ -o leaves.html --mirror")
-@click.argument("source", metavar="FOLDER", type=PATH)
+@click.command(
+    cls=Verb,
+    short_help="Find how a collection varies: scores and a report.",
+    epilog="Example: shapewave pca leaves/ -o leaves.html --mirror",
+)
+@inputs_argument
 @click.option(
     "-o",
     "--output",
     required=True,
-    type=PATH,
+    type=OUTPUT,
     help="The report as .html or the scores as .csv, with the other put beside it; or a folder for both.",
 )
 @click.option("--components", type=click.IntRange(min=1), default=24, show_default=True, help="At most.")
 @plot_option
 @collection.collection_options
 def pca(
-    source: Path,
+    sources: tuple[Path, ...],
     output: Path,
     components: int,
     plot: Path | None,
@@ -37,7 +44,7 @@ def pca(
     ordered: bool,
     invert: bool,
 ) -> None:
-    """Find how the shapes in a folder or zip vary: a table of scores, and a report to open in a browser.
+    """Find how the shapes in folders, zips or files vary: a table of scores, and a report to open in a browser.
 
     Sub-folders name the classes.
     """
@@ -54,15 +61,20 @@ def pca(
         table, page = by_extension(both, output, "write")
     else:
         table, page = output / "scores.csv", output / "report.html"
-        collection.check_outside(table, source)
+        for source in sources:
+            collection.check_outside(table, source)
         output.mkdir(parents=True, exist_ok=True)
-    collection.check_outputs([source], {".csv": table, ".html": page, ".npz": save})
+    collection.check_outputs(sources, {".csv": table, ".html": page, ".npz": save})
     if plot:
-        collection.check_outputs([source], {by_extension({e: e for e in PICTURES}, plot, "draw to"): plot})
+        collection.check_outputs(sources, {by_extension({e: e for e in PICTURES}, plot, "draw to"): plot})
     files = collection.Collection(ReadOptions(ordered=ordered, invert=invert, split=True))
-    shapes = files.read([source])
+    shapes = files.read(sources)
     if len(shapes) < 2:
-        raise InputError(f"{source}: PCA needs at least two shapes, and it has one")
+        raise InputError(f"{files.paths[0]}: PCA needs at least two shapes, and this is the only one")
+    if len(sources) > 1 and len({path.parent for path in files.paths}) > 1:  # as from leaves/*/*.png
+        places = zip(shapes, files.paths, strict=True)
+        shapes = [shape.replace(label=shape.label or path.absolute().parent.name) for shape, path in places]
+    title = Path(commonpath([source.resolve() for source in sources])).name
     model = sw.ShapePCA(components, keep=keep, mirror=mirror).fit(shapes)
 
     columns = collection.names_and_labels(shapes)
@@ -71,9 +83,23 @@ def pca(
     summary = f"{len(shapes):,} specimens, {model.explained_variance_ratio_.sum():.0%} of the variance in "
     collection.write_table(table, columns, summary + counted(model.n_components_, "component"))
     collection.save_model(save, model)
-    report = pca_report(model, shapes, title=source.resolve().name)
+    report = pca_report(model, shapes, title=title)
     with replacing(page) as file:
         file.write(report.encode())
     reporter().result(f"{page}: the report", {"report": page, "variance": model.explained_variance_ratio_})
     if plot:
-        draw(plot, model, title=source.resolve().name)
+        _draw_scores(plot, model, columns["label"], title)
+
+
+def _draw_scores(path: Path, model: sw.ShapePCA, labels: list[str | None], title: str) -> None:
+    from shapewave.io.atomic import replacing
+    from shapewave.pictures.figures import save_figure
+    from shapewave.pictures.style import new_figure, printable
+
+    figure = new_figure(7, 5.6)
+    ax = sw.plot(
+        model, figure.add_subplot(), labels=[label or "no class" for label in labels] if any(labels) else None
+    )
+    ax.set_title(printable(title), parse_math=False)
+    with replacing(path) as file:
+        save_figure(file, path.suffix.lower(), figure)

@@ -16,12 +16,20 @@ from shapewave.cli.verb import Verb
 from shapewave.io.options import ReadOptions
 
 
-@click.command(cls=Verb, epilog="Example: shapewave reconstruct scan.xyz -o scan.stl --plot scan.png")
+@click.command(
+    cls=Verb,
+    short_help="Make closed curves or a watertight mesh.",
+    epilog="Example: shapewave reconstruct scan.xyz -o scan.stl --plot scan.png",
+)
 @inputs_argument
 @output_option(
     "A mesh (.ply .obj .off .stl .glb), outlines (.svg .geojson), a mask (.png .tif .nii) or a table."
 )
-@click.option("--closed/--open", default=None, help="Close every gap, or none. By default, close small ones.")
+@click.option(
+    "--closed/--open",
+    default=None,
+    help="Close every gap, as printing needs, or none. By default, small ones.",
+)
 @click.option(
     "--resolution", type=float, help="Cell size, in the data's units. By default, from the spacing."
 )
@@ -34,7 +42,10 @@ def reconstruct(
     plot: Path | None,
     **reading: Any,
 ) -> None:
-    """Make closed curves or a watertight surface from points, masks or meshes."""
+    """Make closed curves or a watertight surface from points, masks or meshes.
+
+    Each input gives a result of its own. To make one surface of several scans, first merge them with register --all.
+    """
     from shapewave.io.formats import WRITERS
 
     work = partial(_reconstruct, closed=closed, resolution=resolution)
@@ -42,27 +53,35 @@ def reconstruct(
 
 
 def _reconstruct(shape: sw.Shape, job: Job, **options: Any) -> Said:
-    from shapewave.io.formats import check_writable
-
-    if (
-        shape.dim == 3 and (shape.points[:, 2] > shape.points[0, 2]).any()
-    ):  # before the work, where that is sure
-        check_writable(job.output(".ply"), dim=3)
+    job.check_dimension(shape)
     boundary = sw.reconstruct(shape, **options)
     output = job.output(".svg" if isinstance(boundary, sw.Curves) else ".ply")
     sw.write(output, boundary)
     job.draw(boundary, over=shape)
-    return summary(output, boundary)
+    text, facts = summary(output, boundary)
+    if not boundary.closed and options["closed"] is None:
+        text += "; --closed fills the gaps"
+    return text, facts
 
 
 def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
     facts: dict[str, Any] = {"output": output, "closed": boundary.closed, "invented": boundary.invented}
     if isinstance(boundary, sw.Mesh):
-        kind, counts = "surface", {"faces": len(boundary.faces)}
+        kind, counts = "surface", {"parts": _count_parts(boundary), "faces": len(boundary.faces)}
         facts["volume"] = boundary.volume if boundary.closed else None
     else:
         kind, counts = "curves", {"rings": boundary.n_rings, "arcs": len(boundary.arcs)}
         facts["area"] = boundary.area if boundary.closed else None
     sizes = ", ".join(counted(count, name[:-1]) for name, count in counts.items() if count)
+    facts["extent"] = boundary.vertices.max(axis=0) - boundary.vertices.min(axis=0)
+    box = " x ".join(f"{side:.4g}" for side in facts["extent"])
     state = "closed" if boundary.closed else "open"
-    return f"{output}: {state} {kind}, {sizes}, {boundary.invented:.1%} invented", facts | counts
+    return f"{output}: {state} {kind}, {sizes}, size {box}, {boundary.invented:.1%} invented", facts | counts
+
+
+def _count_parts(mesh: sw.Mesh) -> int:
+    import numpy as np
+
+    from shapewave.kernels.graphs import label_parts
+
+    return len(np.unique(label_parts(mesh.faces.astype(np.int32), np.ones(len(mesh.vertices), bool))))

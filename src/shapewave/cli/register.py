@@ -22,10 +22,20 @@ MODELS = ["rigid", "similarity", "anisotropic", "affine", "deformable"]
 UNRELIABLE = 3  # exit status
 
 
-@click.command(cls=Verb, epilog="Example: shapewave register left.ply right.ply -o moved.ply --plot fit.png")
+@click.command(
+    cls=Verb,
+    short_help="Align two shapes, or merge many scans.",
+    epilog="Example: shapewave register left.ply right.ply -o moved.ply --plot fit.png",
+)
 @click.argument("inputs", metavar="SOURCE... TARGET", nargs=-1, required=True, type=PATH)
 @output_option("The moved points, as .ply, .csv or another format.")
-@click.option("--model", type=click.Choice(MODELS), default=MODELS[0], show_default=True)
+@click.option(
+    "--model",
+    type=click.Choice(MODELS),
+    default=MODELS[0],
+    show_default=True,
+    help="Similarity also finds a scale.",
+)
 @click.option("--mirror", is_flag=True, help="Try mirror images too.")
 @click.option("--init", type=FILE, help="A saved transform to start from, in place of the search.")
 @click.option("--all", "merge", is_flag=True, help="Merge all the inputs, rigidly, in the first one's frame.")
@@ -42,6 +52,8 @@ def register(
     **reading: Any,
 ) -> None:
     """Move sources onto a target from any pose, or merge many scans.
+
+    The last input is the target, and stays where it is. For one file of all the scans together, use --all.
 
     Each transform is saved beside the output, as NAME.transform.npz. The exit status is 3 if a fit is unreliable.
     """
@@ -68,11 +80,20 @@ def register(
         )
     reporter().fail_if_errors()
     if not all(facts["reliable"] for facts in reporter().results):
+        reporter().warning(_advice(model, merge))
         raise SystemExit(UNRELIABLE)
+
+
+def _advice(model: str, merge: bool) -> str:
+    if merge:
+        return "scans marked UNRELIABLE were left out; each must share some surface with another"
+    advice = "a fit marked UNRELIABLE is probably wrong; check it with --plot"
+    return advice + ", and try --model similarity if the units differ" * (model == "rigid")
 
 
 def _register(target: sw.Shape, source: sw.Shape, job: Job, **options: Any) -> Said:
     output = job.output(".csv" if source.dim == 2 else ".ply")
+    job.check_dimension(source)
     saved = job.inputs.protect(_beside(output, ""))
     fit = sw.register(source, target, **options)
     sw.write(output, fit.moved)

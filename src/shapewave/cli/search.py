@@ -23,7 +23,11 @@ Named = tuple[str | None, str | None]  # a name and a label
 COLUMNS = ["query", "query_label", "rank", "name", "label", "score"]
 
 
-@click.command(cls=Verb, epilog="Example: shapewave search parts/ unknown.png -k 5 --save index.npz")
+@click.command(
+    cls=Verb,
+    short_help="Find the most similar shapes in a collection.",
+    epilog="Example: shapewave search parts/ unknown.png -k 5 --save index.npz",
+)
 @click.argument("source", metavar="FOLDER|INDEX", type=PATH)
 @click.argument("queries", metavar="[QUERY]...", nargs=-1, type=PATH)
 @click.option("-o", "--output", type=FILE, help="The matches, as .csv. By default they are printed.")
