@@ -54,10 +54,8 @@ class Inputs:
 
     @cached_property
     def mask(self):
-        side = self.count // 8 if self.dim == 2 else round((self.count / 8) ** 0.5)
-        axes = np.meshgrid(
-            *[np.linspace(-1.6, 1.6, min(side, 8000), dtype=np.float32)] * self.dim, sparse=True
-        )
+        side = round((30 * self.count) ** (1 / self.dim))
+        axes = np.meshgrid(*[np.linspace(-1.6, 1.6, side, dtype=np.float32)] * self.dim, sparse=True)
         return sum((axis * (1 + k / 5)) ** 2 for k, axis in enumerate(axes)) + 0.2 * np.sin(5 * axes[0]) < 2
 
     @cached_property

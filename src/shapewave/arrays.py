@@ -26,7 +26,9 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
 
 def as_positive(value: ArrayLike, what: str) -> Floats:
     array = as_floats(value, what)
-    if not (np.isfinite(array) & (array > 0)).all():
+    if not (
+        np.isfinite(array) & (array >= np.finfo(np.float64).tiny)
+    ).all():  # smaller ones have no reciprocal
         raise InputError(f"{what} must be positive and finite")
     return array
 
@@ -77,3 +79,19 @@ def unit(vectors: Floats) -> Floats:
 def bounds(points: Floats) -> Floats:
     """The lowest and highest corner (2, d). Column by column is many times faster than `min(axis=0)`."""
     return np.array([(column.min(), column.max()) for column in points.T]).T
+
+
+def distinct(values: Array) -> Array:
+    """`np.unique` of whole numbers. Sorting is many times faster than the hashing that it does."""
+    values = np.sort(values, axis=None)
+    return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
+
+
+def distinct_rows(rows: Array) -> tuple[Ints, Ints]:
+    """Where each distinct row first occurs, and each row's number among them. Faster than `np.unique(axis=0)`."""
+    order = np.lexsort(rows.T)
+    new = np.ones(len(rows), dtype=bool)
+    new[1:] = (rows[order[1:]] != rows[order[:-1]]).any(axis=1)
+    ranks = np.empty(len(rows), dtype=np.int64)
+    ranks[order] = np.cumsum(new) - 1
+    return order[new], ranks

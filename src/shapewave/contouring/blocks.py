@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, bounds
+from shapewave.arrays import Array, Floats, Ints, bounds, distinct
 from shapewave.errors import InputError
 from shapewave.kernels.octree import (
     CHILD,
@@ -95,12 +95,12 @@ class BlockGrid:
 
     def touching(self, samples: Array) -> Ints:
         """The blocks that may own a dual cell with one of these samples."""
-        changed = np.unique(samples // SIDE**self.dim)
+        changed = distinct(samples // SIDE**self.dim)
         marked = np.zeros(len(self.blocks), bool)
         marked[changed] = True
         rows = self._larger_neighbours
         near = np.concatenate([self.around[changed].ravel(), rows[0][marked[rows[1]]]])
-        return np.unique(near[near != NO_BLOCK]).astype(np.int64)
+        return distinct(near[near != NO_BLOCK]).astype(np.int64)
 
     @cached_property
     def _larger_neighbours(self) -> tuple[Ints, Array]:

@@ -110,9 +110,12 @@ class Sheet:
             )
         following = np.full(len(self.vertices), -1)
         following[self.simplices[:, 0]] = self.simplices[:, 1]
-        arc_starts = np.setdiff1d(self.simplices[:, 0], self.simplices[:, 1])
-        sizes = np.bincount(self.parts)
-        rings = np.setdiff1d(self.parts[self.simplices[:, 0]], self.parts[arc_starts])
+        starts = following >= 0
+        on_ring = np.bincount(self.parts, starts) > 0
+        starts[self.simplices[:, 1]] = False
+        arc_starts, sizes = np.flatnonzero(starts), np.bincount(self.parts)
+        on_ring[self.parts[arc_starts]] = False
+        rings = np.flatnonzero(on_ring)
         ring_starts = np.unique(self.parts, return_index=True)[1][
             rings[np.argsort(-sizes[rings], kind="stable")]
         ]

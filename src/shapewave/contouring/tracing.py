@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats
+from shapewave.arrays import Array, Floats, distinct
 from shapewave.contouring.blocks import BlockGrid
 from shapewave.contouring.sheet import Sheet
 from shapewave.kernels.atoms import Atoms
@@ -67,7 +67,7 @@ def _crossed_cells(
         if fallback is None or not unknown.any():
             return values, strengths, np.concatenate(finished)
         # The fallback is costly, so it is taken only at the samples that the boundary runs into.
-        wanted = np.unique(cells[unknown])
+        wanted = distinct(cells[unknown])
         blend = values[wanted] + (1 - trusts[wanted] / FULL) * fallback.field(grid.positions(wanted))
         values[wanted] = np.where(grid.on_border(wanted), 1.0, blend)
         signs[wanted] = np.where(values[wanted] < 0, -FRESH, FRESH)

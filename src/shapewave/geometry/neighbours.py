@@ -6,6 +6,7 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats
 from shapewave.errors import InputError
+from shapewave.kernels.locality import Nearby
 from shapewave.kernels.nearest import find_nearest
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import Tree, build_tree, in_3d
@@ -15,9 +16,10 @@ def nearest(tree: Tree, queries: Floats, k: int, *, workers: int | None) -> tupl
     """Rows of `tree.points` (m, k) and their distances, nearest first. k is capped by the tree's size."""
     shape = len(queries), min(k, len(tree.points))
     rows, distances = np.empty(shape, np.int32), np.empty(shape)
-    search = partial(find_nearest, tree.points, tree.boxes, in_3d(queries), rows, distances)
+    nearby = Nearby(queries, len(tree.points))
+    search = partial(find_nearest, tree.points, tree.boxes, in_3d(nearby.points), rows, distances)
     in_chunks(search, len(queries), workers=workers, label="finding neighbours")
-    return rows, distances
+    return nearby.restore(rows), nearby.restore(distances)
 
 
 def spacings(distances: Floats, dim: int) -> Floats:

@@ -7,10 +7,9 @@ import numpy as np
 
 from shapewave.arrays import Floats, Ints, bounds
 from shapewave.kernels.closest import NORMAL, bound_ranges, find_closest
+from shapewave.kernels.locality import Nearby
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import build_tree, in_3d
-
-WORTH_SORTING = 1 << 14  # queries, so that neighbours in space reuse the cache
 
 
 class Closest(NamedTuple):
@@ -35,17 +34,13 @@ class Proximity:
         bound = partial(bound_ranges, self._vertices, self._simplices, self._nodes // 2, self._discs)
         in_chunks(bound, len(self._discs), workers=workers, label="bounding", first=2)
 
-    def __call__(self, points: Floats, *, workers: int | None, sort: bool = True) -> Closest:
+    def __call__(self, points: Floats, *, workers: int | None) -> Closest:
         count, dim = points.shape
-        queries, back = in_3d(points - self._origin), np.arange(count)
-        if sort and count > WORTH_SORTING:
-            tree = build_tree(queries, workers=workers)
-            queries, back[tree.order] = tree.points, np.arange(count)
+        nearby = Nearby(points, len(self._simplices))
+        queries = in_3d(nearby.points - self._origin)
         distances, feet, rows = np.empty(count), np.empty((count, 3)), np.empty(count, np.int64)
         arguments = self._vertices, self._simplices, self._discs, self._tie, queries, distances, feet, rows
         in_chunks(partial(find_closest, *arguments), count, workers=workers, label="measuring")
-        rows = rows[back]
+        distances, feet, rows = map(nearby.restore, (distances, feet, rows))
         normals = self._discs.take(self._nodes + rows, axis=0)[:, NORMAL : NORMAL + dim]
-        return Closest(
-            distances[back], feet.take(back, axis=0)[:, :dim] + self._origin, self._order[rows], normals
-        )
+        return Closest(distances, feet[:, :dim] + self._origin, self._order[rows], normals)

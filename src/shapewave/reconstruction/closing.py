@@ -39,6 +39,7 @@ def closed_sheet(wave: FittedWave, resolution: float | None, workers: int | None
     )  # larger cells sample further out
     atoms, margin = wave.atoms, 2 * LEVEL_REACH[dim] * spacings.max()
     if resolution is not None:
+        resolution = min(resolution, 1e6 * float(spacings.sum()))  # as useless, but its powers stay finite
         if 1.5 * wave.areas.sum() > MAX_VERTICES * resolution ** (dim - 1):
             raise InputError(f"a resolution of {resolution:g} is past the limit of {MAX_VERTICES:,} vertices")
         sizes, margin = np.maximum(resolution, spacings / 2), max(margin, 4 * resolution)

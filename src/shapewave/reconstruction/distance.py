@@ -44,7 +44,7 @@ class SignedDistance:
         def fill(start: int, stop: int) -> None:
             places = np.unravel_index(np.arange(start, stop), out.shape)
             points = np.column_stack([axis[place] for axis, place in zip(ticks, places, strict=True)])
-            out.reshape(-1)[start:stop] = self._proximity(points, workers=1, sort=False).distances
+            out.reshape(-1)[start:stop] = self._proximity(points, workers=1).distances
 
         in_chunks(fill, out.size, workers=workers, label="measuring")
         return out

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats
+from shapewave.arrays import Bools, Floats, distinct
 from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
 from shapewave.contouring.zero_phase import nearest_atoms
 from shapewave.errors import InputError
@@ -71,7 +71,7 @@ def _without_stray_parts(sheet: Sheet, wave: FittedWave, workers: int | None) ->
         small = unsure[sheet.parts]
         vertices, parts = sheet.vertices[small], sheet.parts[small]
         others, own = (build_tree(points, workers=workers) for points in (sheet.vertices[~small], vertices))
-        points: Floats = wave.tree.points[np.unique(nearest(wave.tree, vertices, 3, workers=workers)[0])]
+        points: Floats = wave.tree.points[distinct(nearest(wave.tree, vertices, 3, workers=workers)[0])]
         rows, distances = nearest(own, points, 1, workers=workers)
         theirs = distances < nearest(others, points, 1, workers=workers)[1]
         stray |= unsure & (np.bincount(parts[own.order[rows[theirs]]], minlength=len(cover)) < least)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Complexes, Floats
+from shapewave.arrays import Complexes, Floats, distinct_rows
 from shapewave.kernels.atoms import KX, RATE, TOP_TAU, Atoms
 from shapewave.wave import sums
 
@@ -25,10 +25,12 @@ class Lattice(NamedTuple):
     def around(cls, points: Floats, radius: float, side: int, step: float, depth: float) -> Lattice:
         """The tiles that may lie within `radius` of the points."""
         tiles, dim = np.floor(points / (side * step)), points.shape[1]
-        tiles = _distinct(tiles[np.diff(tiles, axis=0, prepend=np.inf).any(axis=1)])
+        tiles = tiles[np.diff(tiles, axis=0, prepend=np.inf).any(axis=1)]  # most repeats follow each other
+        tiles = tiles[distinct_rows(tiles)[0]]
         margin = int(np.ceil(radius / (side * step)))
         around = np.array(list(product(range(-margin, margin + 1), repeat=dim)))
-        return cls(_distinct((tiles[:, None] + around).reshape(-1, dim)), side, step, depth)
+        tiles = (tiles[:, None] + around).reshape(-1, dim)
+        return cls(tiles[distinct_rows(tiles)[0]], side, step, depth)
 
     @property
     def cell(self) -> float:
@@ -70,8 +72,3 @@ def lattice_step(band: Floats, depth: float) -> float:
     return float(
         np.ldexp(np.floor(mantissa * 64) / 64, exponent)
     )  # few bits, so that its multiples are exact
-
-
-def _distinct(rows: Floats) -> Floats:
-    rows = rows[np.lexsort(rows.T[::-1])]  # many times faster than np.unique(axis=0)
-    return np.asarray(rows[np.diff(rows, axis=0, prepend=np.inf).any(axis=1)])

@@ -9,6 +9,7 @@ import numpy as np
 from shapewave.arrays import Complexes, Floats, Ints
 from shapewave.kernels.atoms import SILENT, TOP_LOG_SIZE, Atoms
 from shapewave.kernels.grids import sum_on_tiles
+from shapewave.kernels.locality import Nearby
 from shapewave.kernels.scattered import sum_at_points
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import LEAF, in_3d
@@ -49,8 +50,10 @@ def at_points(
     """The sum at points (m, d), accurate relative to its largest term, without terms under exp(least)."""
     count, dim = points.shape
     sums, shifts = np.empty((count, 5 if gradient else 1), np.complex128), np.empty(count)
-    task = partial(sum_at_points, *atoms, in_3d(points), least, depth(atoms), cones, sums, shifts)
+    queries = Nearby(points, len(atoms.leaves) * LEAF)
+    task = partial(sum_at_points, *atoms, in_3d(queries.points), least, depth(atoms), cones, sums, shifts)
     terms = sum(in_chunks(task, count, workers=workers, label="evaluating"))
+    sums, shifts = queries.restore(sums), queries.restore(shifts)
     return Sums(sums[:, 0], shifts, sums[:, 1 : 1 + dim], sums[:, -1].real, terms)
 
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from shapewave.arrays import Bools, Floats, Ints, as_floats, dots, lengths
+from shapewave.arrays import Bools, Floats, Ints, as_floats, distinct_rows, dots, lengths
 from shapewave.errors import InputError
 from shapewave.geometry.sampling import check_count
 from shapewave.geometry.sampling.surfaces import area_vectors, sample_triangles
@@ -45,23 +45,13 @@ def _checked(vertices: Floats, faces: Ints) -> Ints:
 
 def _distinct_faces(vertices: Floats, faces: Ints) -> tuple[Ints, Floats]:
     """Each face once, in an order set by position alone, and +1 or -1 for how the input wound it."""
-    first_vertex, ranks = _distinct_rows(vertices)
+    first_vertex, ranks = distinct_rows(vertices)
     faces = ranks[faces]
     a, b, c = faces.T
     winding = np.sign(b - a) * np.sign(c - b) * np.sign(c - a)  # zero for a collapsed face
     faces = np.sort(faces[winding != 0], axis=1)
-    first_face, copies = _distinct_rows(faces)
+    first_face, copies = distinct_rows(faces)
     return first_vertex[faces[first_face]], np.sign(np.bincount(copies, winding[winding != 0]))
-
-
-def _distinct_rows(rows: Floats | Ints) -> tuple[Ints, Ints]:
-    """`np.unique(axis=0)`'s index and inverse, several times faster."""
-    order = np.lexsort(rows.T)
-    new = np.ones(len(rows), dtype=bool)
-    new[1:] = (rows[order[1:]] != rows[order[:-1]]).any(axis=1)
-    ranks = np.empty(len(rows), dtype=np.int64)
-    ranks[order] = np.cumsum(new) - 1
-    return order[new], ranks
 
 
 def _flips(triangles: Floats, faces: Ints, votes: Floats) -> Bools:

@@ -1,9 +1,10 @@
 """Triangles as points evenly spread by area, with no randomness."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from shapewave.arrays import Floats, Ints, lengths, unit
+from shapewave.geometry.neighbours import nearest
+from shapewave.kernels.tree import build_tree
 
 CANDIDATES_PER_POINT = 8
 RELAXATIONS = 3
@@ -53,10 +54,11 @@ def _spread_out(candidates: Floats, count: int) -> Ints:
     patches = np.arange(len(candidates)) // CANDIDATES_PER_POINT
     for _ in range(RELAXATIONS):
         centres = _centres(candidates, patches, count)
-        nearest = KDTree(centres, balanced_tree=False).query(candidates)[1]
+        tree = build_tree(centres, workers=None)
+        closest = tree.order[nearest(tree, candidates, 1, workers=None)[0][:, 0]]
         # Each patch holds on to its most central candidate, so that none ends up empty.
-        nearest[_most_central(candidates, patches, centres)] = np.arange(count)
-        patches = nearest
+        closest[_most_central(candidates, patches, centres)] = np.arange(count)
+        patches = closest
     return _most_central(candidates, patches, _centres(candidates, patches, count))
 
 
