@@ -141,6 +141,18 @@ def test_demo():
             assert image.width > 1000
 
 
+def test_bare_scans_are_merged_with_outward_normals():
+    knot = examples.knot(4000)
+    scans = [knot.select(knot.points[:, 0] < 0.7), knot.select(knot.points[:, 0] > -0.7)]
+    for name, scan in zip("ab", scans, strict=True):
+        np.savetxt(f"{name}.xyz", scan.points)
+    assert run("register --all a.xyz b.xyz -o merged.ply").exit_code == 0
+    merged = sw.read("merged.ply")
+    first = merged.select(merged.attributes["scan"] == 1)
+    assert (list(merged.attributes), len(merged)) == (["scan"], sum(map(len, scans)))
+    assert np.mean(np.sum(first.normals * scans[0].normals, axis=1) > 0.9) > 0.99
+
+
 def test_an_unreliable_fit_comes_with_advice():
     sw.write("small.xyz", examples.knot(1500))
     result = run("register small.xyz torus.xyz -o moved.ply")

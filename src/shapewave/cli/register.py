@@ -117,7 +117,7 @@ def _merge(inputs: tuple[Path, ...], output: Path, plot: Path | None, options: R
     for path in filter(None, [output, plot, *saved]):
         check_output(path, [*inputs, *scans.paths])
     fits = sw.register_all(shapes)
-    placed = [(number, fit.moved) for number, fit in enumerate(fits, 1) if fit.reliable]
+    placed = [(number, _with_normals(fit.moved)) for number, fit in enumerate(fits, 1) if fit.reliable]
     if not placed:
         raise InputError("no two of these scans fit each other")
     numbered = [s.replace(attributes={**s.attributes, "scan": np.full(len(s), n)}) for n, s in placed]
@@ -126,6 +126,16 @@ def _merge(inputs: tuple[Path, ...], output: Path, plot: Path | None, options: R
         reporter().result(*_saved(fit, source, output, path))
     if plot:
         draw(plot, fits)
+
+
+def _with_normals(scan: sw.Shape) -> sw.Shape:
+    """Each scan is one clean sheet. Once merged, their slightly offset layers mislead the estimate."""
+    if scan.normals is not None or scan.dim == 2:
+        return scan
+    try:
+        return scan.replace(normals=sw.estimate_normals(scan).normals)
+    except InputError:  # registration takes points that are no surface
+        return scan
 
 
 def _beside(output: Path, tag: str) -> Path:
