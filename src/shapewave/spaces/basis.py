@@ -16,6 +16,7 @@ from shapewave.arrays import Array, Floats, as_floats
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
+from shapewave.kernels.blas import one_blas_thread
 from shapewave.spaces.alignment import Alignment, posed
 from shapewave.spaces.span import Span, Vectors
 from shapewave.spaces.specimens import Shapes, Specimens, as_specimens
@@ -44,6 +45,7 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _usual_width(self, aligned: Specimens) -> float:
         return FINE[aligned.dim]
 
+    @one_blas_thread()
     def fit(self, shapes: Shapes, y: Any = None) -> Self:
         """Align the shapes and learn from them. `y` is ignored."""
         specimens = as_specimens(shapes, self.workers)
@@ -130,6 +132,7 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         combined = rows.astype(np.float32) @ (vectors - centre.astype(np.float32))
         return np.asarray(combined + np.outer(rows.sum(axis=1), centre), np.float32)
 
+    @one_blas_thread()
     def _read(self, specimens: Specimens) -> tuple[Floats, Floats, Floats]:
         check_is_fitted(self)
         matrices = self.alignment_.poses(specimens, self.workers)

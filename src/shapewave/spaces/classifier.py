@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from shapewave.arrays import Array, Floats, Ints
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
+from shapewave.kernels.blas import one_blas_thread
 from shapewave.spaces.basis import FINE
 from shapewave.spaces.pca import ShapePCA
 from shapewave.spaces.portraits import Portraits
@@ -92,6 +93,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         return space.fit(self.specimens_[self.members_ == number])
 
+    @one_blas_thread()
     def _fit_ridge(self) -> None:
         portraits, rows = Portraits.of(self.specimens_, self.workers), self._anchor_rows()
         self.anchors_, self._anchors = rows, portraits[rows]
@@ -115,6 +117,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         share = max(most // count, 1) if len(self.members_) > most else most
         return np.concatenate([rows[self.specimens_[rows].assorted(share)] for rows in groups])
 
+    @one_blas_thread()
     def _scores(self, shapes: Shapes) -> Floats:
         check_is_fitted(self)
         specimens = as_specimens(shapes, self.workers).matching(self.specimens_.dim)

@@ -44,7 +44,7 @@ def _cheaper_lattice(waves: list[Wave]) -> Lattice | None:
     step, widest = lattice_step(2 * bandwidth(atoms), DEPTH), max(reach(each, DEPTH) for each in atoms)
     points = np.vstack([wave.shape.points for wave in waves])
     total, extent = len(points), np.ptp(bounds(points), axis=0).max() + widest
-    by_pairs = (PAIR_COST * count**2 + TERM_COST * total**2 * (widest / extent) ** (dim - 1)) / 2
+    by_pairs = (PAIR_COST * count**2 + TERM_COST * total**2 * min(1, 3 * widest / extent) ** (dim - 1)) / 2
     sampling = total * (2 * widest / step) ** dim
     if sampling > by_pairs:
         return None

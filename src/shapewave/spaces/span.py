@@ -23,7 +23,7 @@ CALIBRATIONS = 4
 DEPTH = 8.0
 SIDE = {2: 8, 3: 6}
 BLOCK = {2: 64, 3: 4}
-MOST_ATOMS = 20_000  # of a combination, before it is condensed
+MOST_ATOMS = 20_000  # of a combination at σ = 0.1, before it is condensed; wider atoms cost more each
 CELL = 0.4  # of σ, and of a unit normal
 
 
@@ -52,7 +52,7 @@ class Span:
         used = self.specimens.weights > 0
         shape = Shape(self.specimens.points[used], self.specimens.normals[used])
         amplitudes = amplitudes[used]
-        if len(shape) > MOST_ATOMS:
+        if len(self) > 1 and len(shape) * (self.sigma / 0.1) ** 2 > MOST_ATOMS:
             shape, amplitudes = _condensed(shape.points, self.specimens.normals[used], amplitudes, self.sigma)
         return Wave(shape, tau=self.sigma**2, lam=self.sigma, amplitudes=amplitudes, workers=1)
 

@@ -7,11 +7,13 @@ from shapewave.arrays import Floats, Ints, dots, lengths
 from shapewave.geometry.rotations import from_quaternions, plane_rotations, spread_rotations
 from shapewave.kernels.turning import overlaps_and_torques
 from shapewave.spaces.specimens import Specimens
+from shapewave.wave import sums
 
 Spectra = NDArray[np.complex64]
 
 SIGMA, LAM = 0.3, 0.15
 RINGS, RING_STEP, ANGLES = 20, 0.18, 64
+LEAST = -15.0  # the log size of the smallest term, where the weights add up to 1
 # In 3D: atoms, σ, steps of ascent, and how many starts go on to the next stage.
 STAGES = ((48, 0.5, 0, 12), (96, 0.4, 4, 2), (256, SIGMA, 6, 1))
 LONGEST_STEP = 0.4  # radians
@@ -40,8 +42,11 @@ def polar_spectra(specimens: Specimens) -> Spectra:
     """Each 2D wave on rings about the origin, by frequency in the angle: (m, ANGLES, RINGS), of norm 1."""
     radii = RING_STEP * (np.arange(RINGS) + 0.5)
     directions = plane_rotations(2 * np.pi * np.arange(ANGLES) / ANGLES)[..., 0]
-    places = directions[:, None] * radii[:, None]
-    values = [specimens.wave(row, SIGMA, LAM)(places, workers=1) for row in range(len(specimens))]
+    places = (directions[:, None] * radii[:, None]).reshape(-1, 2)
+    values = np.empty((len(specimens), ANGLES, RINGS), np.complex128)
+    for row, out in enumerate(values):
+        found = sums.at_points(specimens.wave(row, SIGMA, LAM).atoms, places, least=LEAST, workers=1)
+        out.flat = found.value * np.exp(found.shift)
     spectra = np.fft.fft(values * np.sqrt(radii), axis=1)
     return np.asarray(spectra / np.linalg.norm(spectra, axis=(1, 2), keepdims=True), np.complex64)
 
