@@ -26,9 +26,7 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
 
 def as_positive(value: ArrayLike, what: str) -> Floats:
     array = as_floats(value, what)
-    if not (
-        np.isfinite(array) & (array >= np.finfo(np.float64).tiny)
-    ).all():  # smaller ones have no reciprocal
+    if not (np.isfinite(array) & (array >= np.finfo(float).tiny)).all():  # under that, 1 / x overflows
         raise InputError(f"{what} must be positive and finite")
     return array
 

@@ -29,7 +29,7 @@ def grid_axes(shape: Shape, cells: int | None, plane: str | None) -> dict[str, F
     low, high = shape.points.min(axis=0) - MARGIN * size, shape.points.max(axis=0) + MARGIN * size
     middles = dict(zip("xyz", (low + high) / 2, strict=False))
     fixed = _parse_plane(plane, middles) if plane else {}
-    step = (high - low).max() / ((cells or USUAL_CELLS[shape.dim - len(fixed)]) - 1)
+    step = (high - low).max() / (min(cells or USUAL_CELLS[shape.dim - len(fixed)], MAX_CELLS) - 1)
     counts = {
         axis: 1 if axis in fixed else max(2, round(extent / step) + 1)
         for axis, extent in zip(middles, high - low, strict=True)

@@ -12,6 +12,7 @@ import click
 from shapewave.cli.messages import Reporter, one_line
 from shapewave.errors import InputError, RepairWarning
 from shapewave.io.extras import optional
+from shapewave.kernels.jobs import allowing_processes
 from shapewave.kernels.settings import using
 
 CONNECTING_SECONDS = 10
@@ -40,15 +41,16 @@ class Verb(click.Command):
         logging.getLogger("shapewave").disabled = report.quiet
         with warnings.catch_warnings(action="always", category=RepairWarning), settings, _reporting(report):
             warnings.showwarning = lambda message, *_, **__: report.warning(message)
-            with _on_cluster(ctx):
+            with _back_end(ctx):
                 super().invoke(ctx)
             report.fail_if_errors()
 
 
 @contextmanager
-def _on_cluster(ctx: click.Context) -> Iterator[None]:
+def _back_end(ctx: click.Context) -> Iterator[None]:
     if (address := ctx.params.pop("scheduler")) is None:
-        yield
+        with allowing_processes():
+            yield
         return
     import joblib
 

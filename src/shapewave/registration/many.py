@@ -1,6 +1,7 @@
 """Many overlapping scans in one frame, with the loops closed."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import combinations, permutations
 
 import numpy as np
@@ -10,6 +11,7 @@ from shapewave.arrays import Floats
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
+from shapewave.kernels.jobs import spread
 from shapewave.kernels.threads import each
 from shapewave.registration.linear import Pair
 from shapewave.registration.models import directions, projected
@@ -36,14 +38,7 @@ def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = No
     ordered = list(permutations(range(len(sides)), 2))
     each(lambda side: side.sketch(cell), sides, workers, "sketching")
     pairs = {(i, j): Pair(sides[i], sides[j], cell, cell) for i, j in ordered}
-
-    def link(ends: tuple[int, int]) -> tuple[float, tuple[int, int], Affine]:
-        pair = pairs[ends]
-        found = search(*pair.sketches, "rigid", mirror=False, workers=1)[0][0]
-        pose = polished(pair.source.sample(SAMPLE), pair.surface, pair.affine(found, "rigid"), "rigid")[0]
-        return pair.strength(pose), ends, pose
-
-    links = each(link, list(combinations(range(len(sides)), 2)), workers, "matching scans")
+    links = spread(partial(_link, pairs), list(combinations(range(len(sides)), 2)), workers, "matching scans")
     poses = _spanning_poses(len(sides), links)
     anchor = min(poses)
     overlapping = [
@@ -81,6 +76,14 @@ def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = No
             )
         )
     return fits
+
+
+def _link(pairs: dict[tuple[int, int], Pair], ends: tuple[int, int]) -> tuple[float, tuple[int, int], Affine]:
+    """How surely two scans meet, and in what pose. A cluster's worker gets all the scans once, not two a task."""
+    pair = pairs[ends]
+    found = search(*pair.sketches, "rigid", mirror=False, workers=1)[0][0]
+    pose = polished(pair.source.sample(SAMPLE), pair.surface, pair.affine(found, "rigid"), "rigid")[0]
+    return pair.strength(pose), ends, pose
 
 
 def _spanning_poses(count: int, links: list[tuple[float, tuple[int, int], Affine]]) -> dict[int, Affine]:
