@@ -73,6 +73,12 @@ def test_a_scene_has_its_transforms_applied():
     assert_pyramid(as_shape(scene), UTM)
 
 
+def test_transforms_take_foreign_objects():
+    assert_pyramid(sw.Affine.from_parts(np.eye(3), UTM)(trimesh.Trimesh(PYRAMID, TRIANGLES)), UTM)
+    circle = sw.Affine.from_parts(2 * np.eye(2))(shapely.Point(0, 0).buffer(1))
+    assert np.allclose(circle.points, 2 * circle.normals, atol=0.15)
+
+
 def test_public_functions_take_foreign_objects():
     assert sw.Wave(shapely.Point(0, 0).buffer(1)).shape.normals is not None
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import overload
+from typing import cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, as_floats, frozen, lengths, unit
 from shapewave.errors import InputError
+from shapewave.geometry.foreign import from_foreign
 from shapewave.geometry.shape import Shape
 
 NEWTON_STEPS = 60
@@ -36,24 +37,26 @@ class Transform(ABC):
     @overload
     def __call__(self, item: ArrayLike) -> Floats: ...
     def __call__(self, item: Shape | ArrayLike) -> Shape | Floats:
-        """Move points (..., d), or a Shape with its normals and attributes."""
-        points = item.points if isinstance(item, Shape) else as_floats(item, "points")
+        """Move points (..., d), or a Shape with its normals and attributes.
+
+        A shapely, trimesh or Open3D object is converted to a Shape first.
+        """
+        shape = item if isinstance(item, Shape) else from_foreign(item)
+        points = as_floats(cast(ArrayLike, item), "points") if shape is None else shape.points
         if points.shape[-1:] != (self.dim,):
             raise InputError(f"a {self.dim}D transform cannot move points of shape {points.shape}")
         flat = points.reshape(-1, self.dim)
         finite = np.isfinite(lengths(flat))
         moved = np.full(flat.shape, np.nan)
         moved[finite] = self.apply(flat[finite])
-        if not isinstance(item, Shape):
+        if shape is None:
             return moved.reshape(points.shape)
         normals = None
-        if item.normals is not None:
-            normals = np.full(flat.shape, np.nan)
-            normals[finite] = np.linalg.solve(self.jacobian(flat[finite]).mT, item.normals[finite, :, None])[
-                ..., 0
-            ]
+        if shape.normals is not None:
+            normals, transposes = np.full(flat.shape, np.nan), self.jacobian(flat[finite]).mT
+            normals[finite] = np.linalg.solve(transposes, shape.normals[finite, :, None])[..., 0]
             normals = unit(normals)
-        return item.replace(points=moved, normals=normals, frame=None)
+        return shape.replace(points=moved, normals=normals, frame=None)
 
     def __matmul__(self, first: Transform) -> Transform:
         """`(a @ b)(x)` is `a(b(x))`."""
