@@ -190,6 +190,11 @@ def test_many_scans_come_into_the_first_frame_and_a_misfit_is_named():
         assert error(fit, turns[0] @ turn.inverse()) < 0.01
 
 
+def test_a_ragged_init_is_refused():
+    with pytest.raises(sw.InputError, match="init must be an array"):
+        sw.register(np.eye(3, 2), np.eye(3, 2), init=[[1, 0, 0], [0, 1]])
+
+
 def test_saved_transforms_open_again(tmp_path):
     transform = random_map(np.random.default_rng(0), 3, "affine")
     sw.save(tmp_path / "t.npz", transform)

@@ -23,3 +23,20 @@ def spread_rotations(reach: int) -> Floats:
     quaternions = np.indices([2 * reach + 1] * 4).reshape(4, -1).T - reach
     wanted = (np.abs(quaternions).max(axis=1) == reach) & (quaternions @ [343, 49, 7, 1] > 0)
     return from_quaternions(quaternions[wanted].astype(np.float64))
+
+
+def even_turns(count: int) -> Floats:
+    """(count, 2, 2): the circle in equal steps."""
+    return plane_rotations(np.arange(count) * np.pi / (count / 2))
+
+
+def icosahedral_rotations() -> Floats:
+    """The icosahedron's 60, for when each start is dear."""
+    from scipy.spatial.transform import Rotation
+
+    return np.asarray(Rotation.create_group("I").as_matrix())
+
+
+def with_mirror_images(rotations: Floats) -> Floats:
+    """The rotations (n, d, d), and then each after a flip of the last axis."""
+    return np.concatenate([rotations, rotations * np.append(np.ones(rotations.shape[-1] - 1), -1)])

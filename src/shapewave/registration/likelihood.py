@@ -13,7 +13,7 @@ import numpy as np
 from shapewave.arrays import Floats, bounds
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
-from shapewave.registration.models import directions, projected
+from shapewave.registration.models import directions, projected, rates_along
 from shapewave.wave import sums
 from shapewave.wave.wave import Wave
 
@@ -63,10 +63,7 @@ class Likelihood:
     def scores(self, pose: Affine, ways: Floats, chances: Floats, slopes: Floats) -> Floats:
         """Each point's derivatives (n, k + d) of its term of L, along `ways` and then the shift."""
         volume = np.einsum("ij,kji->k", np.linalg.inv(pose.linear), ways)
-        linear = (slopes[:, :, None] * self.points[:, None]).reshape(len(slopes), -1) @ ways.reshape(
-            len(ways), -1
-        ).T
-        return chances[:, None] * np.hstack([linear + volume, slopes])
+        return chances[:, None] * np.hstack([rates_along(ways, self.points, slopes) + volume, slopes])
 
     def maximised(self, pose: Affine, outliers: float, model: str) -> Likely:
         """Newton steps, with the scores' outer product for the curvature, and a step length that adapts."""
@@ -84,10 +81,8 @@ class Likelihood:
                 break
             step *= min(rate, 0.3 / (np.abs(step[: len(ways)]).max() + 1e-300))
             linear = projected(pose.linear + np.tensordot(step[: len(ways)], ways, 1), model)
-            trial, share = (
-                Affine.from_parts(linear, pose.shift + step[len(ways) :]),
-                float(np.clip(1 - chances.mean(), 1e-3, 0.9)),
-            )
+            trial = Affine.from_parts(linear, pose.shift + step[len(ways) :])
+            share = float(np.clip(1 - chances.mean(), 1e-3, 0.9))
             found = self.terms(trial, share)
             gain = found[0] - value
             rate *= 1.5 if gain > 0.7 * rate * promised else 1 if gain > 0.3 * rate * promised else 0.4

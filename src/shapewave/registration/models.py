@@ -34,3 +34,8 @@ def directions(linear: Floats, model: str) -> Floats:
         scales = lengths(linear)[:, None]
         return np.concatenate([scales * (turns @ (linear / scales)), axes[:, :, None] * linear])
     return turns @ linear if model == "rigid" else np.concatenate([turns @ linear, linear[None]])
+
+
+def rates_along(ways: Floats, points: Floats, gradients: Floats) -> Floats:
+    """How fast (n, k) a function changes at each point's image along each way, given its gradients there."""
+    return (gradients[:, :, None] * points[:, None]).reshape(len(points), -1) @ ways.reshape(len(ways), -1).T

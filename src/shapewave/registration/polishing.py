@@ -7,7 +7,7 @@ import numpy as np
 from shapewave.arrays import Bools, Floats, dots, lengths
 from shapewave.geometry.neighbours import nearest
 from shapewave.geometry.transform import Affine
-from shapewave.registration.models import directions, projected
+from shapewave.registration.models import directions, projected, rates_along
 from shapewave.registration.scans import Scan, Sketch
 
 STEPS = 12
@@ -29,10 +29,9 @@ class Surface:
 
     def match(self, points: Floats) -> Matches:
         scan, sketch = self.scan, self.sketch
-        feet = scan.points[nearest(scan.tree, points, 1, workers=scan.workers)[0][:, 0]]
-        normals = sketch.normals[
-            sketch.tree.order[nearest(sketch.tree, feet, 1, workers=scan.workers)[0][:, 0]], : scan.dim
-        ]
+        feet = scan.nearest_to(points)
+        rows = sketch.tree.order[nearest(sketch.tree, feet, 1, workers=scan.workers)[0][:, 0]]
+        normals = sketch.normals[rows, : scan.dim]
         heights = dots(points - feet, normals)
         aside = lengths(points - feet - heights[:, None] * normals)
         return Matches(
@@ -70,10 +69,7 @@ def polished(points: Floats, surface: Surface, pose: Affine, model: str) -> tupl
         matches = surface.match(pose.apply(points))
         weights, spread = robust_weights(matches, 1e-9 * size)
         ways = directions(pose.linear, model)
-        rows = (matches.normals[:, :, None] * points[:, None]).reshape(len(points), -1) @ ways.reshape(
-            len(ways), -1
-        ).T
-        rows = np.hstack([rows / size, matches.normals])
+        rows = np.hstack([rates_along(ways, points, matches.normals) / size, matches.normals])
         step = damped_solve((rows.T * weights) @ rows, -rows.T @ (weights * matches.heights))
         if np.abs(step).max() > 0.3 * size:
             return pose, np.inf

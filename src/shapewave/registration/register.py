@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Ints
+from shapewave.arrays import Ints, as_floats
 from shapewave.errors import InputError
 from shapewave.geometry.parts import MAX_COORDINATE
 from shapewave.geometry.shape import Shape, as_shape
@@ -35,11 +35,11 @@ def register(
         raise InputError(f"the model must be one of {', '.join(LINEAR_MODELS)} and deformable, not {model!r}")
     source, target = checked([source, target])
     if init is not None and not isinstance(init, Transform):
-        init = Affine(np.asarray(init))
+        init = Affine(as_floats(init, "init"))
     if init is not None and init.dim != source.dim:
         raise InputError(f"the shapes are {source.dim}D, but init is {init.dim}D")
     if model == "deformable":
-        from shapewave.registration.deformable import register_deformable
+        from shapewave.registration.deformable.fitting import register_deformable
 
         pairs = None if matches is None else _checked_matches(matches, source, target)
         return register_deformable(source, target, init=init, mirror=mirror, matches=pairs, workers=workers)

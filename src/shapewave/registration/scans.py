@@ -96,6 +96,11 @@ class Scan:
     def sample(self, count: int) -> Floats:
         return self.points[:: 1 + (len(self.points) - 1) // count]
 
+    def nearest_to(self, places: Floats) -> Floats:
+        """The scan's nearest point to each of the places (..., d)."""
+        rows = nearest(self.tree, places.reshape(-1, self.dim), 1, workers=self.workers)[0]
+        return self.points[rows.reshape(places.shape[:-1])]
+
     def _usual_cell(self) -> float:
         """The cell at which the sketch has its usual number of points, unless the points are further apart."""
         cell, points = self.size / 8, self.sample(16_000)
@@ -136,8 +141,7 @@ class Scan:
 
 def _cells(points: Floats, cell: float) -> tuple[Ints, Ints]:
     """A row in each occupied cell, and each row's cell."""
-    keys = np.floor(points / cell).clip(-(2**20), 2**20 - 1).astype(np.int64) @ (2**21) ** np.arange(
-        points.shape[1]
-    )
+    indices = np.floor(points / cell).clip(-(2**20), 2**20 - 1).astype(np.int64)
+    keys = indices @ (2**21) ** np.arange(points.shape[1])
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     return firsts, groups

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Bools, Floats, lengths
-from shapewave.geometry.rotations import plane_rotations, spread_rotations
+from shapewave.geometry.rotations import even_turns, spread_rotations, with_mirror_images
 from shapewave.kernels.poses import AFFINE, RIGID, SIMILARITY, refine_poses
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.voting import PEAKS, TURNS, vote
@@ -15,6 +15,7 @@ from shapewave.registration.scans import Sketch
 
 FREEDOM = {"rigid": RIGID, "similarity": SIMILARITY, "anisotropic": AFFINE, "affine": AFFINE}
 VOTERS = {2: 40, 3: 200}
+ANGLES = 72
 FINALISTS = 20
 PENALTY = 0.5  # on the area that passes near the target without lying on it
 AHEAD_PENALTY = 2.0
@@ -139,10 +140,8 @@ def _starts(
         for scale in [1.0] if model == "rigid" else ratio * SCALES:
             voters = VOTERS[source.dim] // (1 if model == "rigid" or source.dim == 2 else 5)
             hands = (1, -1) if mirror else (1,)
-            yield (
-                sketch,
-                np.concatenate([_by_votes(sketch, target, scale, hand, voters, workers) for hand in hands]),
-            )
+            votes = [_by_votes(sketch, target, scale, hand, voters, workers) for hand in hands]
+            yield sketch, np.concatenate(votes)
             if FREEDOM[model] == AFFINE:
                 break
 
@@ -156,17 +155,13 @@ def by_moments(source: Sketch, target: Sketch, model: str, mirror: bool) -> Floa
         spreads = np.sqrt(variances.clip(1e-6 * variances[-1]))
         scales = {"rigid": 1.0, "similarity": np.linalg.norm(spreads)}.get(model, spreads)
         frames.append(axes * np.append(np.ones(dim - 1), np.linalg.det(axes)) * scales)
-    turns = _turns(dim, many=model != "rigid")
+    turns = even_turns(ANGLES) if dim == 2 else spread_rotations(1 if model == "rigid" else 3)
     if mirror:
-        turns = np.concatenate([turns, turns * np.append(np.ones(dim - 1), -1)])
+        turns = with_mirror_images(turns)
     poses = np.tile(np.eye(3, 4), (len(turns), 1, 1))
     poses[:, :dim, :dim] = frames[1] @ turns @ np.linalg.inv(frames[0])
     poses[:, :, 3] = target.points.mean(axis=0) - poses[:, :, :3] @ source.points.mean(axis=0)
     return poses
-
-
-def _turns(dim: int, many: bool) -> Floats:
-    return plane_rotations(np.arange(72) * np.pi / 36) if dim == 2 else spread_rotations(3 if many else 1)
 
 
 def _by_votes(

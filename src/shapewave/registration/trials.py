@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapewave.arrays import Floats, lengths
+from shapewave.geometry.rotations import plane_rotations
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.registration.register import register
@@ -31,7 +32,7 @@ def trial_errors(
 ) -> tuple[Floats, Registration]:
     """Add noise to points of a 2D template, turn and scale them at random, and register them back."""
     angle, scales = rng.uniform(0, 2 * np.pi), rng.uniform(0.5, 2, 2)
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn = plane_rotations(np.array(angle))
     source = Affine.from_parts(scales[:, None] * turn).inverse()(rng.permutation(rng.normal(points, noise)))
     fit = register(source, template, model="anisotropic")
     linear = fit.transform.jacobian(source[:1])[0]

@@ -5,7 +5,7 @@ This serves where normals mislead: under heavy noise, on curves in space, and on
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, dots, lengths
+from shapewave.arrays import Floats, dots, lengths
 from shapewave.geometry.cloud import Cloud
 from shapewave.geometry.neighbours import nearest
 from shapewave.geometry.transform import Affine
@@ -25,8 +25,8 @@ def best_starts(source: Scan, target: Scan, poses: Floats, model: str) -> list[A
     linear, shifts = poses[:, :dim, :dim], poses[:, None, :dim, 3]
     there = source.sample(PROBES[dim]) @ linear.mT + shifts
     back = target.sample(PROBES[dim]) - shifts
-    originals = source.points[_nearest_rows(source, back @ np.linalg.inv(linear).mT)]
-    gaps = there - target.points[_nearest_rows(target, there)], back - originals @ linear.mT
+    originals = source.nearest_to(back @ np.linalg.inv(linear).mT)
+    gaps = there - target.nearest_to(there), back - originals @ linear.mT
     costs = sum(np.minimum(lengths(gap), TRUNCATION * target.size).mean(axis=1) for gap in gaps)
     starts: list[Affine] = []
     for _ in range(STARTS):
@@ -36,16 +36,10 @@ def best_starts(source: Scan, target: Scan, poses: Floats, model: str) -> list[A
     return starts
 
 
-def _nearest_rows(scan: Scan, points: Floats) -> Array:
-    return nearest(scan.tree, points.reshape(-1, scan.dim), 1, workers=scan.workers)[0].reshape(
-        points.shape[:-1]
-    )
-
-
 def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
     """Whether each shape covers the other, and what is left between them has no pattern."""
     moved = pose.apply(source.sample(3000))
-    feet = target.points[_nearest_rows(target, moved)]
+    feet = target.nearest_to(moved)
     back = nearest(build_tree(moved, workers=1), target.sample(1000), 1, workers=source.workers)[1]
     residuals = moved - feet
     typical = float(np.median(lengths(residuals)))

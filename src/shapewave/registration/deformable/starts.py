@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from shapewave.arrays import Floats, lengths
+from shapewave.geometry.rotations import even_turns, icosahedral_rotations, with_mirror_images
 
 ANGLES = 12
 FAR = 4.0  # median radii, past which a point does not count towards the spread
@@ -90,13 +90,9 @@ def in_place(source: Spread, target: Spread) -> list[tuple[Floats, Schedule]]:
 def from_any_pose(source: Spread, target: Spread, *, mirror: bool) -> list[tuple[Floats, Schedule]]:
     """Starts at turns that cover all rotations, and a few more about the turn that the source came in."""
     dim = len(source.centre)
-    if dim == 2:
-        vectors = np.outer(np.arange(ANGLES), [0, 0, 2 * np.pi / ANGLES])
-        turns = Rotation.from_rotvec(vectors).as_matrix()[:, :2, :2]
-    else:
-        turns = Rotation.create_group("I").as_matrix()  # the icosahedron's 60
+    turns = even_turns(ANGLES) if dim == 2 else icosahedral_rotations()
     if mirror:
-        turns = np.vstack([turns, turns * np.append(-1, np.ones(dim - 1))])
+        turns = with_mirror_images(turns)
     turned = [
         (np.vstack([np.zeros(dim), scale * matrix]), schedule)
         for matrix in source.axes @ turns @ target.axes.T

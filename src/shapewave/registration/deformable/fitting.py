@@ -9,11 +9,11 @@ from shapewave.geometry.transform import Affine, Transform
 from shapewave.geometry.warp import Warp
 from shapewave.kernels.blas import one_blas_thread
 from shapewave.kernels.tree import build_tree
+from shapewave.registration.deformable.polishing import MOST_POINTS, polish
+from shapewave.registration.deformable.search import SETTLING_POINTS, Fits, Pair, search
+from shapewave.registration.deformable.space import WarpSpace, thinned
+from shapewave.registration.deformable.starts import Spread, distinct, from_any_pose, in_place
 from shapewave.registration.result import Registration
-from shapewave.registration.warp_polish import MOST_POINTS, polish
-from shapewave.registration.warp_search import SETTLING_POINTS, Fits, Pair, search
-from shapewave.registration.warp_space import WarpSpace, thinned
-from shapewave.registration.warp_starts import Spread, distinct, from_any_pose, in_place
 
 PADDING = 0.3  # spreads around the clutter's box, which a flat target would leave with no volume
 BLUR = 20  # neighbours

@@ -42,7 +42,7 @@ class Step(NamedTuple):
     amplitudes: Floats  # (b, bands) that the data suggest
     freedom: Floats  # (b,) how many numbers the data determine
     log_prior: (
-        Floats  # (b,) with the known matches and Laplace's factor: add the log likelihood for the evidence
+        Floats  # (b,) with the known matches and Laplace's factor; the log likelihood makes it evidence
     )
 
 

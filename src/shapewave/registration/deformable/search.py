@@ -15,8 +15,8 @@ from shapewave.arrays import Array, Bools, Floats
 from shapewave.kernels.matching import match_softly
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import in_3d
-from shapewave.registration.warp_space import AMPLITUDES, WarpSpace, thinned
-from shapewave.registration.warp_starts import RESTARTS, Schedule
+from shapewave.registration.deformable.space import AMPLITUDES, WarpSpace, thinned
+from shapewave.registration.deformable.starts import RESTARTS, Schedule
 
 SEARCH_POINTS = {2: 128, 3: 200}
 SETTLING_POINTS = 500

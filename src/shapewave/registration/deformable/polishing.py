@@ -12,8 +12,8 @@ from shapewave.arrays import Array, Floats, dots
 from shapewave.geometry.neighbours import nearest, typical_spacing
 from shapewave.kernels.threads import in_chunks
 from shapewave.kernels.tree import build_tree
-from shapewave.registration.warp_search import LEAST_NOISE, SETTLING_POINTS, Fits, Pair, settle
-from shapewave.registration.warp_space import WarpSpace, thinned
+from shapewave.registration.deformable.search import LEAST_NOISE, SETTLING_POINTS, Fits, Pair, settle
+from shapewave.registration.deformable.space import WarpSpace, thinned
 
 FEWEST_POINTS, MOST_POINTS = 200, 12_000
 LEVELS = {2: ((1_500, 120), (MOST_POINTS, 16)), 3: ((1_500, 30), (MOST_POINTS, 8))}  # points, and most steps
