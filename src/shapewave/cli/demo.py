@@ -28,10 +28,10 @@ def demo(output: Path) -> None:
     """Reconstruct some built-in shapes, and draw the paper's three figures."""
     from shapewave import examples
     from shapewave.io.atomic import replacing
-    from shapewave.pictures.figure_one import figure_one
-    from shapewave.pictures.figure_three import figure_three
     from shapewave.pictures.figures import save_png
-    from shapewave.pictures.registration import figure_two
+    from shapewave.pictures.paper.figure_one import figure_one
+    from shapewave.pictures.paper.figure_three import figure_three
+    from shapewave.pictures.paper.figure_two import figure_two
 
     output.mkdir(parents=True, exist_ok=True)
     gear = sw.Shape.from_mask(examples.gear_mask()).replace(name="gear")

@@ -4,7 +4,6 @@ from typing import Any, BinaryIO
 
 from matplotlib.figure import Figure
 
-from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.camera import camera
 from shapewave.pictures.layers import Drawable, layer_of
@@ -18,15 +17,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     ".svg": {"metadata": {"Date": None}},
     ".pdf": {"metadata": {"CreationDate": None}},
 }
-PICTURES = frozenset(_OPTIONS)
 
 
 def save_picture(
     file: BinaryIO, extension: str, item: object, *, over: Shape | None = None, title: str = ""
 ) -> None:
-    """Whatever `plot` draws, in one of the `PICTURES` formats. `over` is the input that `item` came from."""
-    if extension.lower() not in PICTURES:
-        raise InputError(f"a picture is one of {', '.join(sorted(PICTURES))}, not {extension!r}")
+    """Whatever `plot` draws, as PNG, SVG or PDF. `over` is the input that `item` came from."""
     save_figure(file, extension.lower(), figure_of(item, over=over, title=title))
 
 

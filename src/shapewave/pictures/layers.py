@@ -32,11 +32,9 @@ class Layer(NamedTuple):
     def colors(self, rows: Array, default: ColorType) -> Floats:
         """Red, green and blue from 0 to 1: for each of the rows, or (3,) for all."""
         own = rgb_of(self.item.attributes) if self.color is None else None
-        return (
-            np.array(to_rgb(default if self.color is None else self.color))
-            if own is None
-            else own[rows] / 255
-        )
+        if own is None:
+            return np.array(to_rgb(default if self.color is None else self.color))
+        return own[rows] / 255
 
 
 def layer_of(item: Drawable, color: ColorType | None = None) -> Layer:

@@ -65,7 +65,7 @@ def plot(
     elif are_fits(items):
         draw_scene(ax, fit_layers(items, before=before), normals=bool(normals), view=view, up=up)
     else:
-        drawn = [as_drawable(one) for one in items]
+        drawn = [_as_drawable(one) for one in items]
         names = [getattr(one, "name", None) for one in drawn]
         colors, legend = _colors(drawn, names, labels, grid) if color is None else ([color] * len(drawn), {})
         layers = [layer_of(*pair) for pair in zip(drawn, colors, strict=True)]
@@ -92,7 +92,7 @@ def are_fits(items: Sequence[object]) -> bool:
     return all(isinstance(item, Registration) for item in items)
 
 
-def as_drawable(item: Any) -> Drawable:
+def _as_drawable(item: Any) -> Drawable:
     if isinstance(item, Wave | SignedDistance | Registration):
         raise InputError(f"a {type(item).__name__} cannot be drawn in a list with other things")
     return item if isinstance(item, Curves | Mesh) else as_shape(item)
@@ -108,6 +108,5 @@ def _colors(
     if grid or len(drawn) == 1 or points_and_curves:
         return [None] * len(drawn), {}
     colors = palette(len(drawn))
-    return colors, dict(zip(map(str, names), colors, strict=True)) if len({*names} - {None}) == len(
-        names
-    ) else {}
+    distinct = len({*names} - {None}) == len(names)
+    return colors, dict(zip(map(str, names), colors, strict=True)) if distinct else {}

@@ -1,18 +1,15 @@
-"""A registration before and after, and the paper's Fig. 2."""
+"""A registration before and after."""
 
 from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from shapewave.geometry.shape import Shape
 from shapewave.pictures.camera import camera
 from shapewave.pictures.layers import Layer, layer_of
 from shapewave.pictures.scene import draw_scene
 from shapewave.pictures.style import ACCENT, INK, STONE, new_figure, palette
 from shapewave.registration.result import Registration
-from shapewave.registration.trials import NOISE_LEVELS, PAPER, standardised, trial_errors
 
 
 def fit_layers(fits: Sequence[Registration], *, before: bool = False) -> list[Layer]:
@@ -40,22 +37,4 @@ def draw_before_and_after(axes: Sequence[Axes], fits: Sequence[Registration]) ->
 def registration_figure(fits: Sequence[Registration], width: float = 10) -> Figure:
     figure = new_figure(width, width / 2)
     draw_before_and_after(list(figure.subplots(1, 2)), fits)
-    return figure
-
-
-def figure_two(outline: Shape, *, trials: int) -> Figure:
-    """One noisy alignment, over a table of RMS errors beside the paper's."""
-    template, rng, cells = standardised(outline)[0], np.random.default_rng(0), []
-    for noise, theirs in zip(NOISE_LEVELS, PAPER, strict=True):
-        results = [trial_errors(template, template.points, noise, rng) for _ in range(trials)]
-        ours = np.sqrt(np.mean([errors**2 for errors, _ in results], axis=0))
-        cells.append([f"{noise:g}", *(f"{a:.3f}  ({b:.3f})" for a, b in zip(ours, theirs, strict=True))])
-    figure = new_figure(10, 7)
-    axes = figure.subplot_mosaic("ab;cc", height_ratios=[3, 1])
-    draw_before_and_after([axes["a"], axes["b"]], [results[0][1]])
-    axes["c"].set_axis_off()
-    axes["c"].set_title(f"RMS error over {trials} trials a level (the paper's in brackets)")
-    axes["c"].table(
-        cells, colLabels=["noise", "angle, rad", "scale 1", "scale 2"], loc="center", cellLoc="center"
-    )
     return figure

@@ -1,0 +1,1 @@
+"""The three figures of Corring and Rangarajan, as the demo draws them."""
