@@ -12,7 +12,6 @@ import click
 from shapewave.cli.messages import Reporter, one_line
 from shapewave.errors import InputError, RepairWarning
 from shapewave.io.extras import optional
-from shapewave.kernels.jobs import allowing_processes
 from shapewave.kernels.settings import using
 
 CONNECTING_SECONDS = 10
@@ -49,6 +48,8 @@ class Verb(click.Command):
 @contextmanager
 def _back_end(ctx: click.Context) -> Iterator[None]:
     if (address := ctx.params.pop("scheduler")) is None:
+        from shapewave.kernels.jobs import allowing_processes
+
         with allowing_processes():
             yield
         return
