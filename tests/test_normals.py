@@ -191,3 +191,14 @@ def test_a_surface_scanned_along_lines(ratio):
         mesh = sw.reconstruct(points)
     assert topology(mesh) == (1, 2, 0)
     assert mesh.volume == pytest.approx(4 / 3 * np.pi, rel=0.01)
+
+
+def test_scans_that_overlap_a_little_apart_are_one_surface():
+    rng, scans = np.random.default_rng(0), []
+    u, v = (axis.ravel() for axis in np.meshgrid(*[np.arange(-1, 1, 0.04)] * 2))
+    u, v = u[u * u + v * v < 0.8], v[u * u + v * v < 0.8]
+    for _ in range(7):
+        seen = np.column_stack([u, v, np.sqrt(1 - u * u - v * v)]) @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
+        scans.append(seen * (1 + rng.normal(0, 0.003, (len(u), 1))) + rng.normal(0, 0.015, 3))
+    points = np.vstack(scans)
+    assert np.mean((sw.estimate_normals(points).normals * points).sum(axis=1) < 0) < 0.01

@@ -7,9 +7,8 @@ from scipy.stats import special_ortho_group
 
 import shapewave as sw
 from shapewave import examples
-from shapewave.arrays import unit
+from shapewave.arrays import in_3d, unit
 from shapewave.kernels.chords import LONGEST, SHORTEST, count_chords
-from shapewave.kernels.tree import in_3d
 
 
 def moved(shape, linear, shift=0.0):

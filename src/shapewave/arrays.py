@@ -58,6 +58,13 @@ def frozen(values: ArrayLike) -> Array:
     return array
 
 
+def in_3d(vectors: Floats) -> Floats:
+    """A fresh (n, 3) copy of (n, 2) or (n, 3) vectors: the one array type that kernels are compiled for."""
+    padded = np.zeros((len(vectors), 3))
+    padded[:, : vectors.shape[1]] = vectors
+    return padded
+
+
 def dots(a: Floats, b: Floats) -> Floats:
     """Dot products along the last axis."""
     result: Floats = np.einsum("...i,...i->...", a, b)

@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, bounds, distinct
+from shapewave.arrays import Array, Floats, Ints, bounds, distinct, in_3d
 from shapewave.errors import InputError
 from shapewave.kernels.octree import (
     CHILD,
@@ -17,7 +17,6 @@ from shapewave.kernels.octree import (
     sample_positions,
 )
 from shapewave.kernels.threads import in_chunks
-from shapewave.kernels.tree import in_3d
 
 MAX_CELLS = 1 << 30
 MAX_LEVEL = 40

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, Ints
+from shapewave.arrays import Array, Bools, Floats, Ints, in_3d
 from shapewave.geometry.neighbours import nearest
 from shapewave.kernels.pairs import mean_of_others, survey
 from shapewave.kernels.threads import in_chunks
-from shapewave.kernels.tree import Tree, build_tree, in_3d
+from shapewave.kernels.tree import Tree, build_tree
 
 NEIGHBOURS = {2: 9, 3: 17}  # with the point itself
 JUMP = 4.0  # in distance from one neighbour to the next: what lies beyond is another object

@@ -6,13 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints
+from shapewave.arrays import Array, Floats, Ints, in_3d
 from shapewave.geometry.colors import rgb_of
-
-
-def in_3d(vectors: Floats) -> Floats:
-    """A copy (n, 3), with z = 0 for 2D."""
-    return np.pad(vectors, [(0, 0), (0, 3 - vectors.shape[1])])
 
 
 def trimesh_cloud(points: Floats, attributes: Mapping[str, Array]) -> Any:

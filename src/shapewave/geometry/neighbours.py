@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats
+from shapewave.arrays import Array, Floats, in_3d
 from shapewave.errors import InputError
 from shapewave.kernels.locality import Nearby
 from shapewave.kernels.nearest import find_nearest
 from shapewave.kernels.threads import in_chunks
-from shapewave.kernels.tree import Tree, build_tree, in_3d
+from shapewave.kernels.tree import Tree, build_tree
 
 
 def nearest(tree: Tree, queries: Floats, k: int, *, workers: int | None) -> tuple[Array, Floats]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, bounds
+from shapewave.arrays import Floats, Ints, bounds, in_3d
 from shapewave.kernels.closest import NORMAL, bound_ranges, find_closest
 from shapewave.kernels.locality import Nearby
 from shapewave.kernels.threads import in_chunks
-from shapewave.kernels.tree import build_tree, in_3d
+from shapewave.kernels.tree import build_tree
 
 
 class Closest(NamedTuple):

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from shapewave.arrays import Floats, unit
+from shapewave.arrays import Floats, in_3d, unit
 from shapewave.kernels.threads import in_chunks
-from shapewave.kernels.tree import Tree, in_3d
+from shapewave.kernels.tree import Tree
 from shapewave.kernels.winding import sum_windings, summarise
 
 

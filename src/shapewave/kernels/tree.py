@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints
+from shapewave.arrays import Floats, Ints, in_3d
 from shapewave.kernels.compiling import inline, kernel
 from shapewave.kernels.threads import in_chunks
 
@@ -23,13 +23,6 @@ class Tree(NamedTuple):
     points: Floats  # (n, 3), sorted
     order: Ints  # (n,) the given row of each sorted one
     boxes: Floats  # (2L, 6) each node's lowest and highest corner
-
-
-def in_3d(vectors: Floats) -> Floats:
-    """A fresh (n, 3) copy of (n, 2) or (n, 3) vectors: the one array type that kernels are compiled for."""
-    padded = np.zeros((len(vectors), 3))
-    padded[:, : vectors.shape[1]] = vectors
-    return padded
 
 
 def build_tree(points: Floats, *, workers: int | None) -> Tree:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats
+from shapewave.arrays import Floats, in_3d
 from shapewave.geometry.cloud import Cloud
 from shapewave.kernels.planes import fit_planes, fit_quadrics
-from shapewave.kernels.tree import in_3d
 
 SHARPNESS = {False: 14.0, True: 3.0}  # of the weight on like normals, for clean and for noisy points
 

@@ -16,6 +16,7 @@ CRISP = 0.025  # thickness of a point's own sheet: under this, what looks like n
 LATTICE = 1e-6  # and under this, the rows of a grid
 CHAINED = 0.4  # share of points between their two nearest neighbours: 0.2 by chance
 CLEAN = {2: 0.012, 3: 0.1}  # noise, as a thickness, under which the smallest neighbourhoods serve
+LAYERED = 0.125  # a median thickness that clean scans reach where they overlap a little apart
 THICK = {2: 0.2, 3: 0.32}  # and over which even wide ones do not
 WIDE = {2: 19, 3: 33}  # neighbours
 FEWEST = {2: 80, 3: 200}  # points in which a wide neighbourhood is still local
@@ -25,13 +26,16 @@ FILLED = {2: 0.42, 3: 0.48}  # a thickness that no scale gets under, when points
 def estimate(cloud: Cloud, viewpoint: Floats | None) -> Floats:
     """Normals in the cloud's order."""
     planes = local_planes(cloud, robust=True)
-    if planes.noise > CLEAN[cloud.dim] and np.median(planes.own_thickness) > CRISP:
-        # Noise thins out at wider scales. Detail that is finer than the spacing does not.
+    thickness = np.median(planes.thickness)
+    noisy, layered = planes.noise > CLEAN[cloud.dim], cloud.dim == 3 and thickness > LAYERED
+    if (noisy or layered) and np.median(planes.own_thickness) > CRISP:
+        # Noise thins out at wider scales, and so do merged scans. Detail that is finer than the spacing does not.
         for wide, coarse in _wider_scales(cloud):
-            if coarse.noise < min(planes.noise, THICK[cloud.dim]):
+            thinner = coarse.noise < min(planes.noise, THICK[cloud.dim])
+            if thinner if noisy else np.median(coarse.thickness) < thickness:
                 normals = _oriented(wide, coarse, coarse.noise, viewpoint)
                 return normals if len(wide) == len(cloud) else _interpolated(wide, normals, cloud.points)
-            if planes.noise < THICK[cloud.dim] and len(wide) < len(cloud):
+            if not noisy or (planes.noise < THICK[cloud.dim] and len(wide) < len(cloud)):
                 break
     return _oriented(cloud, planes, 0.0, viewpoint)
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, Ints, dots, lengths
+from shapewave.arrays import Array, Bools, Floats, Ints, dots, in_3d, lengths
 from shapewave.geometry.cloud import Cloud, Survey
 from shapewave.geometry.winding import WindingNumber
 from shapewave.kernels.signs import couple, merge_clusters
-from shapewave.kernels.tree import in_3d
 
 NEARLY_CLOSED = 0.25  # the length of a part's mean normal: 0 if it is closed, ½ for half a sphere
 LEAST_COUPLING = 0.005

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from shapewave.arrays import Floats, dots
+from shapewave.arrays import Floats, dots, in_3d
 from shapewave.geometry.cloud import Cloud, Survey
 from shapewave.geometry.neighbours import nearest
 from shapewave.kernels.pairs import diffuse, weigh_neighbours
-from shapewave.kernels.tree import build_tree, in_3d
+from shapewave.kernels.tree import build_tree
 
 NOISY = 0.09  # roughness, under which smoothing loses more than it gains
 NEIGHBOURS = {2: 11, 3: 21}

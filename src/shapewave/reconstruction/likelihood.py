@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Complexes, Floats, dots, lengths, unit
+from shapewave.arrays import Complexes, Floats, dots, in_3d, lengths, unit
 from shapewave.kernels.atoms import Atoms, pack_atoms
 from shapewave.kernels.overlaps import sum_overlaps
 from shapewave.kernels.shares import MOMENTS, sum_shares
-from shapewave.kernels.tree import LEAF, build_tree, in_3d
+from shapewave.kernels.tree import LEAF, build_tree
 from shapewave.wave import sums
 
 PHASE_WEIGHT = 0.08  # nats of likelihood that are worth an e-fold fall in the squared errors of phase

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, lengths, unit
+from shapewave.arrays import Array, Floats, Ints, in_3d, lengths, unit
 from shapewave.geometry.cloud import Cloud
 from shapewave.geometry.neighbours import nearest, spacings
 from shapewave.geometry.shape import Shape
 from shapewave.kernels.poses import tabulate_nearest
-from shapewave.kernels.tree import Tree, build_tree, in_3d
+from shapewave.kernels.tree import Tree, build_tree
 from shapewave.kernels.voting import tabulate_pairs
 from shapewave.normals.estimation import estimate
 from shapewave.normals.strays import bare_strays

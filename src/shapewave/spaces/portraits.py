@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shapewave.arrays import Array, Floats
+from shapewave.arrays import Array, Floats, in_3d
 from shapewave.kernels.chords import count_chords
 from shapewave.kernels.jobs import blocks, spread
-from shapewave.kernels.tree import in_3d
 from shapewave.spaces.specimens import Specimens
 from shapewave.spaces.turning import STAGES, Spectra, polar_spectra
 

@@ -10,12 +10,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, Ints, dots, lengths, unit
+from shapewave.arrays import Array, Floats, Ints, dots, in_3d, lengths, unit
 from shapewave.errors import InputError, naming
 from shapewave.geometry.shape import Shape, as_shape
 from shapewave.kernels.jobs import spread
 from shapewave.kernels.thinning import group_by_farthest
-from shapewave.kernels.tree import in_3d
 from shapewave.reconstruction.repair import repair
 from shapewave.wave.wave import Wave
 

@@ -46,7 +46,7 @@ def polar_spectra(specimens: Specimens) -> Spectra:
     values = np.empty((len(specimens), ANGLES, RINGS), np.complex128)
     for row, out in enumerate(values):
         found = sums.at_points(specimens.wave(row, SIGMA, LAM).atoms, places, least=LEAST, workers=1)
-        out.flat = found.value * np.exp(found.shift)
+        out[:] = (found.value * np.exp(found.shift)).reshape(out.shape)
     spectra = np.fft.fft(values * np.sqrt(radii), axis=1)
     return np.asarray(spectra / np.linalg.norm(spectra, axis=(1, 2), keepdims=True), np.complex64)
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Complexes, Floats, Ints
+from shapewave.arrays import Complexes, Floats, Ints, in_3d
 from shapewave.kernels.atoms import SILENT, TOP_LOG_SIZE, Atoms
 from shapewave.kernels.grids import sum_on_tiles
 from shapewave.kernels.locality import Nearby
 from shapewave.kernels.scattered import sum_at_points
 from shapewave.kernels.threads import in_chunks
-from shapewave.kernels.tree import LEAF, in_3d
+from shapewave.kernels.tree import LEAF
 
 TOLERANCE = 1e-10
 TILE = {2: 32, 3: 16}  # cells along each side of a tile

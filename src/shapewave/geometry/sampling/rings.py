@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from shapewave.arrays import Bools, Floats, Ints, as_floats, lengths, unit
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.boundary import signed_area
-from shapewave.geometry.sampling import MAX_POINTS, check_count
+from shapewave.geometry.sampling import MAX_SAMPLES, check_count
 from shapewave.geometry.sampling.polylines import (
     along,
     arc_lengths,
@@ -68,8 +68,8 @@ def sample_ring(ring: Floats, count: int) -> tuple[Floats, Floats]:
 def counts_at(spans: Floats, spacing: float) -> Ints:
     """How many points rings of these lengths take at a spacing."""
     counts = np.maximum(np.rint(spans / spacing + 1e-3), POINTS_PER_SMALL_RING).astype(np.int64)
-    if counts.sum() > MAX_POINTS:
-        raise InputError(f"the outlines need {counts.sum():,} points, and the limit is {MAX_POINTS:,}")
+    if counts.sum() > MAX_SAMPLES:
+        raise InputError(f"the outlines need {counts.sum():,} points, and the limit is {MAX_SAMPLES:,}")
     return counts
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from shapewave.arrays import Array, Bools, unit
 from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
-from shapewave.geometry.sampling import MAX_POINTS
+from shapewave.geometry.sampling import MAX_SAMPLES
 from shapewave.geometry.sampling.masks import sample_mask
 from shapewave.geometry.shape import Shape
 from shapewave.io.images.segmenting import Picture, segment
@@ -45,8 +45,8 @@ def _each_label(mask: Bools, labels: Array, levels: Array, frame: Frame) -> Iter
         corner = [side.start for side in box]
         corner[-2] = mask.shape[-2] - box[-2].stop  # y runs up
         shape = _traced(numbers[box] == number, corner[::-1], frame)
-        if (n_points := n_points + len(shape)) > MAX_POINTS:
-            raise InputError(f"its labels need more points than the limit of {MAX_POINTS:,}")
+        if (n_points := n_points + len(shape)) > MAX_SAMPLES:
+            raise InputError(f"its labels need more points than the limit of {MAX_SAMPLES:,}")
         yield shape
 
 

@@ -6,11 +6,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, bounds, lengths, unit
+from shapewave.arrays import Array, Floats, bounds, in_3d, lengths, unit
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.colors import rgb_of
-from shapewave.geometry.exports import in_3d
 from shapewave.geometry.parts import check_vertices
 from shapewave.geometry.shape import Shape
 from shapewave.io.scans.gltf import LINES, POINTS, TRIANGLES

@@ -70,7 +70,11 @@ class Dialect:
 
 
 def dialect_of(lines: list[str]) -> Dialect:
-    dialects = [Dialect(delimiter, decimal) for delimiter in SEPARATORS for decimal in ".,"]
+    text = "".join(lines)
+    delimiters = [delimiter for delimiter in SEPARATORS if delimiter is None or delimiter in text]
+    dialects = [
+        Dialect(delimiter, decimal) for delimiter in delimiters for decimal in ".,"[: 1 + ("," in text)]
+    ]
     try:
         return max(dialects, key=lambda dialect: _fitness(dialect, lines))
     except csv.Error as error:

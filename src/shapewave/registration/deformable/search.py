@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats
+from shapewave.arrays import Array, Bools, Floats, in_3d
 from shapewave.kernels.matching import match_softly
 from shapewave.kernels.threads import in_chunks
-from shapewave.kernels.tree import in_3d
 from shapewave.registration.deformable.space import AMPLITUDES, WarpSpace, thinned
 from shapewave.registration.deformable.starts import RESTARTS, Schedule
 
