@@ -177,10 +177,6 @@ ONLY = {"many_points": 3} | dict.fromkeys(
 CASES = [(name, dim) for name in CALLS for dim in (2, 3) if ONLY.get(name, dim) == dim]
 
 # These miss the promise under rotation. They are held to what they reach, and reported as expected failures.
-SHORT = {
-    "fit_wave": (1e-2, "calibration leaves out far atoms by boxes along the axes"),
-    "deformable": (0.1, "the search ends on another warp"),
-}
 
 
 @cache
@@ -239,6 +235,4 @@ def test_units_pose_and_row_order_do_not_matter(name, dim):
         change = np.abs(found - expected).max() / (1 if tolerance == BOUNDARY else np.abs(expected).max())
     if tolerance == BOUNDARY:
         tolerance = 0.1 * SPACING[dim] / (10**0.5 if name == "many_points" else 1)
-    if name in SHORT and tolerance < change < SHORT[name][0]:
-        pytest.xfail(SHORT[name][1])
     assert change < tolerance

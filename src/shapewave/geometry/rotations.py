@@ -4,6 +4,8 @@ import numpy as np
 
 from shapewave.arrays import Floats, unit
 
+SYMMETRIC = 1e-4  # a relative difference of variances, or a skew, too small to fix an axis
+
 
 def plane_rotations(angles: Floats) -> Floats:
     """(..., 2, 2), counter-clockwise."""
@@ -35,6 +37,17 @@ def icosahedral_rotations() -> Floats:
     from scipy.spatial.transform import Rotation
 
     return np.asarray(Rotation.create_group("I").as_matrix())
+
+
+def own_axes(offsets: Floats) -> Floats:
+    """A rotation (d, d) that turns with centred points, so that a fit can. Symmetry may leave none to choose."""
+    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+    skews = np.mean((offsets @ axes / np.sqrt(variances[-1] or 1)) ** 3, axis=0)
+    if np.diff(variances).min() <= SYMMETRIC * variances[-1] or np.sort(np.abs(skews))[1] < SYMMETRIC:
+        return np.eye(len(axes))
+    axes *= np.where(skews < 0, -1, 1)
+    axes[:, np.abs(skews).argmin()] *= np.sign(np.linalg.det(axes))
+    return np.asarray(axes)
 
 
 def with_mirror_images(rotations: Floats) -> Floats:

@@ -44,8 +44,8 @@ def sum_at_points(
     """Write ψ = sums[:, 0]·exp(shifts), and return the number of terms taken.
 
     Terms are left out if their log size is under `floor` or, if that is SILENT, `depth` under the largest.
-    With five columns,
-    `sums` also takes ∇ψ (scaled like ψ) and the local λ. `cones` decay with distance instead of its square.
+    With five columns, `sums` also takes ∇ψ (scaled like ψ) and the local λ. `cones` decay with distance
+    instead of its square.
     """
     real, imag = np.empty(len(leaves) * LEAF), np.empty(len(leaves) * LEAF)
     visited = np.empty(len(leaves), np.int64)
@@ -80,6 +80,8 @@ def sum_at_points(
                         largest = max(largest, real[i])
                     # The last factor keeps the largest term where its rounding error exceeds `depth`.
                     least = largest - depth - 1e-15 * abs(largest)
+        for i in range(count if floor > SILENT else 0):  # or the sum would hang on where the boxes lie
+            real[i] = real[i] if real[i] > floor else SILENT
         exponentiate(real, imag, count, largest)
         sums[query, 0], shifts[query] = _total(real, imag, count), largest
         if sums.shape[1] > 1:

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from shapewave.arrays import Floats, dots
 from shapewave.errors import InputError
+from shapewave.geometry.rotations import own_axes
 from shapewave.kernels.blas import one_blas_thread
 from shapewave.normals.oriented import Oriented
 from shapewave.reconstruction.clusters import even_sample, k_means
@@ -25,7 +26,6 @@ PROBES_AN_ATOM, PROBE_SPREAD = 15, 0.3
 POINT_TOLERANCE, PROBE_TOLERANCE, RELATIVE_TOLERANCE = 0.03, 0.02, 0.05  # errors in that distance
 LOG_SIZE_LIMIT = 8.0  # keeps a wild trial step from overflowing the norm
 STEPS = 200
-SYMMETRIC = 1e-4  # a relative difference of variances, or a skew, too small to fix an axis
 
 
 def fit_few_atoms(oriented: Oriented, n_atoms: int, workers: int | None) -> Wave:
@@ -35,7 +35,7 @@ def fit_few_atoms(oriented: Oriented, n_atoms: int, workers: int | None) -> Wave
             f"n_atoms must be a whole number from 1 to the {len(shape):,} usable points, not {n_atoms!r}"
         )
     origin, pitch = cloud.points.mean(axis=0), (survey.areas.sum() / n_atoms) ** (1 / (shape.dim - 1))
-    axes = _own_axes((cloud.points - origin) / pitch)
+    axes = own_axes((cloud.points - origin) / pitch)
     points = _rounded((cloud.points - origin) / pitch @ axes)
     rows = even_sample(points, max(LEAST_POINTS, POINTS_AN_ATOM * n_atoms), workers=workers)
     points, normals = points[rows], _rounded(oriented.normals[rows] @ axes)
@@ -54,17 +54,6 @@ def fit_few_atoms(oriented: Oriented, n_atoms: int, workers: int | None) -> Wave
         amplitudes=best.amplitudes / np.abs(best.amplitudes).mean(),
         workers=workers,
     )
-
-
-def _own_axes(offsets: Floats) -> Floats:
-    """A rotation (d, d) that turns with the points, so that the fit does. Symmetry may leave none to choose."""
-    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
-    skews = np.mean((offsets @ axes / np.sqrt(variances[-1] or 1)) ** 3, axis=0)
-    if np.diff(variances).min() <= SYMMETRIC * variances[-1] or np.sort(np.abs(skews))[1] < SYMMETRIC:
-        return np.eye(len(axes))
-    axes *= np.where(skews < 0, -1, 1)
-    axes[:, np.abs(skews).argmin()] *= np.sign(np.linalg.det(axes))
-    return np.asarray(axes)
 
 
 def _rounded(values: Floats) -> Floats:

@@ -12,7 +12,7 @@ from shapewave.wave import sums
 
 OVERSHOOT = 1.3  # an atom makes only a part of the phase at its centre
 LARGEST_TURN = 1.0  # radians
-DEPTH = 4.5  # terms under exp(−DEPTH) of the ridge hardly move the phase
+DEPTH = 6.0  # terms under exp(−DEPTH) of the ridge hardly move the phase
 
 
 def calibrate(atoms: Atoms, centres: Floats, rounds: int, *, workers: int | None) -> Floats:

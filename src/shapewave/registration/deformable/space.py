@@ -15,7 +15,6 @@ import numpy as np
 from shapewave.arrays import Floats, Ints
 from shapewave.geometry.transform import Affine
 from shapewave.geometry.warp import Warp, bumps
-from shapewave.kernels.tree import build_tree
 
 WIDTHS = np.array([1.5, 0.7, 0.35])
 MODES = {2: (16, 28, 32), 3: (24, 44, 48)}  # of each width
@@ -29,12 +28,10 @@ UNTURNED = 5.0  # log odds for the turn that the source came in, which settle a 
 
 
 def thinned(points: Floats, count: int) -> Floats:
-    """At most `count` points, spread as all of them are: equal steps through a tree's order."""
+    """At most `count` points, spread as all of them are: equal steps through the order of a `Spread`."""
     if len(points) <= count:
         return points
-    return points[
-        build_tree(points, workers=1).order[(2 * np.arange(count) + 1) * len(points) // (2 * count)]
-    ]
+    return points[(2 * np.arange(count) + 1) * len(points) // (2 * count)]
 
 
 class Step(NamedTuple):

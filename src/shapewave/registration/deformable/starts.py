@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, lengths
-from shapewave.geometry.rotations import even_turns, icosahedral_rotations, with_mirror_images
+from shapewave.arrays import Floats, distinct_rows, lengths
+from shapewave.geometry.rotations import even_turns, icosahedral_rotations, own_axes, with_mirror_images
+from shapewave.kernels.tree import build_tree
 
 ANGLES = 12
 FAR = 4.0  # median radii, past which a point does not count towards the spread
@@ -50,7 +51,10 @@ AT_EVERY_TURN = {  # with scales, in ratios of the two spreads
 
 
 class Spread(NamedTuple):
-    """A set's distinct finite points, centred, of RMS radius 1 and sorted; and the frame that makes them so."""
+    """A set's distinct finite points, centred and of RMS radius 1; and the frame that makes them so.
+
+    They are in the order of a tree along their own axes, so that thinning them ignores the pose.
+    """
 
     points: Floats
     centre: Floats
@@ -65,9 +69,11 @@ class Spread(NamedTuple):
         core = radii <= FAR * np.median(radii)
         centre, radius = points[core].mean(axis=0), float(np.sqrt(points[core].var(axis=0).sum()))
         points = _rounded((points - centre) / radius)
-        axes = np.linalg.eigh(np.cov(points[core].T))[1]
-        axes[:, 0] *= np.sign(np.linalg.det(axes))
-        return cls(distinct(points), centre, radius, axes, np.ptp(points[core] @ axes, axis=0))
+        axes = own_axes(points[core])
+        upright = _rounded(points @ axes)
+        rows = distinct_rows(upright)[0]
+        rows = rows[build_tree(upright[rows], workers=1).order]
+        return cls(points[rows], centre, radius, axes, np.ptp(upright[core], axis=0))
 
     def inward(self, points: Floats) -> Floats:
         return _rounded((points - self.centre) / self.radius)
@@ -76,8 +82,7 @@ class Spread(NamedTuple):
 def distinct(rows: Floats) -> Floats:
     """The finite rows, sorted, each once."""
     rows = rows[np.isfinite(rows).all(axis=1)]
-    rows = rows[np.lexsort(rows.T)]
-    return rows[np.diff(rows, axis=0, prepend=np.nan).any(axis=1)]
+    return rows[distinct_rows(rows)[0]]
 
 
 def in_place(source: Spread, target: Spread) -> list[tuple[Floats, Schedule]]:
