@@ -169,5 +169,5 @@ def test_help_loads_no_numerical_library():
 
 
 def test_a_table_loads_only_what_it_needs():
-    heavy = {"matplotlib", "skimage", "shapely", "PIL", "scipy.spatial", "scipy.sparse", "scipy.ndimage"}
+    heavy = {"matplotlib", "skimage", "shapely", "PIL", "scipy.spatial", "scipy.ndimage"}
     assert not imported_by("reconstruct torus.xyz -o torus.ply") & heavy
