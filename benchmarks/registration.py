@@ -78,7 +78,7 @@ def scan_pairs(data):
     o3d.utility.set_verbosity_level(o3d.utility.VerbosityLevel.Error)
     o3d.utility.random.seed(0)
     (scans, poses), rng, table = dragon_scans(data), np.random.default_rng(0), []
-    sw.register(scans[0], scans[1])
+    sw.register(scans[0], scans[1]), sw.register(scans[0], scans[4])  # the second needs every kernel
     for i, j in ((i, (i + step) % 15) for step in range(1, 5) for i in range(15)):
         turn = random_turn(rng)
         source, truth = turn(scans[i]), sw.Affine(np.linalg.solve(poses[j], poses[i])) @ turn.inverse()
