@@ -161,3 +161,8 @@ def test_noisy_copies_of_solids_find_each_other():
 def test_bad_input_names_its_cause(shapes, options, cause):
     with pytest.raises(sw.InputError, match=cause):
         sw.similarity(shapes, **options)
+
+
+def test_too_many_shapes_are_refused_before_any_is_looked_at():
+    with pytest.raises(sw.InputError, match="30,001 shapes are past the limit"):
+        sw.similarity([None] * 30_001)

@@ -11,6 +11,7 @@ from shapewave.spaces.portraits import Portraits
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 from shapewave.spaces.turning import SIGMA, best_turns, climb, turns_from_spectra
 
+MOST_SHAPES = 30_000  # whose table takes 7 GB
 FLOOR = 0.002  # added to each mismatch, so that one perfect match cannot hide the others
 SIDE = {2: 64, 3: 4}  # of a square block of pairs
 WIDEST = {2: 1024, 3: 8}  # of a block with few rows
@@ -25,7 +26,7 @@ def similarity(
     equals its mirror image.
     """
     measure = Measure(bool(mirror), as_keep(keep, mirror), workers)
-    return np.exp(-measure.within(Portraits.of(as_specimens(shapes, workers), workers)))
+    return np.exp(-measure.within(Portraits.of(as_specimens(shapes, workers, MOST_SHAPES), workers)))
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ Shapes = Iterable[Shape | ArrayLike] | Specimens
 _prepared: WeakKeyDictionary[Shape, Specimens] = WeakKeyDictionary()
 
 
-def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
+def as_specimens(shapes: Shapes, workers: int | None, most: float = np.inf) -> Specimens:
     """Repaired, given normals if they have none, and weighted by length or area. Each keeps its place."""
     if isinstance(shapes, Specimens):
         return shapes
@@ -127,6 +127,10 @@ def as_specimens(shapes: Shapes, workers: int | None) -> Specimens:
     given = dict(enumerate(shapes))
     if not given:
         raise InputError("there are no shapes")
+    if len(given) > most:
+        raise InputError(
+            f"{len(given):,} shapes are past the limit of {most:,}; search them with a ShapeIndex"
+        )
     done = {n: _prepared[s] for n, s in given.items() if isinstance(s, Shape) and s in _prepared}
     new = [(number, shape) for number, shape in given.items() if number not in done]
     task = partial(_specimen, workers=workers if len(new) == 1 else 1)
