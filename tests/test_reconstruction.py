@@ -1,5 +1,6 @@
 import _thread
 import io
+import signal
 import sys
 import threading
 import time
@@ -309,6 +310,7 @@ def test_degenerate_points_name_the_cause(points, cause):
 
 def test_an_interrupt_abandons_the_remaining_chunks():
     done = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     threading.Timer(0.1, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         threads.in_chunks(

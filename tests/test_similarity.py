@@ -8,6 +8,7 @@ from scipy.stats import special_ortho_group
 import shapewave as sw
 from shapewave import examples
 from shapewave.arrays import in_3d, unit
+from shapewave.kernels.blas import one_blas_thread
 from shapewave.kernels.chords import LONGEST, SHORTEST, count_chords
 
 
@@ -88,6 +89,7 @@ def test_a_pair_is_scored_on_its_own(dim):
 
 
 def test_workers_and_pickled_tasks_change_no_bit(monkeypatch):
+    @one_blas_thread()
     def as_on_a_cluster(task, items, workers, label):
         return [operator.call(*pickle.loads(pickle.dumps((task, item)))) for item in items]
 
