@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import scipy
 import shapely
 import trimesh
 from click.testing import CliRunner
@@ -170,4 +171,6 @@ def test_help_loads_no_numerical_library():
 
 def test_a_table_loads_only_what_it_needs():
     heavy = {"matplotlib", "skimage", "shapely", "PIL", "scipy.spatial", "scipy.ndimage"}
+    if tuple(map(int, scipy.__version__.split(".")[:2])) >= (1, 17):  # before that, its linalg imports sparse
+        heavy.add("scipy.sparse")
     assert not imported_by("reconstruct torus.xyz -o torus.ply") & heavy
