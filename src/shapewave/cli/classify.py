@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -14,7 +14,6 @@ from shapewave.cli.files import FILE, PATH
 from shapewave.cli.messages import counted, reporter
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
-from shapewave.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from shapewave.arrays import Array
@@ -54,15 +53,14 @@ def classify(
     mirror: bool,
     keep: tuple[str, ...],
     save: Path | None,
-    ordered: bool,
-    invert: bool,
+    **reading: Any,
 ) -> None:
     """Learn the classes of a folder or zip, one in each sub-folder, and predict those of other inputs.
 
     With no other inputs, -o gets each specimen's cross-validated prediction.
     """
     collection.check_outputs([source, *others], {".csv": output, ".npz": save})
-    files = collection.Collection(ReadOptions(ordered=ordered, invert=invert, split=True))
+    files = collection.Collection.of_specimens(**reading)
     model = collection.saved_model(source, sw.ShapeClassifier, TRAINING_OPTIONS)
     if model is None:
         if folds == 1 or not (folds or others or (save and not output)):
@@ -97,9 +95,10 @@ def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: in
     folds = min(folds, len(shapes))
     # Dealing the sorted classes round the folds stratifies them, and allows a class of one.
     order = np.lexsort([np.random.default_rng(0).permutation(len(shapes)), labels])
+    dealt = np.argsort(order) % folds
     specimens, predicted = as_specimens(shapes, None), labels.copy()
     for fold in range(folds):
-        held = np.argsort(order) % folds == fold
+        held = dealt == fold
         predicted[held] = model.fit(specimens[~held], labels[~held]).predict(specimens[held])
     right = predicted == labels
     mistakes = Counter(zip(labels[~right], predicted[~right], strict=True)).most_common(5)

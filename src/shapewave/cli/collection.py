@@ -40,6 +40,11 @@ class Collection:
         self.dim: int | None = None
         self.paths: list[Path] = []  # of the shapes so far
 
+    @classmethod
+    def of_specimens(cls, **reading: Any) -> Collection:
+        """For a model, to which each label, region or feature of a file is a shape of its own."""
+        return cls(ReadOptions(**reading, split=True))
+
     def read(self, sources: Sequence[Path], *, labelled: bool = False) -> list[sw.Shape]:
         from shapewave.io.many import read_each
 
@@ -136,4 +141,4 @@ def _repaired(shape: sw.Shape) -> sw.Shape:
     """A model would refuse the whole collection for one shape that cannot be repaired."""
     from shapewave.reconstruction.repair import repair
 
-    return repair(shape, workers=1).shape.replace(attributes={})
+    return repair(shape).shape.replace(attributes={})

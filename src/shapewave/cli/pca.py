@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from os.path import commonpath
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,7 +15,6 @@ from shapewave.cli.files import OUTPUT, inputs_argument, plot_option
 from shapewave.cli.messages import counted, reporter
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
-from shapewave.io.options import ReadOptions
 
 
 @click.command(
@@ -41,8 +41,7 @@ def pca(
     mirror: bool,
     keep: tuple[str, ...],
     save: Path | None,
-    ordered: bool,
-    invert: bool,
+    **reading: Any,
 ) -> None:
     """Find how the shapes in folders, zips or files vary: a table of scores, and a report to open in a browser.
 
@@ -67,7 +66,7 @@ def pca(
     collection.check_outputs(sources, {".csv": table, ".html": page, ".npz": save})
     if plot:
         collection.check_outputs(sources, {by_extension({e: e for e in PICTURES}, plot, "draw to"): plot})
-    files = collection.Collection(ReadOptions(ordered=ordered, invert=invert, split=True))
+    files = collection.Collection.of_specimens(**reading)
     shapes = files.read(sources)
     if len(shapes) < 2:
         raise InputError(f"{files.paths[0]}: PCA needs at least two shapes, and this is the only one")

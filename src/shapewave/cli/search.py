@@ -13,7 +13,6 @@ from shapewave.cli import collection
 from shapewave.cli.files import FILE, PATH
 from shapewave.cli.messages import counted
 from shapewave.cli.verb import Verb
-from shapewave.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from shapewave.arrays import Floats, Ints
@@ -45,15 +44,14 @@ def search(
     mirror: bool,
     keep: tuple[str, ...],
     save: Path | None,
-    ordered: bool,
-    invert: bool,
+    **reading: Any,
 ) -> None:
     """List the shapes of a folder, zip or saved index that are most like each query.
 
     With no query, list each member's nearest others, unless --save is the only output.
     """
     collection.check_outputs([source, *queries], {".csv": output, ".npz": save})
-    files = collection.Collection(ReadOptions(ordered=ordered, invert=invert, split=True))
+    files = collection.Collection.of_specimens(**reading)
     index = collection.saved_model(source, sw.ShapeIndex, ["mirror", "keep"])
     if index is None:
         index = sw.ShapeIndex(files.read([source]), mirror=mirror, keep=keep)

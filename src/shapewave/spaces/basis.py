@@ -48,13 +48,13 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @one_blas_thread()
     def fit(self, shapes: Shapes, y: Any = None) -> Self:
         """Align the shapes and learn from them. `y` is ignored."""
+        if self.width is not None and not (isinstance(self.width, Real) and 0.05 <= self.width <= 1):
+            raise InputError(f"width is a share of the size, from 0.05 to 1, not {self.width!r}")
         specimens = as_specimens(shapes, self.workers)
         self.alignment_ = Alignment.of(specimens, self.keep, self.mirror, self.workers)
         self.matrices_ = self.alignment_.poses(specimens, self.workers)
         self.sizes_ = specimens.sizes
         aligned = posed(specimens, self.matrices_)
-        if self.width is not None and not (isinstance(self.width, Real) and 0.05 <= self.width <= 1):
-            raise InputError(f"width is a share of the size, from 0.05 to 1, not {self.width!r}")
         self.span_ = Span.of(aligned, float(self.width or self._usual_width(aligned)), self.workers)
         lattice = self.span_.lattice()
         vectors = self.span_.vectors(lattice, self.workers)

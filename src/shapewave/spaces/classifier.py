@@ -18,7 +18,7 @@ from shapewave.spaces.basis import FINE
 from shapewave.spaces.pca import ShapePCA
 from shapewave.spaces.portraits import Portraits
 from shapewave.spaces.similarity import Measure
-from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
+from shapewave.spaces.specimens import Shapes, Specimens, as_specimens
 from shapewave.wave.wave import Wave
 
 MOST_ANCHORS = {2: 2000, 3: 48}  # though every class gets at least one
@@ -132,7 +132,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _measure(self) -> Measure:
-        return Measure(bool(self.mirror), as_keep(self.keep, self.mirror), self.workers)
+        return Measure.of(self.mirror, self.keep, self.workers)
 
 
 def _own_labels(shapes: Sequence[Shape | ArrayLike]) -> Array:

@@ -35,7 +35,8 @@ def gram(waves: Iterable[Wave], *, workers: int | None = None) -> Complexes:
         upper = _on_lattice([wave.atoms for wave in waves], lattice, workers)
     else:
         upper = np.array(spread(partial(_row, waves), range(len(waves)), workers, "integrating"))
-    return np.asarray(np.triu(upper, 1) + np.triu(upper, 1).conj().T + np.diag(upper.diagonal().real))
+    above = np.triu(upper, 1)
+    return np.asarray(above + above.conj().T + np.diag(upper.diagonal().real))
 
 
 def _cheaper_lattice(waves: list[Wave]) -> Lattice | None:

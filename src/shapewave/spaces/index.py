@@ -122,7 +122,7 @@ class ShapeIndex(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _measure(self) -> Measure:
-        return Measure(bool(self.mirror), as_keep(self.keep, self.mirror), self.workers)
+        return Measure.of(self.mirror, self.keep, self.workers)
 
     def _portray(self, shapes: Shapes) -> Portraits:
         check_is_fitted(self)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def similarity(
     Position, size and rotation are ignored, except for those named in `keep`. With `mirror`, a shape
     equals its mirror image.
     """
-    measure = Measure(bool(mirror), as_keep(keep, mirror), workers)
+    measure = Measure.of(mirror, keep, workers)
     return np.exp(-measure.within(Portraits.of(as_specimens(shapes, workers, MOST_SHAPES), workers)))
 
 
@@ -36,6 +37,10 @@ class Measure:
     mirror: bool
     keep: frozenset[str]
     workers: int | None
+
+    @classmethod
+    def of(cls, mirror: bool, keep: Iterable[str], workers: int | None) -> Self:
+        return cls(bool(mirror), as_keep(keep, mirror), workers)
 
     def within(self, shapes: Portraits) -> Floats:
         cuts = blocks(len(shapes), SIDE[shapes.dim])

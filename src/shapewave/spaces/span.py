@@ -48,13 +48,14 @@ class Span:
         return Span(self.specimens[rows], np.atleast_2d(self.amplitudes[rows]), self.sigma)
 
     def combination(self, coefficients: Floats) -> Wave:
-        amplitudes = coefficients[:, None] * self.amplitudes
         used = self.specimens.weights > 0
-        shape = Shape(self.specimens.points[used], self.specimens.normals[used])
-        amplitudes = amplitudes[used]
-        if len(self) > 1 and len(shape) * (self.sigma / 0.1) ** 2 > MOST_ATOMS:
-            shape, amplitudes = _condensed(shape.points, self.specimens.normals[used], amplitudes, self.sigma)
-        return Wave(shape, tau=self.sigma**2, lam=self.sigma, amplitudes=amplitudes, workers=1)
+        points, normals = self.specimens.points[used], self.specimens.normals[used]
+        amplitudes = (coefficients[:, None] * self.amplitudes)[used]
+        if len(self) > 1 and len(points) * (self.sigma / 0.1) ** 2 > MOST_ATOMS:
+            points, normals, amplitudes = _condensed(points, normals, amplitudes, self.sigma)
+        return Wave(
+            Shape(points, normals), tau=self.sigma**2, lam=self.sigma, amplitudes=amplitudes, workers=1
+        )
 
     def lattice(self) -> Lattice:
         """One that holds all the waves."""
@@ -68,7 +69,7 @@ class Span:
 
 def _condensed(
     points: Floats, normals: Floats, amplitudes: Complexes, sigma: float
-) -> tuple[Shape, Complexes]:
+) -> tuple[Floats, Floats, Complexes]:
     """One atom for all those that lie close and face alike. The wave changes by a few per cent."""
     cells = np.floor(np.hstack([points / sigma, normals]) / CELL).astype(np.int64)
     cells -= cells.min(axis=0)
@@ -76,7 +77,7 @@ def _condensed(
     members = csr_array((np.ones(len(points)), (groups, np.arange(len(points)))))
     centres = members @ points / members.sum(axis=1)[:, None]
     phases = np.exp(1j * dots(normals, centres[groups] - points) / sigma)
-    return Shape(centres, unit(members @ normals)), members @ (amplitudes * phases)
+    return centres, unit(members @ normals), members @ (amplitudes * phases)
 
 
 def _lattice(points: Floats, sigma: float) -> Lattice:
