@@ -4,10 +4,10 @@ OLDEST := .venv/oldest
 
 .PHONY: demo test test-oldest check-release
 
-demo: .venv/installed .venv/kernels
+demo: .venv/installed
 	$(BIN)/shapewave demo -o out
 
-test: .venv/installed-dev .venv/kernels
+test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -38,9 +38,4 @@ $(BIN)/python:
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[$*]"
-	touch $@
-
-# Numba's cache misses edits to a kernel's callees in other files.
-.venv/kernels: $(wildcard src/shapewave/kernels/*.py) | $(BIN)/python
-	rm -f src/shapewave/kernels/__pycache__/*.nb[ci]
 	touch $@

@@ -15,7 +15,7 @@ import shapewave as sw
 from benchmarks.common import header, row, timed
 from shapewave import examples
 from shapewave.cli import main as command
-from shapewave.kernels.settings import count_workers
+from shapewave.runtime.settings import count_workers
 
 
 def jobs(folder, count):
@@ -57,7 +57,7 @@ def local_cluster(cores):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--shapes", type=int, default=256)
-    count, cores = parser.parse_args().shapes, count_workers(None)
+    count, cores = parser.parse_args().shapes, count_workers()
     ways = {
         "one core": (1, lambda: joblib.parallel_config("threading")),
         "threads": (cores, lambda: joblib.parallel_config("threading")),

@@ -12,8 +12,8 @@ from oracles import rotation
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import shapewave as sw
-from shapewave.kernels import threads
-from shapewave.kernels.blas import one_blas_thread
+from shapewave.runtime import threads
+from shapewave.runtime.blas import one_blas_thread
 
 
 @dataclass(frozen=True)

@@ -100,3 +100,14 @@ def distinct_rows(rows: Array) -> tuple[Ints, Ints]:
     ranks = np.empty(len(rows), dtype=np.int64)
     ranks[order] = np.cumsum(new) - 1
     return order[new], ranks
+
+
+def inverse_permutation(order: Ints) -> Ints:
+    inverse = np.empty_like(order)
+    inverse[order] = np.arange(len(order))
+    return inverse
+
+
+def group_sums(groups: Array, rows: Floats, count: int = 0) -> Floats:
+    """The sum of the rows (n, d) in each group, for at least `count` groups."""
+    return np.column_stack([np.bincount(groups, column, count) for column in rows.T])

@@ -96,7 +96,7 @@ def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: in
     # Dealing the sorted classes round the folds stratifies them, and allows a class of one.
     order = np.lexsort([np.random.default_rng(0).permutation(len(shapes)), labels])
     dealt = np.argsort(order) % folds
-    specimens, predicted = as_specimens(shapes, None), labels.copy()
+    specimens, predicted = as_specimens(shapes), labels.copy()
     for fold in range(folds):
         held = dealt == fold
         predicted[held] = model.fit(specimens[~held], labels[~held]).predict(specimens[held])

@@ -139,6 +139,6 @@ def names_and_labels(shapes: Sequence[sw.Shape]) -> dict[str, Any]:
 
 def _repaired(shape: sw.Shape) -> sw.Shape:
     """A model would refuse the whole collection for one shape that cannot be repaired."""
-    from shapewave.reconstruction.repair import repair
+    from shapewave.reconstruction.repair import repaired_shape
 
-    return repair(shape).shape.replace(attributes={})
+    return repaired_shape(shape).replace(attributes={})

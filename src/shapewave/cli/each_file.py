@@ -77,7 +77,7 @@ def for_each_shape(
     plot: Path | None = None,
     other_inputs: Sequence[Path | None] = (),
 ) -> None:
-    from shapewave.kernels.jobs import stream
+    from shapewave.runtime.jobs import stream
 
     destination = Destination.of(output, extensions) if output else None
     picture = Destination.of(plot, PICTURES) if plot else None
@@ -95,7 +95,7 @@ def for_each_shape(
         job = partial(Job, options=options, inputs=inputs, destination=destination, plot=picture)
         named = list(zip(files, names, strict=True))
         alone = len(files) == len(sources) == 1
-        for outcomes in stream(partial(_outcomes, work, job, alone), named, None, "files"):
+        for outcomes in stream(partial(_outcomes, work, job, alone), named, "files"):
             for outcome in outcomes:
                 if isinstance(outcome, str):
                     reporter().error(outcome)

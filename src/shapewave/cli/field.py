@@ -58,11 +58,11 @@ def _field(
     shape: sw.Shape, job: Job, *, name: str, tau: float | None, lam: float | None, **grid: Any
 ) -> Said:
     from shapewave.cli.field_grid import grid_values, write_field
-    from shapewave.reconstruction.repair import repair
+    from shapewave.reconstruction.repair import repaired_shape
 
     output = job.output(".npz")
     if name != "smooth-distance" or shape.normals is not None:
-        shape = repair(shape).shape
+        shape = repaired_shape(shape)
     write = partial(
         write_field,
         around=shape,

@@ -82,6 +82,6 @@ def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
 def _count_parts(mesh: sw.Mesh) -> int:
     import numpy as np
 
-    from shapewave.kernels.graphs import label_parts
+    from shapewave.spatial.connectivity import label_parts
 
     return len(np.unique(label_parts(mesh.faces.astype(np.int32), np.ones(len(mesh.vertices), bool))))

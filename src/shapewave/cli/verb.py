@@ -12,7 +12,7 @@ import click
 from shapewave.cli.messages import Reporter, one_line
 from shapewave.errors import InputError, RepairWarning
 from shapewave.io.extras import optional
-from shapewave.kernels.settings import using
+from shapewave.runtime.settings import using
 
 CONNECTING_SECONDS = 10
 
@@ -23,7 +23,7 @@ class Verb(click.Command):
         self.params += [
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document, for scripts."),
             click.Option(["-q", "--quiet"], is_flag=True, help="No summaries, warnings or progress bars."),
-            click.Option(["--workers"], type=click.IntRange(min=1), help="Cores to use. By default, all."),
+            click.Option(["--workers"], type=int, help="Cores to use. By default, or with -1, all."),
             click.Option(["--scheduler"], metavar="ADDRESS", help="Spread the files over this Dask cluster."),
         ]
 
@@ -35,10 +35,9 @@ class Verb(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.obj = report = Reporter(ctx.params.pop("as_json"), ctx.params.pop("quiet"))
-        settings = using(workers=ctx.params.pop("workers"), quiet=report.quiet)
+        settings = using(workers=ctx.params.pop("workers"), quiet=report.quiet, processes=True)
         logging.getLogger("roifile").disabled = True  # it logs what we then report
-        logging.getLogger("shapewave").disabled = report.quiet
-        with warnings.catch_warnings(action="always", category=RepairWarning), settings, _reporting(report):
+        with warnings.catch_warnings(action="always", category=RepairWarning), _reporting(report), settings:
             warnings.showwarning = lambda message, *_, **__: report.warning(message)
             with _back_end(ctx):
                 super().invoke(ctx)
@@ -48,10 +47,7 @@ class Verb(click.Command):
 @contextmanager
 def _back_end(ctx: click.Context) -> Iterator[None]:
     if (address := ctx.params.pop("scheduler")) is None:
-        from shapewave.kernels.jobs import allowing_processes
-
-        with allowing_processes():
-            yield
+        yield
         return
     import joblib
 

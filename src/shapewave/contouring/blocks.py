@@ -5,8 +5,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from shapewave.arrays import Array, Floats, Ints, bounds, distinct, in_3d
-from shapewave.errors import InputError
-from shapewave.kernels.octree import (
+from shapewave.contouring.octree import (
     CHILD,
     LEVEL,
     NO_BLOCK,
@@ -16,20 +15,27 @@ from shapewave.kernels.octree import (
     refine,
     sample_positions,
 )
-from shapewave.kernels.threads import in_chunks
+from shapewave.errors import InputError
+from shapewave.runtime.threads import in_chunks
+from shapewave.spatial.tree import Tree
 
 MAX_CELLS = 1 << 30
 MAX_LEVEL = 40
-SLACK = 0.75  # octaves by which a cell may exceed its point's wish; the finest wish in a block wins
+SLACK = (
+    0.75  # octaves by which a cell may exceed the size that its point asks for; the finest in a block wins
+)
 
 
 class BlockGrid:
-    """Blocks of cells over points (n, d) and `margin` around them, with cells of about `sizes` at each."""
+    """Blocks of cells over points (n, d) and `margin` around them, with cells of about `sizes` at each.
 
-    def __init__(self, points: Floats, sizes: Floats, margin: float, *, workers: int | None) -> None:
-        self.dim, self.workers = points.shape[1], workers
+    Points are visited in their tree's order, so that neighbouring blocks lie close in memory.
+    """
+
+    def __init__(self, points: Floats, tree: Tree, sizes: Floats, margin: float) -> None:
+        self.dim = points.shape[1]
         low, high = bounds(points)
-        # Sizes come in octaves, so the scale is set to meet the typical wish exactly.
+        # Sizes come in octaves, so the scale is set to meet the median size exactly.
         block = SIDE * float(np.median(sizes))
         self.side = block * 2.0 ** max(0, np.ceil(np.log2(1.15 * ((high - low).max() + 2 * margin) / block)))
         # Off centre, or symmetric shapes would have their flat sides on planes of samples.
@@ -39,7 +45,9 @@ class BlockGrid:
         levels = np.ceil(np.log2(self.side / SIDE / sizes) - SLACK).clip(0).astype(np.int64)
         if levels.max() > MAX_LEVEL:
             raise InputError(f"the finest detail is past the limit of 2^-{MAX_LEVEL} of the whole")
-        nodes = self._refined(in_3d((points - self.origin) / self.side), levels)
+        nodes = self._refined(
+            in_3d((points.take(tree.order, axis=0) - self.origin) / self.side), levels[tree.order]
+        )
         leaves = nodes[:, CHILD] == 0
         self.blocks: Ints = nodes[leaves]
         self.around = np.empty((len(self.blocks), 27), np.int32)
@@ -51,7 +59,7 @@ class BlockGrid:
             self.dim,
             self.around,
         )
-        in_chunks(link, len(self.blocks), workers=workers, label="linking")
+        in_chunks(link, len(self.blocks), label="linking")
 
     def _refined(self, points: Floats, levels: Ints) -> Ints:
         nodes, count, done = np.zeros((4096, 5), np.int64), 1, 0
@@ -89,7 +97,7 @@ class BlockGrid:
             pieces = np.array_split(chosen[start:stop], 1 + (stop - start) // 256)
             return [find_crossings(self.blocks, self.around, signs, self.dim, piece) for piece in pieces]
 
-        chunks = in_chunks(find, len(chosen), workers=self.workers, label="finding the boundary")
+        chunks = in_chunks(find, len(chosen), label="finding the boundary")
         return np.concatenate([cells for chunk in chunks for cells in chunk])
 
     def touching(self, samples: Array) -> Ints:

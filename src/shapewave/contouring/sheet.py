@@ -1,4 +1,4 @@
-"""A traced zero set while it is being sorted out: segments or triangles, with the same operations for both."""
+"""A traced zero set before it becomes a boundary: segments or triangles, with the same operations for both."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ import numpy as np
 
 from shapewave.arrays import Array, Bools, Floats, Ints, lengths
 from shapewave.geometry.boundary import Curves, Mesh
-from shapewave.kernels.graphs import add_vertex_areas, follow_chains, label_parts
+from shapewave.runtime.compiling import kernel
+from shapewave.runtime.vectors import cross, minus, vector
+from shapewave.spatial.connectivity import label_parts
 
 RIM_SUPPORT = 0.4  # where an open boundary ends
 
@@ -34,7 +36,7 @@ class Sheet:
     def vector_areas(self) -> Floats:
         """Each vertex's outward normal times its share of the length or area."""
         out = np.zeros_like(self.vertices)
-        add_vertex_areas(self.vertices, self.simplices, out)
+        _add_vertex_areas(self.vertices, self.simplices, out)
         return out
 
     @cached_property
@@ -119,7 +121,7 @@ class Sheet:
         ring_starts = np.unique(self.parts, return_index=True)[1][
             rings[np.argsort(-sizes[rings], kind="stable")]
         ]
-        order, offsets = follow_chains(following, np.append(ring_starts, arc_starts))
+        order, offsets = _follow_chains(following, np.append(ring_starts, arc_starts))
         return Curves(
             vertices=self.vertices[order],
             support=self.support[order],
@@ -128,3 +130,36 @@ class Sheet:
             attributes={key: values[order] for key, values in attributes.items()},
             **details,
         )
+
+
+@kernel
+def _follow_chains(following: Ints, starts: Ints) -> tuple[Ints, Ints]:
+    """Walk from each start that is not yet visited. Returns the vertices in order, and each walk's offset."""
+    order, offsets = np.empty(len(following), np.int64), np.zeros(len(starts) + 1, np.int64)
+    seen = np.zeros(len(following), np.bool_)
+    count = walks = 0
+    for vertex in starts:
+        while vertex >= 0 and not seen[vertex]:
+            order[count], seen[vertex] = vertex, True
+            vertex, count = following[vertex], count + 1
+        if count > offsets[walks]:
+            walks += 1
+            offsets[walks] = count
+    return order[:count], offsets[: walks + 1]
+
+
+@kernel
+def _add_vertex_areas(vertices: Floats, simplices: Array, out: Floats) -> None:
+    """Share each simplex's outward normal, times its length or area, among its vertices."""
+    dim = simplices.shape[1]
+    for row in range(len(simplices)):
+        a, b = simplices[row, 0], simplices[row, 1]
+        normal = (vertices[b, 1] - vertices[a, 1], vertices[a, 0] - vertices[b, 0], 0.0)
+        if dim == 3:
+            first = vector(vertices, a)
+            normal = cross(
+                minus(vector(vertices, b), first), minus(vector(vertices, simplices[row, 2]), first)
+            )
+        for corner in range(dim):
+            for axis in range(dim):
+                out[simplices[row, corner], axis] += normal[axis] / (dim * (dim - 1))

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapewave.arrays import Floats, as_positive, unit
-from shapewave.contouring.zero_phase import nearest_atoms, ridge_sheet
+from shapewave.contouring.zero_phase import ridge_sheet
+from shapewave.runtime.settings import with_workers
+from shapewave.spatial.neighbours import nearest_one
 from shapewave.wave.wave import Wave
 
 
@@ -24,6 +26,7 @@ class Superposition:
         return self.stable
 
 
+@with_workers
 def superposition(
     first: Wave, second: Wave, *, tolerance: float | None = None, workers: int | None = None
 ) -> Superposition:
@@ -34,16 +37,14 @@ def superposition(
     both = first + second
 
     def lost(wave: Wave) -> Floats:
-        sheet = ridge_sheet(wave, workers)
-        scales = np.minimum(np.sqrt(wave.tau), wave.lam)[nearest_atoms(wave, sheet.vertices, workers), None]
+        sheet = ridge_sheet(wave)
+        scales = np.minimum(np.sqrt(wave.tau), wave.lam)[nearest_one(wave.tree, sheet.vertices)[0], None]
         steps = unit(sheet.vector_areas) * (
             scales / 4 if tolerance is None else as_positive(tolerance, "tolerance")
         )
         # The crossing is sought in short steps, since the phase wraps over long ones.
         count = 2 + int(np.max(2 * np.abs(steps) / scales, initial=0).clip(0, 64))
-        phases = both.phase(
-            sheet.vertices + np.multiply.outer(np.linspace(-1, 1, count), steps), workers=workers
-        )
+        phases = both.phase(sheet.vertices + np.multiply.outer(np.linspace(-1, 1, count), steps))
         kept = (phases[:-1] < 0) & (phases[1:] >= 0) & (np.diff(phases, axis=0) < np.pi)
         return np.asarray(sheet.vertices[~kept.any(axis=0)])
 

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, distinct
+from shapewave.arrays import Array, Complexes, Floats, distinct
 from shapewave.contouring.blocks import BlockGrid
+from shapewave.contouring.marching import NONE, march
+from shapewave.contouring.octree import SIDE
 from shapewave.contouring.sheet import Sheet
-from shapewave.kernels.atoms import Atoms
-from shapewave.kernels.marching import NONE, march
-from shapewave.kernels.octree import SIDE
-from shapewave.kernels.phases import FULL, read_phases
-from shapewave.kernels.threads import in_chunks
-from shapewave.wave import sums
+from shapewave.runtime.compiling import kernel
+from shapewave.runtime.threads import in_chunks
+from shapewave.wave.backends import Atoms
 
-MOST_DOUBT = 0.6  # of the ridge, so that the phase keeps the last word right at the data
+FULL = 255  # the largest support and confidence, which take a byte each
+MAX_THRESHOLD = 0.6  # of the ridge, so that the phase always decides right at the data
 TAIL = 4.0  # terms under exp(−TAIL) of `weak` are left out
 BATCH = 64  # blocks whose ψ fits in cache
 FRESH = 2  # the size of a sign that was settled in the last round
@@ -26,7 +26,7 @@ class Fallback(NamedTuple):
     """What to follow where the wave is weak."""
 
     field: Callable[[Floats], Floats]  # negative inside, and about as steep as the phase
-    doubt: Atoms | None  # a real wave that raises the bar for "weak" in places
+    caution: Atoms | None  # a real wave that raises the threshold of "weak" in places
 
 
 def trace(
@@ -42,33 +42,33 @@ def trace(
 def _crossed_cells(
     atoms: Atoms, grid: BlockGrid, ridge: float, weak: float, fallback: Fallback | None
 ) -> tuple[Array, Array, Array]:
-    """Every sample's value and strength, and the dual cells that the sheet passes through."""
+    """Every sample's value and support, and the dual cells that the sheet passes through."""
     size = SIDE**grid.dim
     fields = [np.empty(len(grid.blocks) * size, kind) for kind in (np.float32, np.uint8, np.uint8, np.int8)]
-    values, strengths, trusts, signs = fields
+    values, supports, confidences, signs = fields
 
     def evaluate(start: int, stop: int) -> None:
         for first in range(start, stop, BATCH):
             axes = grid.axes(first, min(stop, first + BATCH))
-            psi = sums.on_tiles(atoms, axes, np.log(weak) - TAIL).ravel()
-            bars = np.full(len(psi), weak)
-            if fallback and fallback.doubt:
-                bars += np.minimum(
-                    sums.on_tiles(fallback.doubt, axes, np.log(weak) - 1).real.ravel(), MOST_DOUBT * ridge
+            psi = atoms.on_tiles(axes, np.log(weak) - TAIL).ravel()
+            thresholds = np.full(len(psi), weak)
+            if fallback and fallback.caution:
+                thresholds += np.minimum(
+                    fallback.caution.on_tiles(axes, np.log(weak) - 1).real.ravel(), MAX_THRESHOLD * ridge
                 )
-            read_phases(psi, ridge, bars, *(field[first * size :] for field in fields))
+            _read_phases(psi, ridge, thresholds, *(field[first * size :] for field in fields))
 
-    in_chunks(evaluate, len(grid.blocks), workers=grid.workers, label="evaluating", first=8)
+    in_chunks(evaluate, len(grid.blocks), label="evaluating", first=8)
     cells = grid.crossings(signs, np.arange(len(grid.blocks)))
     finished = []
     while True:
         unknown = signs[cells] == 0
         finished.append(np.delete(cells, np.flatnonzero(unknown) >> grid.dim, axis=0))
         if fallback is None or not unknown.any():
-            return values, strengths, np.concatenate(finished)
+            return values, supports, np.concatenate(finished)
         # The fallback is costly, so it is taken only at the samples that the boundary runs into.
         wanted = distinct(cells[unknown])
-        blend = values[wanted] + (1 - trusts[wanted] / FULL) * fallback.field(grid.positions(wanted))
+        blend = values[wanted] + (1 - confidences[wanted] / FULL) * fallback.field(grid.positions(wanted))
         values[wanted] = np.where(grid.on_border(wanted), 1.0, blend)
         signs[wanted] = np.where(values[wanted] < 0, -FRESH, FRESH)
         cells = grid.crossings(signs, grid.touching(wanted))
@@ -76,7 +76,7 @@ def _crossed_cells(
         signs[wanted] //= FRESH
 
 
-def _march(grid: BlockGrid, values: Array, strengths: Array, cells: Array) -> Sheet:
+def _march(grid: BlockGrid, values: Array, supports: Array, cells: Array) -> Sheet:
     heads, links, vertices = (
         np.full(len(values) // 8, NONE, np.int32),
         np.empty((0, 2), np.int32),
@@ -87,7 +87,7 @@ def _march(grid: BlockGrid, values: Array, strengths: Array, cells: Array) -> Sh
         if count + 16 * len(batch) > len(links):
             room = count + 16 * len(batch) + len(cells) * 5 // 4
             links, vertices = _grown(links[:count], room), _grown(vertices[:count], room)
-        count, joined = march(grid.blocks, values, strengths, batch, grid.dim, heads, links, vertices, count)
+        count, joined = march(grid.blocks, values, supports, batch, grid.dim, heads, links, vertices, count)
         simplices.append(joined)
     positions = grid.side * vertices[:count, : grid.dim]
     positions += grid.origin
@@ -98,3 +98,27 @@ def _grown(array: Array, rows: int) -> Array:
     out = np.empty((rows, array.shape[1]), array.dtype)
     out[: len(array)] = array
     return out
+
+
+@kernel
+def _read_phases(
+    psi: Complexes,
+    ridge: float,
+    weak: Floats,
+    values: Array,
+    supports: Array,
+    confidences: Array,
+    signs: Array,
+) -> None:
+    """Write each sample's phase, support FULL·√(Re ψ/ridge), confidence FULL·Re ψ/weak and sign.
+
+    Where Re ψ is under `weak` the sign is 0, for unknown, and the phase fades with the confidence.
+    """
+    for i in range(len(psi)):
+        x, y = psi[i].real, psi[i].imag
+        # 3 sin φ/(2 + cos φ) is φ to fifth order and, unlike atan2, vectorises.
+        phase = 3 * y / (2 * np.sqrt(x * x + y * y) + x + 1e-300)
+        confidence = min(max(x / weak[i], 0.0), 1.0)
+        values[i], confidences[i] = confidence * phase, np.int32(FULL * confidence)
+        supports[i] = np.int32(FULL * np.sqrt(min(max(x / ridge, 0.0), 1.0)))
+        signs[i] = (1 - 2 * (values[i] < 0)) * (confidence == 1)

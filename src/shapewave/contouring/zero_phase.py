@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, Ints, lengths, unit
+from shapewave.arrays import Bools, lengths, unit
 from shapewave.contouring.blocks import BlockGrid
 from shapewave.contouring.sheet import Sheet
 from shapewave.contouring.tracing import trace
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
-from shapewave.geometry.neighbours import nearest
+from shapewave.runtime.settings import with_workers
+from shapewave.spatial.downsampling import strided
+from shapewave.spatial.neighbours import nearest_one
 from shapewave.wave.wave import Wave
 
 CELL = {2: 0.2, 3: 0.6}  # of an atom's finest scale
@@ -17,44 +19,39 @@ WEAK = 1e-6  # of the ridge's lower stretches: the phase bridges gaps of about 7
 PROBES = 4096
 
 
+@with_workers
 def zero_phase(wave: Wave, *, workers: int | None = None) -> Curves | Mesh:
     """The sheets of Im ψ = 0, Re ψ > 0 on the ridge of |ψ|, as they are: no nesting, closing or repair."""
-    sheet = ridge_sheet(wave, workers)
+    sheet = ridge_sheet(wave)
     return sheet.to_boundary(closed=not sheet.rim().any(), attributes={}, frame=wave.shape.frame)
 
 
-def ridge_sheet(wave: Wave, workers: int | None) -> Sheet:
+def ridge_sheet(wave: Wave) -> Sheet:
     if not isinstance(wave, Wave):
         raise InputError(f"the zero phase is taken of a Wave, not of {type(wave).__name__}")
-    points, sigma = wave.tree.points[:, : wave.dim], np.sqrt(wave.tau[wave.tree.order])
-    heights = np.abs(wave(points[:: 1 + len(points) // PROBES], workers=workers))
+    points, sigma = wave.shape.points, np.sqrt(wave.tau)
+    heights = np.abs(wave(points[wave.tree.order[strided(len(wave), PROBES)]]))
     if not heights.any():
         raise InputError("this wave is zero everywhere, so it has no phase")
     low, ridge = np.quantile(heights[heights > 1e-6 * heights.max()], [0.05, 0.5])
     extent = max(np.ptp(points, axis=0).max(), sigma.min())
-    sizes = np.minimum(
-        CELL[wave.dim] * np.minimum(sigma, wave.lam[wave.tree.order]), extent / CELLS_ACROSS[wave.dim]
-    )
-    sheet = trace(wave.atoms, BlockGrid(points, sizes, 4 * sigma.max(), workers=workers), ridge, WEAK * low)
+    sizes = np.minimum(CELL[wave.dim] * np.minimum(sigma, wave.lam), extent / CELLS_ACROSS[wave.dim])
+    sheet = trace(wave.atoms, BlockGrid(points, wave.tree, sizes, 4 * sigma.max()), ridge, WEAK * low)
     sheet = sheet.keep(np.bincount(sheet.simplices.ravel(), minlength=len(sheet.vertices)) > 0)
     # Support is judged against the nearest atom too, so that a faint wave added to a strong one keeps its ends.
-    atoms = nearest_atoms(wave, sheet.vertices, workers)
-    here = np.abs(wave(sheet.vertices, workers=workers))
+    atoms = nearest_one(wave.tree, sheet.vertices)[0]
+    here = np.abs(wave(sheet.vertices))
     reference = np.minimum(ridge, np.abs(wave.amplitudes[atoms]) * ridge / np.abs(wave.amplitudes).mean())
     sheet = Sheet(sheet.vertices, sheet.simplices, np.sqrt(here / np.maximum(reference, here + 1e-300)))
     sheet = sheet.cut_out(sheet.rim())
-    return sheet.keep(_mostly_on_ridge(wave, sheet, workers)[sheet.parts])
+    return sheet.keep(_mostly_on_ridge(wave, sheet)[sheet.parts])
 
 
-def nearest_atoms(wave: Wave, points: Floats, workers: int | None) -> Ints:
-    return wave.tree.order[nearest(wave.tree, points, 1, workers=workers)[0][:, 0]]
-
-
-def _mostly_on_ridge(wave: Wave, sheet: Sheet, workers: int | None) -> Bools:
+def _mostly_on_ridge(wave: Wave, sheet: Sheet) -> Bools:
     """Which parts lie on the ridge. Zero phase also recurs every 2πλ, and in valleys between boundaries."""
-    atoms = nearest_atoms(wave, sheet.vertices, workers)
+    atoms = nearest_one(wave.tree, sheet.vertices)[0]
     steps = unit(sheet.vector_areas) * np.minimum(2.5 * np.sqrt(wave.tau), 2 * np.pi * wave.lam)[atoms, None]
-    here, ahead, behind = np.abs(wave(sheet.vertices + np.multiply.outer([0, 1, -1], steps), workers=workers))
+    here, ahead, behind = np.abs(wave(sheet.vertices + np.multiply.outer([0, 1, -1], steps)))
     # Beside another boundary the ridge falls away on one side only, but the atoms are still close.
     close = lengths(sheet.vertices - wave.shape.points[atoms]) < 0.4 * lengths(steps)
     on_ridge = (here > np.maximum(ahead, behind)) | (close & (here > np.minimum(ahead, behind)))

@@ -12,11 +12,16 @@ from numpy.typing import ArrayLike
 from shapewave.arrays import Array, Floats, Ints, as_queries, dots, lengths
 from shapewave.errors import InputError
 from shapewave.geometry.exports import open3d_mesh, trimesh_mesh
+from shapewave.geometry.foreign import from_foreign, part_of
 from shapewave.geometry.frame import Frame
+from shapewave.geometry.parts import check_faces, on_border
+from shapewave.geometry.sampling.polylines import signed_area
 from shapewave.geometry.shape import Shape
+from shapewave.runtime.settings import with_workers
+from shapewave.spatial.nesting import nesting, ring_windings
 
 if TYPE_CHECKING:
-    from shapewave.geometry.proximity import Closest
+    from shapewave.spatial.proximity import Closest
 
 
 class Assignment(NamedTuple):
@@ -51,14 +56,13 @@ class Boundary:
 
         return png_of(self)
 
-    def _closest(self, simplices: Ints, points: Shape | ArrayLike, workers: int | None) -> Closest:
-        from shapewave.geometry.foreign import from_foreign
-        from shapewave.geometry.proximity import Proximity  # reading and writing files need no Numba
+    def _closest(self, simplices: Ints, points: Shape | ArrayLike) -> Closest:
+        from shapewave.spatial.proximity import Proximity  # reading and writing files need no Numba
 
         dim = self.vertices.shape[1]
         points = from_foreign(points) or points
         queries = as_queries(points.points if isinstance(points, Shape) else points, dim).reshape(-1, dim)
-        return Proximity(self.vertices, simplices, workers=workers)(queries, workers=workers)
+        return Proximity(self.vertices, simplices)(queries)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -71,6 +75,11 @@ class Curves(Boundary):
 
     offsets: Ints
     n_rings: int
+
+    def __post_init__(self) -> None:
+        ends = [0, len(self.vertices)]
+        if [*self.offsets[:1], *self.offsets[-1:]] != ends or (np.diff(self.offsets) < 1).any():
+            raise InputError(f"offsets must rise from 0 to the {len(self.vertices):,} vertices")
 
     @property
     def rings(self) -> list[Floats]:
@@ -98,9 +107,10 @@ class Curves(Boundary):
         segments = np.column_stack([np.arange(len(heads)), heads])
         return np.delete(segments, self.offsets[self.n_rings + 1 :] - 1, axis=0)
 
+    @with_workers
     def assign(self, points: Shape | ArrayLike, *, workers: int | None = None) -> Assignment:
         """Each point's curve and its place along it."""
-        closest = self._closest(self.simplices, points, workers)
+        closest = self._closest(self.simplices, points)
         tails = self.simplices[closest.simplices, 0]
         curves = np.searchsorted(self.offsets, tails, side="right") - 1
         travelled = np.append(0, lengths(np.diff(self.vertices, axis=0)).cumsum())
@@ -114,23 +124,20 @@ class Curves(Boundary):
     @property
     def __geo_interface__(self) -> dict[str, Any]:
         """A GeoJSON MultiPolygon, or a MultiLineString if any curve is open."""
-        import shapely
-
-        loops = [[*ring.tolist(), ring[0].tolist()] for ring in self.rings]
+        rings = self.rings
+        loops = [[*ring.tolist(), ring[0].tolist()] for ring in rings]
         if not self.closed:
             return {"type": "MultiLineString", "coordinates": loops + [arc.tolist() for arc in self.arcs]}
-        areas = [signed_area(ring) for ring in self.rings]
-        outer = sorted((i for i, area in enumerate(areas) if area > 0), key=areas.__getitem__)
-        regions = shapely.STRtree([shapely.Polygon(loops[i]) for i in outer])
-        polygons = [[loops[i]] for i in outer]
-        for loop, area in zip(loops, areas, strict=True):
-            if area < 0:
-                around = regions.query(shapely.Point(loop[0]), predicate="within")
-                if len(around):
-                    polygons[around.min()].append(loop)
-                else:
-                    polygons.append([loop[::-1]])
-        return {"type": "MultiPolygon", "coordinates": polygons[::-1]}
+        areas = np.array([signed_area(ring) for ring in rings])
+        starts = self.vertices[self.offsets[:-1]]
+        parents = nesting(rings, lambda ring, others: ring_windings(rings[ring], starts[others]) > 0)[1]
+        polygons = {int(i): [loops[i]] for i in np.argsort(-areas, kind="stable") if areas[i] > 0}
+        for hole in np.flatnonzero(areas < 0):
+            if parents[hole] < 0:
+                polygons[int(hole)] = [loops[hole][::-1]]
+            else:
+                polygons[parents[hole]].append(loops[hole])
+        return {"type": "MultiPolygon", "coordinates": list(polygons.values())}
 
     def to_shapely(self) -> Any:
         """A `shapely.MultiPolygon`, or a `MultiLineString` if any curve is open."""
@@ -149,15 +156,19 @@ class Mesh(Boundary):
     faces: Ints
     closed: bool
 
+    def __post_init__(self) -> None:
+        check_faces(self.faces, len(self.vertices))
+
     @property
     def simplices(self) -> Ints:
         return self.faces
 
+    @with_workers
     def assign(self, points: Shape | ArrayLike, *, workers: int | None = None) -> Assignment:
         """Each point's connected part."""
-        from shapewave.kernels.graphs import label_parts
+        from shapewave.spatial.connectivity import label_parts
 
-        closest = self._closest(self.faces, points, workers)
+        closest = self._closest(self.faces, points)
         parts = label_parts(self.faces.astype(np.int32), np.ones(len(self.vertices), bool))
         return Assignment(parts[self.faces[closest.simplices, 0]], None, np.abs(closest.distances))
 
@@ -181,7 +192,15 @@ class Mesh(Boundary):
         return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces, {state})"
 
 
-def signed_area(ring: Floats) -> float:
-    """Positive for a counter-clockwise ring (n, 2)."""
-    x, y = (ring - ring[0]).T
-    return float((x[:-1] * y[1:] - x[1:] * y[:-1]).sum() / 2)
+def as_writable(item: Any) -> Any:
+    """Another library's mesh as a Mesh, and its other objects as Shapes. Anything else is left as it is."""
+    if isinstance(item, Shape | Boundary):
+        return item
+    if (part := part_of(item)) and len(part.faces):
+        cloud, faces = part
+        closed = not on_border(faces, len(cloud)).any()
+        support = np.ones(len(cloud))
+        return Mesh(
+            vertices=cloud.points, faces=faces, support=support, attributes=cloud.attributes, closed=closed
+        )
+    return from_foreign(item) or item

@@ -4,39 +4,30 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.boundary import Boundary, Mesh
 from shapewave.geometry.colors import as_color
-from shapewave.geometry.parts import NO_FACES, Part, joined, on_border
+from shapewave.geometry.parts import NO_FACES, Part, check_faces, joined
 from shapewave.geometry.shape import Shape, concatenate
 
 POINTS_ON_LINES = 512  # at least, over all the open lines of a geometry
+
+
+def as_shape(shape: Shape | ArrayLike) -> Shape:
+    """A Shape as it is, a shapely, trimesh or Open3D object converted, or an (n, d) array as bare points."""
+    return shape if isinstance(shape, Shape) else from_foreign(shape) or Shape(shape)
 
 
 def from_foreign(item: Any) -> Shape | None:
     """The shape of a shapely, trimesh or Open3D object, or None for anything else."""
     if mapping := getattr(item, "__geo_interface__", None):
         return from_geo_interface(mapping)
-    part = _part(item)
+    part = part_of(item)
     return part.as_shape() if part else None
 
 
-def as_writable(item: Any) -> Any:
-    """Another library's mesh as a Mesh, and its other objects as Shapes. Anything else is left as it is."""
-    if isinstance(item, Shape | Boundary):
-        return item
-    if (part := _part(item)) and len(part.faces):
-        cloud, faces = part
-        closed = not on_border(faces, len(cloud)).any()
-        support = np.ones(len(cloud))
-        return Mesh(
-            vertices=cloud.points, faces=faces, support=support, attributes=cloud.attributes, closed=closed
-        )
-    return from_foreign(item) or item
-
-
-def _part(item: Any) -> Part | None:
+def part_of(item: Any) -> Part | None:
     if hasattr(item, "to_legacy"):  # Open3D's tensor classes
         item = item.to_legacy()
     if hasattr(item, "has_vertex_colors"):  # an Open3D mesh
@@ -48,7 +39,7 @@ def _part(item: Any) -> Part | None:
         return _checked(item.vertices, colors=colors, faces=getattr(item, "faces", NO_FACES))
     if hasattr(item, "graph") and hasattr(item, "geometry"):  # a trimesh scene
         nodes = [item.graph[node] for node in item.graph.nodes_geometry]
-        parts = [part.placed(matrix) for matrix, name in nodes if (part := _part(item.geometry[name]))]
+        parts = [part.placed(matrix) for matrix, name in nodes if (part := part_of(item.geometry[name]))]
         warn_of_repair(len(nodes) - len(parts), "left out {} objects that are neither meshes nor points")
         return joined(parts)
     return None
@@ -59,8 +50,7 @@ def _checked(vertices: Any, *, colors: Any, normals: Any = (), faces: Any = NO_F
     attributes = {"color": as_color(np.asarray(colors)[:, :3])} if len(colors) else {}
     cloud = Shape(np.asarray(vertices), np.asarray(normals) if len(normals) else None, attributes=attributes)
     triangles = np.asarray(faces, dtype=np.int64).reshape(-1, 3)
-    if ((triangles < 0) | (triangles >= len(cloud))).any():
-        raise InputError(f"some faces name vertices beyond the {len(cloud):,} that there are")
+    check_faces(triangles, len(cloud))
     return Part(cloud, triangles)
 
 

@@ -13,10 +13,11 @@ from shapewave.arrays import Array, Floats, as_floats, frozen
 from shapewave.errors import InputError
 from shapewave.geometry.exports import open3d_cloud, trimesh_cloud
 from shapewave.geometry.frame import Frame
+from shapewave.geometry.immutable import FrozenDict, Immutable
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Shape:
+class Shape(Immutable):
     """Immutable points (n, d) in 2D or 3D, with outward normals (n, d) or None.
 
     Rows are kept exactly as given. `attributes` holds one array a name, each with a row a point.
@@ -48,7 +49,7 @@ class Shape:
             normals = frozen(as_floats(normals, "normals"))
             if normals.shape != points.shape:
                 raise InputError(f"normals have shape {normals.shape}, but points have {points.shape}")
-        columns = {key: frozen(values) for key, values in (attributes or {}).items()}
+        columns = FrozenDict({key: frozen(values) for key, values in (attributes or {}).items()})
         for key, values in columns.items():
             if values.shape[:1] != points.shape[:1]:
                 raise InputError(f"attribute {key!r} needs one row for each of the {len(points)} points")
@@ -138,13 +139,6 @@ class Shape:
             normals=None if self.normals is None else self.normals[rows],
             attributes={key: values[rows] for key, values in self.attributes.items()},
         )
-
-
-def as_shape(shape: Shape | ArrayLike) -> Shape:
-    """A Shape as it is, a shapely, trimesh or Open3D object converted, or an (n, d) array as bare points."""
-    from shapewave.geometry.foreign import from_foreign  # which builds on this module
-
-    return shape if isinstance(shape, Shape) else from_foreign(shape) or Shape(shape)
 
 
 def concatenate(shapes: Sequence[Shape]) -> Shape:

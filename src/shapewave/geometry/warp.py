@@ -1,4 +1,4 @@
-"""A smooth deformation: an affine map plus Gaussian bumps."""
+"""A smooth deformation: an affine map plus Gaussian radial basis functions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ import numpy as np
 
 from shapewave.arrays import Floats, as_floats, as_positive, frozen
 from shapewave.errors import InputError
-from shapewave.geometry.neighbours import nearest
 from shapewave.geometry.transform import Affine, Transform
-from shapewave.kernels.tree import build_tree
+from shapewave.spatial.neighbours import nearest_one
+from shapewave.spatial.tree import build_tree
 
-CHUNK = 512  # points whose bumps are in memory at once
+CHUNK = 512  # points whose basis functions are in memory at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +47,14 @@ class Warp(Transform):
 
     def apply(self, points: Floats) -> Floats:
         def shifts(chunk: Floats) -> Floats:
-            return np.asarray((bumps(chunk, self.centres, self.widths) @ self.weights).sum(axis=0))
+            return np.asarray((gaussian_basis(chunk, self.centres, self.widths) @ self.weights).sum(axis=0))
 
         return self.affine.apply(points) + _by_chunks(shifts, points)
 
     def jacobian(self, points: Floats) -> Floats:
         def slopes(chunk: Floats) -> Floats:
             rates = self.weights / self.widths[:, None, None] ** 2
-            heights = bumps(chunk, self.centres, self.widths)
+            heights = gaussian_basis(chunk, self.centres, self.widths)
             towards = [self.centres[:, axis] - chunk[:, axis, None] for axis in range(self.dim)]
             return np.stack([((heights * offsets) @ rates).sum(axis=0) for offsets in towards], axis=-1)
 
@@ -62,14 +62,13 @@ class Warp(Transform):
 
     def rough_inverse(self, points: Floats) -> Floats:
         """From the centre that lands nearest, the rest of the way by the affine part."""
-        tree = build_tree(self.apply(self.centres), workers=1)
-        rows = nearest(tree, points, 1, workers=1)[0][:, 0]
-        rest = points - tree.points[rows, : self.dim]
-        return self.centres[tree.order[rows]] + rest @ self.affine.inverse().linear.T
+        images = self.apply(self.centres)
+        rows = nearest_one(build_tree(images), points)[0]
+        return self.centres[rows] + (points - images[rows]) @ self.affine.inverse().linear.T
 
 
-def bumps(points: Floats, centres: Floats, widths: Floats) -> Floats:
-    """Every bump at every point: (s, n, c)."""
+def gaussian_basis(points: Floats, centres: Floats, widths: Floats) -> Floats:
+    """Every basis function at every point: (s, n, c)."""
     squares = sum((mine[:, None] - theirs) ** 2 for mine, theirs in zip(points.T, centres.T, strict=True))
     return np.asarray(np.exp(squares * (-0.5 / widths**2)[:, None, None]))
 

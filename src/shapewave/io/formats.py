@@ -7,8 +7,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from shapewave.errors import InputError, naming
-from shapewave.geometry.boundary import Curves, Mesh
-from shapewave.geometry.foreign import as_writable
+from shapewave.geometry.boundary import Curves, Mesh, as_writable
 from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
 from shapewave.io.options import ReadOptions

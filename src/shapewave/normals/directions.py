@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Floats, in_3d
-from shapewave.geometry.cloud import Cloud
-from shapewave.kernels.planes import fit_planes, fit_quadrics
+from shapewave.normals.plane_fitting import fit_planes, fit_quadrics
+from shapewave.spatial.cloud import Cloud
+from shapewave.spatial.downsampling import strided
 
 SHARPNESS = {False: 14.0, True: 3.0}  # of the weight on like normals, for clean and for noisy points
 
@@ -26,14 +27,7 @@ class Planes(NamedTuple):
 def local_planes(cloud: Cloud, *, robust: bool = False) -> Planes:
     normals, thickness = np.empty((len(cloud), 3)), np.empty((len(cloud), 2))
     cloud.run(
-        fit_planes,
-        cloud.tree.points,
-        cloud.neighbours,
-        cloud.dim,
-        robust,
-        normals,
-        thickness,
-        label="fitting planes",
+        fit_planes, cloud.xyz, cloud.neighbours, cloud.dim, robust, normals, thickness, label="fitting planes"
     )
     return Planes(normals[:, : cloud.dim], *thickness.T)
 
@@ -41,15 +35,15 @@ def local_planes(cloud: Cloud, *, robust: bool = False) -> Planes:
 def probed_planes(cloud: Cloud) -> Planes:
     """The robust planes of a few thousand points."""
     return local_planes(
-        replace(cloud, neighbours=cloud.neighbours[:: 1 + len(cloud) // 2048].copy()), robust=True
+        replace(cloud, neighbours=cloud.neighbours[strided(len(cloud), 2048)].copy()), robust=True
     )
 
 
-def sharpened(cloud: Cloud, normals: Floats, noise: float) -> Floats:
+def refitted(cloud: Cloud, normals: Floats, noise: float) -> Floats:
     """Oriented normals fitted again, each to its own sheet alone. `noise` is a thickness."""
     out = np.empty((len(cloud), 3))
     arguments = (
-        cloud.tree.points,
+        cloud.xyz,
         cloud.neighbours,
         in_3d(normals),
         cloud.dim,

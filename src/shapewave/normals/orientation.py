@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, Ints, dots, in_3d, lengths
-from shapewave.geometry.cloud import Cloud, Survey
-from shapewave.geometry.winding import WindingNumber
-from shapewave.kernels.signs import couple, merge_clusters
+from shapewave.arrays import Array, Bools, Floats, Ints, dots, group_sums, in_3d, inverse_permutation, lengths
+from shapewave.normals.local_geometry import LocalGeometry
+from shapewave.normals.signs import couple, merge_clusters
+from shapewave.spatial.cloud import Cloud
+from shapewave.spatial.winding import WindingNumber
 
 NEARLY_CLOSED = 0.25  # the length of a part's mean normal: 0 if it is closed, ½ for half a sphere
 LEAST_COUPLING = 0.005
@@ -17,8 +18,8 @@ PROBES = 2048
 def consistent(cloud: Cloud, normals: Floats, noise: float) -> tuple[Floats, Ints, list[Ints]]:
     """The normals with agreeing signs on each connected part, each point's part, and the rounds of merging.
 
-    Clusters merge along their strongest summed coupling, so that a doubtful place is decided late, by the
-    vote of everything around it.
+    Clusters merge along their strongest summed coupling, as in Borůvka's spanning tree, so that an uncertain
+    place is decided late, by the vote of everything around it.
     """
     couplings = _couplings(cloud, normals, noise, STACKED)
     parts, flips, merges = _merged(
@@ -30,7 +31,7 @@ def consistent(cloud: Cloud, normals: Floats, noise: float) -> tuple[Floats, Int
         is_open = _open_parts(parts, normals, cloud.radii ** (cloud.dim - 1))
         if not is_open.any():
             break
-        few, chosen = few.thinned()
+        few, chosen = few.downsampled()
         rows = rows[chosen]
         couplings = _couplings(few, normals[rows], noise / 2, 0.0).ravel()
         first, second = parts[rows].repeat(few.neighbours.shape[1]), parts[rows][few.neighbours.ravel()]
@@ -47,18 +48,12 @@ def consistent(cloud: Cloud, normals: Floats, noise: float) -> tuple[Floats, Int
 
 def _couplings(cloud: Cloud, normals: Floats, noise: float, stacked: float) -> Array:
     out = np.empty(cloud.neighbours.shape, np.float32)
-    cloud.run(
-        couple, cloud.tree.points, in_3d(normals), cloud.neighbours, noise / 2, stacked, out, label="coupling"
-    )
+    cloud.run(couple, cloud.xyz, in_3d(normals), cloud.neighbours, noise / 2, stacked, out, label="coupling")
     return out
 
 
 def _open_parts(parts: Ints, normals: Floats, areas: Floats) -> Bools:
-    return lengths(_totals(parts, areas, normals)) > NEARLY_CLOSED * np.bincount(parts, areas)
-
-
-def _totals(parts: Ints, areas: Floats, vectors: Floats) -> Floats:
-    return np.column_stack([np.bincount(parts, areas * column) for column in vectors.T])
+    return lengths(group_sums(parts, areas[:, None] * normals)) > NEARLY_CLOSED * np.bincount(parts, areas)
 
 
 def _merged(offsets: Ints, others: Array, couplings: Array) -> tuple[Ints, Array, list[Ints]]:
@@ -77,13 +72,13 @@ def _merged(offsets: Ints, others: Array, couplings: Array) -> tuple[Ints, Array
 
 
 def outward(cloud: Cloud, normals: Floats, parts: Ints, areas: Floats, given: Floats | None = None) -> Floats:
-    """Each part turned out of the solid: a closed one by nesting, an open one like its neighbours or as `given`."""
+    """Each part facing out of the solid: a closed one by nesting, an open one like its neighbours or as `given`."""
     sizes, facing, is_open = (
         np.bincount(parts, areas),
-        _totals(parts, areas, normals),
+        group_sums(parts, areas[:, None] * normals),
         _open_parts(parts, normals, areas),
     )
-    offsets = cloud.points - (_totals(parts, areas, cloud.points) / sizes[:, None])[parts]
+    offsets = cloud.points - (group_sums(parts, areas[:, None] * cloud.points) / sizes[:, None])[parts]
     signs = np.where(np.bincount(parts, areas * dots(offsets, normals)) < 0, -1.0, 1.0)
     if given is not None:
         signs[is_open] = np.where(np.bincount(parts, dots(normals, given))[is_open] < 0, -1, 1)
@@ -92,34 +87,29 @@ def outward(cloud: Cloud, normals: Floats, parts: Ints, areas: Floats, given: Fl
         signs[is_open] = np.where(facing[is_open] @ view < 0, -1, 1)
     if len(sizes) > 1:
         # With every part enclosing a positive volume, the winding number on one is its depth plus a half.
-        winding = WindingNumber(
-            cloud.tree, normals * (signs * ~is_open)[parts, None], areas, workers=cloud.workers
-        )
+        winding = WindingNumber(cloud.tree, normals * (signs * ~is_open)[parts, None], areas)
         counts = np.bincount(parts)
-        ranks = np.empty(len(parts), np.int64)
-        ranks[np.argsort(parts, kind="stable")] = np.arange(len(parts))
+        ranks = inverse_permutation(np.argsort(parts, kind="stable"))
         probes = np.flatnonzero(ranks % (1 + counts // 256)[parts] == 0)
         depths = np.bincount(parts[probes], winding(cloud.points[probes])) / np.bincount(parts[probes])
         signs[~is_open & (np.floor(depths.clip(0) + 0.05) % 2 == 1)] *= -1
-        if (
-            given is None and is_open.any() and not is_open[sizes.argmax()]
-        ):  # scraps of a closed shape follow it
+        if given is None and is_open.any() and not is_open[sizes.argmax()]:  # fragments follow a closed shape
             probes = probes[is_open[parts[probes]]]
-            winding = WindingNumber(
-                cloud.tree, normals * (signs * ~is_open)[parts, None], areas, workers=cloud.workers
-            )
+            winding = WindingNumber(cloud.tree, normals * (signs * ~is_open)[parts, None], areas)
             agree = dots(winding.outward(cloud.points[probes])[:, : cloud.dim], normals[probes])
             signs[is_open] = np.where(np.bincount(parts[probes], agree, len(sizes))[is_open] < 0, -1, 1)
     return normals * signs[parts, None]
 
 
-def settled(cloud: Cloud, normals: Floats, survey: Survey, *, noisy: bool = False) -> Floats:
-    """Doubtful normals turned along the fall of the winding number, which sees further than any neighbourhood."""
-    normals, areas = normals.copy(), survey.areas
+def along_winding_gradient(
+    cloud: Cloud, normals: Floats, local: LocalGeometry, *, noisy: bool = False
+) -> Floats:
+    """Uncertain normals set down the gradient of the winding number, which sees further than any neighbourhood."""
+    normals, areas = normals.copy(), local.areas
     rows = np.flatnonzero(
-        cloud.mean_around(survey.agreement < (0.5 if noisy else 0.7) * np.quantile(survey.agreement, 0.9))
+        cloud.mean_around(local.agreement < (0.5 if noisy else 0.7) * np.quantile(local.agreement, 0.9))
     )
     for blur in (1.5,) if noisy else (1.0, 0.7, 0.5):
-        winding = WindingNumber(cloud.tree, normals, areas, workers=cloud.workers, blur=blur)
+        winding = WindingNumber(cloud.tree, normals, areas, blur=blur)
         normals[rows] = winding.outward(cloud.points[rows])[:, : cloud.dim]
     return normals

@@ -7,100 +7,115 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats, Ints, as_queries, dots, lengths, unit
 from shapewave.errors import InputError
-from shapewave.geometry.cleaning import clean
-from shapewave.geometry.cloud import Cloud, Survey
-from shapewave.geometry.neighbours import nearest
-from shapewave.geometry.scan_lines import crowded_on_lines
-from shapewave.geometry.shape import Shape, as_shape
+from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.shape import Shape
+from shapewave.normals.cleaning import clean
 from shapewave.normals.estimation import estimate, facing, fills_region
-from shapewave.normals.mending import mended
-from shapewave.normals.strays import bare_strays, oriented_strays
+from shapewave.normals.given import repaired_normals
+from shapewave.normals.local_geometry import LocalGeometry
+from shapewave.normals.outliers import bare_outliers, oriented_outliers
+from shapewave.normals.scan_lines import crowded_on_lines
+from shapewave.runtime.settings import with_workers
+from shapewave.spatial.cloud import Cloud
+from shapewave.spatial.neighbours import nearest_one
 
-STRAY_ROUNDS = 2  # strays that vouched for each other stand out once the rest are gone
-MISSING, STRAY, CROWDED = -1, -2, -3
+OUTLIER_ROUNDS = 2  # outliers that supported each other stand out once the rest are gone
+MISSING, OUTLIER, CROWDED = -1, -2, -3
 
 
 class Oriented(NamedTuple):
-    shape: Shape
+    """The usable points, in the order that `clean` sorted them into."""
+
     cloud: Cloud
-    normals: Floats  # in the cloud's order, like the survey
-    survey: Survey
-    rows: Ints  # for each given row: its row in `shape`, or why it has none
+    normals: Floats
+    local: LocalGeometry
+    source: Shape  # the cleaned input, with its attributes
+    kept: Ints  # each point's row in `source`
+    rows: Ints  # for each given row: its point, or why it has none
+
+    def in_given_order(self) -> tuple[Shape, Ints]:
+        """The points as a Shape in the order that they came in, and the row here of each."""
+        places = np.full(len(self.source), -1)
+        places[self.kept] = np.arange(len(self.kept))
+        order, source = places[places >= 0], self.source
+        shape = source if len(order) == len(source) else source.select(places >= 0)
+        return shape.replace(normals=self.normals.take(order, axis=0)), order
 
 
-def orient(
-    shape: Shape, *, workers: int | None, viewpoint: Floats | None = None, boundary_only: bool = False
-) -> Oriented:
-    """Clean the points, leave out the strays, and estimate or mend the normals."""
-    shape, cloud, rows = clean(shape, workers=workers)
+def orient(shape: Shape, *, viewpoint: Floats | None = None, boundary_only: bool = False) -> Oriented:
+    """Clean the points, leave out the outliers, and estimate or repair the normals."""
+    shape, cloud, kept, rows = clean(shape)
     viewpoint = None if viewpoint is None else viewpoint[: shape.dim]
+    places = np.full(len(shape), OUTLIER)
 
-    def leave_out(unwanted: Bools, reason: int = STRAY) -> None:
-        nonlocal shape, cloud, rows
-        kept = ~cloud.unsort(unwanted)
-        rows = np.where(rows < 0, rows, np.where(kept, kept.cumsum() - 1, reason)[rows.clip(0)])
-        shape, cloud = shape.select(kept), cloud.without(unwanted)
+    def leave_out(unwanted: Bools) -> None:
+        nonlocal cloud, kept
+        cloud, kept = cloud.without(unwanted), kept[~unwanted]
 
     if (crowded := crowded_on_lines(cloud)).any():
-        leave_out(crowded, CROWDED)
-    bare = shape.normals is None or lengths(shape.normals).mean() < 0.5
-    if boundary_only and fills_region(cloud) and (bare or not _tells_surfaces(cloud, shape)):
+        places[kept[crowded]] = CROWDED
+        leave_out(crowded)
+    given = (
+        shape.normals if shape.normals is not None and lengths(shape.normals)[kept].mean() >= 0.5 else None
+    )
+    if boundary_only and fills_region(cloud) and (given is None or not _tells_surfaces(cloud, given[kept])):
         raise InputError(
             "the points fill a region instead of tracing its boundary; give an outline or a mask"
         )
-    for _ in range(STRAY_ROUNDS):
-        if not (strays := bare_strays(cloud)).any():
+    for _ in range(OUTLIER_ROUNDS):
+        if not (outliers := bare_outliers(cloud)).any():
             break
-        leave_out(strays)
-    if shape.normals is None or bare:
+        leave_out(outliers)
+    if given is None:
         normals = estimate(cloud, viewpoint)
-        survey = cloud.survey(normals)
+        local = LocalGeometry.of(cloud, normals)
     else:
-        normals = cloud.sort(shape.normals)
-        survey = cloud.survey(normals)
-        given, normals = normals, mended(cloud, normals, survey)
+        given = given.take(kept, axis=0)
+        local = LocalGeometry.of(cloud, given)
+        normals = repaired_normals(cloud, given, local)
         normals = normals if viewpoint is None else facing(normals, cloud, viewpoint)
-        survey = survey if normals is given else cloud.survey(normals)
-    shape = shape.replace(normals=cloud.unsort(normals))
-    for _ in range(STRAY_ROUNDS):
-        if not (strays := oriented_strays(cloud, normals, survey)).any():
+        local = local if normals is given else LocalGeometry.of(cloud, normals)
+    for _ in range(OUTLIER_ROUNDS):
+        if not (outliers := oriented_outliers(cloud, normals, local)).any():
             break
-        leave_out(strays)
-        normals = cloud.sort(np.asarray(shape.normals))
-        survey = cloud.survey(normals)
-    return Oriented(shape, cloud, normals, survey, rows)
+        leave_out(outliers)
+        normals = normals[~outliers]
+        local = LocalGeometry.of(cloud, normals)
+    places[kept] = np.arange(len(kept))
+    return Oriented(cloud, normals, local, shape, kept, np.where(rows < 0, MISSING, places[rows]))
 
 
-def _tells_surfaces(cloud: Cloud, shape: Shape) -> bool:
+def _tells_surfaces(cloud: Cloud, normals: Floats) -> bool:
     """Whether given normals pick out sheets in what looks like a filled region. Random ones score about 0.13."""
-    return bool(cloud.survey(cloud.sort(np.asarray(shape.normals))).agreement.mean() > 0.22)
+    return bool(LocalGeometry.of(cloud, normals).agreement.mean() > 0.22)
 
 
+@with_workers
 def estimate_normals(
     points: Shape | ArrayLike, *, viewpoint: ArrayLike | None = None, workers: int | None = None
 ) -> Shape:
     """The same rows with outward unit normals, and the attributes `confidence` (0 to 1) and `stray`.
 
-    Normals that a Shape already has are kept, and turned where they point inward. For a single scan,
+    Normals that a Shape already has are kept, and flipped where they point inward. For a single scan,
     `viewpoint` is the scanner's position, which every normal then faces.
     """
     shape = as_shape(points)
     viewpoint = None if viewpoint is None else as_queries(viewpoint, shape.dim)
     if viewpoint is not None and viewpoint.ndim != 1:
         raise InputError(f"the viewpoint is one position of {shape.dim} numbers")
-    found, cloud, normals, survey, rows = orient(shape, workers=workers, viewpoint=viewpoint)
-    places, stray = cloud.unsort(np.arange(len(cloud)))[rows.clip(0)], rows == STRAY
-    borrowed = stray | (rows == CROWDED)
-    places[borrowed] = nearest(cloud.tree, shape.points[borrowed, : found.dim], 1, workers=workers)[0][:, 0]
+    cloud, normals, local, _, _, rows = orient(shape, viewpoint=viewpoint)
+    places, outlier = rows.clip(0), rows == OUTLIER
+    borrowed = outlier | (rows == CROWDED)
+    places[borrowed] = nearest_one(cloud.tree, shape.points[borrowed, : cloud.dim])[0]
     out = np.zeros_like(shape.points)
-    out[:, : found.dim] = normals[places]
+    out[:, : cloud.dim] = normals[places]
     out[rows == MISSING] = np.nan
     if shape.normals is not None:  # a row that only borrows a side keeps its own line
         own = (rows == CROWDED) & (np.abs(lengths(shape.normals) - 1) < 0.01)
         out[own] = unit(shape.normals[own]) * np.where(dots(shape.normals[own], out[own]) < 0, -1, 1)[:, None]
     if viewpoint is not None:
         out[borrowed] *= np.where(dots(out[borrowed], viewpoint - shape.points[borrowed]) < 0, -1, 1)[:, None]
-    confidence = np.where(stray | (rows == MISSING), 0.0, (survey.agreement * (1 - survey.opposed))[places])
+    confidence = np.where(outlier | (rows == MISSING), 0.0, (local.agreement * (1 - local.opposed))[places])
     return shape.replace(
-        normals=out, attributes={**shape.attributes, "confidence": confidence, "stray": stray}
+        normals=out, attributes={**shape.attributes, "confidence": confidence, "stray": outlier}
     )

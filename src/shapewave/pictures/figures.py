@@ -36,7 +36,7 @@ def figure_of(item: object, *, over: Shape | None = None, title: str = "", size:
         _, up, view = camera([layer_of(item if isinstance(item, Drawable) else over)])
         plot(over, left, view=view, up=up).set_title("Input")
         plot(item, right, view=view, up=up, normals=True).set_title("Result")
-        if isinstance(item, Drawable):  # at one scale, though strays may widen the input
+        if isinstance(item, Drawable):  # at one scale, though outliers may widen the input
             for ax in (left, right):
                 ax.update_datalim([*left.dataLim.get_points(), *right.dataLim.get_points()])
                 ax.set(xlim=ax.dataLim.intervalx, ylim=ax.dataLim.intervaly)

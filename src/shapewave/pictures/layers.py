@@ -11,6 +11,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.shape import Shape
+from shapewave.spatial.downsampling import at_random, voxel_groups
 
 Drawable = Shape | Curves | Mesh
 
@@ -52,10 +53,8 @@ def layer_of(item: Drawable, color: ColorType | None = None) -> Layer:
 
 
 def some_rows(count: int, most: int) -> Array:
-    """All the rows, or a fixed random choice: a stride would beat against a scanner's rows."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+    """At most `most`, in the order that they are drawn in."""
+    return np.arange(count) if count <= most else np.sort(at_random(count, most))
 
 
 def arrows(shape: Shape, most: int, share: float) -> tuple[Floats, Floats]:
@@ -66,6 +65,5 @@ def arrows(shape: Shape, most: int, share: float) -> tuple[Floats, Floats]:
     size = np.ptp(bounds(shape.points), axis=0).max() or 1.0
     cell, usable = size / 200, rows
     while len(rows) > most:
-        cells = (shape.points[usable] - shape.points[0]) // cell
-        rows, cell = usable[np.unique(cells, axis=0, return_index=True)[1]], 1.3 * cell
+        rows, cell = usable[voxel_groups(shape.points[usable] - shape.points[0], cell)[0]], 1.3 * cell
     return shape.points[rows], unit(shape.normals[rows]) * size * share

@@ -9,7 +9,8 @@ from matplotlib.typing import ColorType
 
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
-from shapewave.geometry.shape import Shape, as_shape
+from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.shape import Shape
 from shapewave.pictures.camera import Direction
 from shapewave.pictures.fields import draw_distance, draw_wave
 from shapewave.pictures.gallery import cells

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import grey_closing, uniform_filter
 
-from shapewave.arrays import Array, Floats, bounds, dots, unit
+from shapewave.arrays import Array, Floats, bounds, dots, group_sums, unit
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Mesh
-from shapewave.geometry.neighbours import typical_spacing
 from shapewave.geometry.shape import Shape
-from shapewave.kernels.raster import paint_discs, paint_triangles
-from shapewave.kernels.tree import build_tree
 from shapewave.pictures.layers import Layer, arrows, some_rows
+from shapewave.pictures.raster import paint_discs, paint_triangles
 from shapewave.pictures.style import ACCENT, STONE
+from shapewave.spatial.neighbours import typical_spacing
+from shapewave.spatial.tree import build_tree
 
 KEY_LIGHT = unit(np.array([-0.45, 0.6, 0.7]))
 HALFWAY = unit(KEY_LIGHT + np.array([0, 0, 1]))
@@ -49,9 +49,9 @@ class Canvas:
         seen = owners >= 0
         first = places[faces[:, 0]]
         across = np.cross(places[faces[:, 1]] - first, places[faces[:, 2]] - first)
-        at_vertices = [np.bincount(faces.ravel(), np.repeat(part, 3), len(places)) for part in across.T]
+        at_vertices = group_sums(faces.ravel(), across.repeat(3, axis=0), len(places))
         corners, weights, flat = faces[owners[seen]], weights[seen][:, None], unit(across[owners[seen]])
-        smooth = unit(np.column_stack(at_vertices))[corners]
+        smooth = unit(at_vertices)[corners]
         smooth = np.where((dots(smooth, flat[:, None]) > CREASE)[..., None], smooth, flat[:, None])
         self.normals[seen] = unit((weights @ smooth)[:, 0])
         colors = layer.colors(corners, STONE)
@@ -138,7 +138,12 @@ def _spacing(points: Floats) -> float:
     """From a sample, as if the points covered a surface."""
     sample = points[some_rows(len(points), 20_000)]
     try:
-        spacing = typical_spacing(build_tree(sample, workers=1), 3, workers=1)
+        spacing = typical_spacing(
+            build_tree(
+                sample,
+            ),
+            3,
+        )
     except InputError:  # they are all in one place
         return np.inf
     return float(spacing * np.sqrt(len(sample) / len(points)))

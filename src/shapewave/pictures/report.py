@@ -11,18 +11,20 @@ import numpy as np
 from shapewave.errors import holding_warnings
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
-from shapewave.kernels.jobs import spread
-from shapewave.pictures.sketches import MOST_POINTS, Sketch, sketch_of_points, sketch_of_wave
+from shapewave.pictures.thumbnails import MOST_POINTS, Thumbnail, thumbnail_of_points, thumbnail_of_wave
+from shapewave.runtime.jobs import parallel_map
+from shapewave.runtime.settings import with_workers
 from shapewave.spaces.pca import ShapePCA
 from shapewave.wave.wave import Wave
 
 N_MODES = {2: 5, 3: 3}
 DEVIATIONS = (-2, -1, 1, 2)
 N_WORST = {2: 10, 3: 5}
-POINTS_IN_ALL = 800_000  # shared among the specimens' sketches, to keep the page light
+POINTS_IN_ALL = 800_000  # shared among the specimens' thumbnails, to keep the page light
 FEWEST_POINTS = {2: 100, 3: 300}
 
 
+@with_workers
 def pca_report(model: ShapePCA, shapes: Sequence[Shape], *, title: str) -> str:
     """`shapes` are those that the model was fitted to, with normals."""
     dim = shapes[0].dim
@@ -43,27 +45,36 @@ def pca_report(model: ShapePCA, shapes: Sequence[Shape], *, title: str) -> str:
             "residuals": model.residuals_.tolist(),
             "scores": [[float(f"{score:.4g}") for score in scores] for scores in model.scores_.T],
             "variance": model.explained_variance_ratio_.tolist(),
-            "specimens": spread(partial(_sketch_in_pose, count=count), posed, model.workers, "drawing"),
-            "mean": sketch_of_wave(model.mean_),
+            "specimens": parallel_map(partial(_thumbnail_in_pose, count=count), posed, "drawing"),
+            "mean": thumbnail_of_wave(model.mean_),
             "deviations": DEVIATIONS,
-            "modes": [_sketches([model.mode(k, step) for step in DEVIATIONS], model.workers) for k in modes],
+            "modes": [
+                _thumbnails(
+                    [model.mode(k, step) for step in DEVIATIONS],
+                )
+                for k in modes
+            ],
             "worst": worst.tolist(),
-            "fits": _sketches(model.inverse_transform(model.scores_[worst]), model.workers),
+            "fits": _thumbnails(
+                model.inverse_transform(model.scores_[worst]),
+            ),
         }
     return Template(_part("report.html")).substitute(
         style=_part("report.css"),
-        script="\n".join(map(_part, ["sketch.js", "scatter.js", "report.js"])),
+        script="\n".join(map(_part, ["thumbnail.js", "scatter.js", "report.js"])),
         data=json.dumps(data, separators=(",", ":")).replace("<", r"\u003c"),  # no name can end the script
     )
 
 
-def _sketch_in_pose(posed: tuple[Affine, Shape], count: int) -> Sketch:
+def _thumbnail_in_pose(posed: tuple[Affine, Shape], count: int) -> Thumbnail:
     pose, shape = posed
-    return sketch_of_points(pose(shape), count)
+    return thumbnail_of_points(pose(shape), count)
 
 
-def _sketches(waves: Sequence[Wave], workers: int | None) -> list[Sketch | None]:
-    return spread(sketch_of_wave, waves, workers, "drawing")
+def _thumbnails(
+    waves: Sequence[Wave],
+) -> list[Thumbnail | None]:
+    return parallel_map(thumbnail_of_wave, waves, "drawing")
 
 
 def _part(name: str) -> str:

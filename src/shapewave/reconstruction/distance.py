@@ -6,17 +6,18 @@ from numpy.typing import ArrayLike
 from shapewave.arrays import Bools, Floats, as_axes, as_queries, unit
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.boundary import Curves, Mesh
-from shapewave.geometry.proximity import Closest, Proximity
 from shapewave.geometry.shape import Shape
-from shapewave.kernels.threads import in_chunks
 from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.reconstruction.trimming import MOST_INVENTED
+from shapewave.runtime.settings import HasWorkers, using, with_workers
+from shapewave.runtime.threads import in_chunks
+from shapewave.spatial.proximity import Closest, Proximity
 from shapewave.wave.wave import Wave
 
 Source = Shape | Wave | Curves | Mesh | ArrayLike
 
 
-class SignedDistance:
+class SignedDistance(HasWorkers):
     """The distance to a shape's closed boundary, negative inside. Queries `x` have shape (..., d).
 
     `boundary` is that boundary, and `invented` the share of it that closes gaps in the data.
@@ -25,17 +26,21 @@ class SignedDistance:
     def __init__(
         self, source: Source, *, resolution: float | None = None, workers: int | None = None
     ) -> None:
-        if not isinstance(source, Curves | Mesh):
-            source = reconstruct(source, closed=True, resolution=resolution, workers=workers)
-        if not source.closed:
-            raise InputError("an open boundary has no inside; reconstruct with closed=True")
+        self.workers = source.workers if workers is None and isinstance(source, Wave) else workers
+        with using(workers=self.workers):
+            if not isinstance(source, Curves | Mesh):
+                source = reconstruct(source, closed=True, resolution=resolution, workers=self.workers)
+            if not source.closed:
+                raise InputError("an open boundary has no inside; reconstruct with closed=True")
+            self._proximity = Proximity(source.vertices, source.simplices)
         self.boundary, self.invented, self.dim = source, source.invented, source.vertices.shape[1]
-        self._proximity = Proximity(source.vertices, source.simplices, workers=workers)
 
+    @with_workers
     def __call__(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
-        x, closest = self._closest(x, workers)
+        x, closest = self._closest(x)
         return closest.distances.reshape(x.shape[:-1])
 
+    @with_workers
     def grid(self, *axes: ArrayLike, workers: int | None = None) -> Floats:
         """The distance on the grid of coordinates xs, ys(, zs), indexed [ix, iy(, iz)]."""
         ticks = as_axes(axes, self.dim)
@@ -44,14 +49,15 @@ class SignedDistance:
         def fill(start: int, stop: int) -> None:
             places = np.unravel_index(np.arange(start, stop), out.shape)
             points = np.column_stack([axis[place] for axis, place in zip(ticks, places, strict=True)])
-            out.reshape(-1)[start:stop] = self._proximity(points, workers=1).distances
+            out.reshape(-1)[start:stop] = self._proximity(points).distances
 
-        in_chunks(fill, out.size, workers=workers, label="measuring")
+        in_chunks(fill, out.size, label="measuring")
         return out
 
+    @with_workers
     def measure(self, x: ArrayLike, *, workers: int | None = None) -> tuple[Floats, Floats, Floats]:
         """The distance, its gradient and the closest point, from one search."""
-        x, closest = self._closest(x, workers)
+        x, closest = self._closest(x)
         away = (x.reshape(-1, self.dim) - closest.points) * np.sign(closest.distances)[:, None]
         clear = np.abs(closest.distances) > 1e4 * np.spacing(np.abs(closest.points).max(initial=0))
         gradient = np.where(clear[:, None], unit(away), closest.normals)
@@ -61,16 +67,19 @@ class SignedDistance:
             closest.points.reshape(x.shape),
         )
 
+    @with_workers
     def gradient(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
         """The unit direction (..., d) in which the distance grows; on the boundary, its outward normal."""
-        return self.measure(x, workers=workers)[1]
+        return self.measure(x)[1]
 
+    @with_workers
     def closest_point(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
-        return self.measure(x, workers=workers)[2]
+        return self.measure(x)[2]
 
+    @with_workers
     def contains(self, x: ArrayLike, *, workers: int | None = None) -> Bools:
         """Whether each point is inside or on the boundary."""
-        return self(x, workers=workers) <= 0
+        return self(x) <= 0
 
     def __repr__(self) -> str:
         return f"SignedDistance({self.boundary!r})"
@@ -80,14 +89,15 @@ class SignedDistance:
 
         return png_of(self)
 
-    def _closest(self, x: ArrayLike, workers: int | None) -> tuple[Floats, Closest]:
+    def _closest(self, x: ArrayLike) -> tuple[Floats, Closest]:
         x = as_queries(x, self.dim)
-        return x, self._proximity(x.reshape(-1, self.dim), workers=workers)
+        return x, self._proximity(x.reshape(-1, self.dim))
 
 
+@with_workers
 def signed_distance(source: Source, x: ArrayLike, *, workers: int | None = None) -> Floats:
     """The distance from `x` (..., d) to the closed boundary, negative inside. Reuse a `SignedDistance` for more."""
     distance = SignedDistance(source, workers=workers)
     if distance.invented > MOST_INVENTED:
         warn_of_repair(round(100 * distance.invented), "the shape is open: {}% of its boundary was invented")
-    return distance(x, workers=workers)
+    return distance(x)

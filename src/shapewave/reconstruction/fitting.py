@@ -1,64 +1,113 @@
 """A wave whose scales follow the data, and whose zero phase passes through it."""
 
-from typing import overload
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, Ints, frozen
-from shapewave.geometry.cloud import Cloud
 from shapewave.geometry.shape import Shape
-from shapewave.normals.oriented import STRAY, Oriented
+from shapewave.normals.local_geometry import LocalGeometry
+from shapewave.normals.oriented import OUTLIER, Oriented
 from shapewave.reconstruction.denoising import denoise, is_noisy
 from shapewave.reconstruction.repair import repair
-from shapewave.wave.calibration import calibrate
-from shapewave.wave.wave import Wave
+from shapewave.runtime.settings import with_workers
+from shapewave.spatial.cloud import Cloud
+from shapewave.wave.backends import Parameters
+from shapewave.wave.calibration import Calibration
+from shapewave.wave.wave import LAM_IN_SIGMAS, Wave, per_atom
 
 CLEAN_WIDTH, NOISY_WIDTH = 0.8, 1.1  # σ in spacings, on flat stretches
 NARROWING = 0.25  # of σ for each unit of bend
 
 
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class FittedWave(Wave):
     """A wave with one atom for each usable point, and a ridge of height about 1."""
 
-    areas: Floats  # (n,) each atom's share of the boundary's length or area
-    bends: Floats  # (n,) the mean of 1 − cos over the angles to its neighbours' normals
-    noise: float  # the standard deviation that was removed; 0 for clean points
-    strays: Ints  # the given rows that were left out as stray
+    areas: Floats
+    bends: Floats
+    noise: float
+    strays: Ints
+
+    def __init__(
+        self, shape: Shape, *, areas: Floats, bends: Floats, noise: float, strays: Ints, **wave: Any
+    ) -> None:
+        super().__init__(shape, **wave)
+        areas, bends = per_atom(areas, shape, "areas"), per_atom(bends, shape, "bends")
+        vars(self).update(areas=areas, bends=bends, noise=float(noise), strays=frozen(strays))
+
+    @property
+    def ridge(self) -> float:
+        """The height of |ψ| on the boundary, which is 1 until the wave is multiplied."""
+        return float(np.mean(np.abs(self.amplitudes) / _unit_ridge(self.areas, self.tau, self.dim)))
+
+    def replace(self, **changes: Any) -> Wave:
+        """Still a `FittedWave` if the result is a positive multiple of this one, and so has its boundary."""
+        wave = super().replace(**changes)
+        factor = np.abs(wave.amplitudes).max() / np.abs(self.amplitudes).max()
+        same_scales = np.array_equal(wave.tau, self.tau) and np.array_equal(wave.lam, self.lam)
+        if not (factor and same_scales and np.allclose(wave.amplitudes, factor * self.amplitudes, 1e-12, 0)):
+            return wave
+        kept = {
+            name: getattr(self, name)
+            for name in ("tau", "lam", "workers", "areas", "bends", "noise", "strays")
+        }
+        return FittedWave(self.shape, amplitudes=wave.amplitudes, _tree=self.tree, **kept)
 
 
 @overload
 def fit_wave(shape: Shape | ArrayLike, *, n_atoms: None = None, workers: int | None = None) -> FittedWave: ...
 @overload
 def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int, workers: int | None = None) -> Wave: ...
+@with_workers
 def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int | None = None, workers: int | None = None) -> Wave:
-    """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated.
-
-    With `n_atoms`, a wave of only that many atoms, which maximises the points' likelihood under its density
-    while its zero phase is held on them.
-    """
-    repaired = repair(shape, workers=workers)
+    """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated."""
+    repaired = repair(shape)
     if n_atoms is None:
         return _atom_for_each_point(repaired, workers)
     from shapewave.reconstruction.few_atoms import fit_few_atoms  # on use, as it loads SciPy
 
-    return fit_few_atoms(repaired, n_atoms, workers)
+    centres, normals, amplitudes, tau, lam = fit_few_atoms(repaired, n_atoms)
+    atoms = repaired.source.replace(points=centres, normals=normals, attributes=None)
+    return Wave(atoms, tau=tau, lam=lam, amplitudes=amplitudes, workers=workers)
 
 
 def _atom_for_each_point(repaired: Oriented, workers: int | None) -> FittedWave:
-    shape, cloud, normals, survey, rows = repaired
-    dim, noise = shape.dim, 0.0
-    if is_noisy(survey, dim):
-        points, noise = denoise(cloud, normals, survey)
-        shape, normals = shape.replace(points=cloud.unsort(points)), cloud.unsort(normals)
-        cloud = Cloud.of(shape.points, workers=workers)
-        survey = cloud.survey(cloud.sort(normals))
-    areas, bends = cloud.unsort(survey.areas), cloud.unsort(survey.bend)
-    sigma = areas ** (1 / (dim - 1)) * (NOISY_WIDTH if noise else CLEAN_WIDTH) / (1 + NARROWING * bends)
-    sizes = areas / (np.sqrt(np.pi) * sigma) ** (dim - 1)
-    wave = FittedWave(shape, tau=sigma**2, amplitudes=sizes)
-    wave.tree = cloud.tree
-    angles = calibrate(wave.atoms, cloud.points, 1 if noise else 2, workers=workers)
-    wave.amplitudes = frozen(sizes * np.exp(1j * cloud.unsort(angles)))
-    wave.areas, wave.bends, wave.noise, wave.strays = areas, bends, noise, np.flatnonzero(rows == STRAY)
-    return wave
+    (shape, order), (cloud, normals, local, *_), noise = repaired.in_given_order(), repaired, 0.0
+    if is_noisy(local, cloud.dim):
+        points, noise = denoise(cloud, normals, local)
+        shape, cloud = shape.replace(points=points.take(order, axis=0)), Cloud.of(points)
+        local = LocalGeometry.of(cloud, normals)
+    sigma = (
+        local.areas ** (1 / (cloud.dim - 1))
+        * (NOISY_WIDTH if noise else CLEAN_WIDTH)
+        / (1 + NARROWING * local.bend)
+    )
+    tau = sigma**2
+    atoms = Parameters(
+        cloud.points,
+        normals,
+        _unit_ridge(local.areas, tau, cloud.dim).astype(complex),
+        tau,
+        LAM_IN_SIGMAS * sigma,
+    )
+    return FittedWave(
+        shape,
+        tau=tau[order],
+        amplitudes=Calibration(rounds=1 if noise else 2).amplitudes(atoms, cloud.tree)[order],
+        areas=local.areas[order],
+        bends=local.bend[order],
+        noise=noise,
+        strays=np.flatnonzero(repaired.rows == OUTLIER),
+        workers=workers,
+        _tree=cloud.tree.permuted(order),
+    )
+
+
+def _unit_ridge(areas: Floats, tau: Floats, dim: int) -> Floats:
+    """The amplitudes that give a flat sheet of atoms a ridge of height 1."""
+    return np.asarray(areas / np.sqrt(np.pi * tau) ** (dim - 1))

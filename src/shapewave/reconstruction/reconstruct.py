@@ -5,21 +5,23 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Bools, Floats, as_positive, unit
 from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
-from shapewave.contouring.zero_phase import nearest_atoms, ridge_sheet
+from shapewave.contouring.zero_phase import ridge_sheet
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves, Mesh
-from shapewave.geometry.neighbours import nearest
 from shapewave.geometry.shape import Shape
-from shapewave.kernels.tree import build_tree
 from shapewave.reconstruction.closing import closed_sheet
 from shapewave.reconstruction.fitting import FittedWave, fit_wave
 from shapewave.reconstruction.trimming import INVENTED, trimmed
+from shapewave.runtime.settings import with_workers
+from shapewave.spatial.neighbours import nearest, nearest_one
+from shapewave.spatial.tree import build_tree
 from shapewave.wave.wave import Wave
 
-FAINT_PART, FAINT_SCRAP = 0.2, 0.6  # of a wave's typical ridge
-SCRAP, SPECK, BESIDE = 1.5, 0.65, 1.5  # in σ: the radii of two sizes of small part, and a gap
+FAINT_PART, FAINT_FRAGMENT = 0.2, 0.6  # of a wave's typical ridge
+FRAGMENT, SPECK, BESIDE = 1.5, 0.65, 1.5  # in σ: the radii of two sizes of small part, and a gap
 
 
+@with_workers
 def reconstruct(
     source: Shape | Wave | ArrayLike,
     *,
@@ -35,60 +37,58 @@ def reconstruct(
     if resolution is not None:
         resolution = float(as_positive(resolution, "resolution"))
     if isinstance(source, Wave) and not isinstance(source, FittedWave):
-        source = _ridge_points(source, workers)
-    wave = source if isinstance(source, FittedWave) else fit_wave(source, workers=workers)
-    sheet = closed_sheet(wave, resolution, workers)
+        source = _ridge_points(source)
+    wave = source if isinstance(source, FittedWave) else fit_wave(source)
+    sheet = closed_sheet(wave, resolution)
     if not len(sheet.vertices):
         raise InputError("no boundary was found" + (": the resolution is too coarse" if resolution else ""))
-    sheet, is_closed = trimmed(sheet, wave, closed, workers)
+    sheet, is_closed = trimmed(sheet, wave, closed)
     return sheet.to_boundary(
         closed=is_closed,
-        attributes=_carried_attributes(wave, sheet.vertices, workers),
+        attributes=_carried_attributes(wave, sheet.vertices),
         frame=wave.shape.frame,
         invented=float(np.average(sheet.support < INVENTED, weights=sheet.areas)),
     )
 
 
-def _ridge_points(wave: Wave, workers: int | None) -> Shape:
+def _ridge_points(wave: Wave) -> Shape:
     """Oriented points on any wave's zero phase."""
-    sheet = ridge_sheet(wave, workers)
+    sheet = ridge_sheet(wave)
     if not len(sheet.vertices):
         raise InputError("this wave has no zero phase on its ridge")
-    kept = _resolved(wave, sheet, workers)[sheet.parts] & (sheet.support >= RIM_SUPPORT) & (sheet.areas > 0)
+    kept = _resolved(wave, sheet)[sheet.parts] & (sheet.support >= RIM_SUPPORT) & (sheet.areas > 0)
     points = sheet.vertices[kept]
-    atoms = wave.shape.select(nearest_atoms(wave, points, workers))
+    atoms = wave.shape.select(nearest_one(wave.tree, points)[0])
     return atoms.replace(points=points, normals=unit(sheet.vector_areas[kept]))
 
 
-def _resolved(wave: Wave, sheet: Sheet, workers: int | None) -> Bools:
+def _resolved(wave: Wave, sheet: Sheet) -> Bools:
     """Which parts are not the faint loops that cancelling atoms leave, or specks pinched off a thin tip."""
-    heights = np.abs(wave(sheet.vertices, workers=workers))
+    heights = np.abs(wave(sheet.vertices))
     typical = np.quantile(heights, 0.5, weights=heights * sheet.areas, method="inverted_cdf")
     areas, sigma = np.bincount(sheet.parts, sheet.areas), np.sqrt(wave.tau.min())
     radii = (areas / (2 * np.pi * (wave.dim - 1))) ** (1 / (wave.dim - 1)) / sigma
-    least = np.where(radii < SCRAP, FAINT_SCRAP, FAINT_PART)[sheet.parts] * typical
+    least = np.where(radii < FRAGMENT, FAINT_FRAGMENT, FAINT_PART)[sheet.parts] * typical
     strong = np.bincount(sheet.parts, sheet.areas * (heights - least)) > 0
-    specks, large = (radii < SPECK)[sheet.parts], (strong & (radii >= SCRAP))[sheet.parts]
+    specks, large = (radii < SPECK)[sheet.parts], (strong & (radii >= FRAGMENT))[sheet.parts]
     if specks.any() and large.any():
-        tree = build_tree(sheet.vertices[large], workers=workers)
-        gaps = nearest(tree, sheet.vertices[specks], 1, workers=workers)[1][:, 0]
+        gaps = nearest_one(build_tree(sheet.vertices[large]), sheet.vertices[specks])[1]
         strong[sheet.parts[specks][gaps < BESIDE * sigma]] = False
     return strong
 
 
-def _carried_attributes(wave: Wave, vertices: Floats, workers: int | None) -> dict[str, Array]:
+def _carried_attributes(wave: Wave, vertices: Floats) -> dict[str, Array]:
     """Colours and fractions are blended from the nearest points. Whole numbers may be labels, so are not."""
     if not wave.shape.attributes:
         return {}
-    rows, distances = nearest(wave.tree, vertices, wave.dim + 1, workers=workers)
-    rows = wave.tree.order[rows]
+    rows, distances = nearest(wave.tree, vertices, wave.dim + 1)
     weights = (distances[:, -1:] * (1 + 1e-9) - distances[:, :-1]) / (
         distances[:, :-1] + 1e-9 * distances[:, -1:]
     )
     weights /= weights.sum(axis=1, keepdims=True)
     carried = {}
     for key, values in wave.shape.attributes.items():
-        fractional = values.dtype.kind == "f" and (values != np.rint(values)).any()
+        fractional = values.dtype.kind == "f" and (np.isfinite(values) & (values != np.rint(values))).any()
         if fractional or (key == "color" and values.dtype.kind in "iuf"):
             blend = np.einsum("nk,nk...->n...", weights, values[rows[:, :-1]])
             carried[key] = (blend if values.dtype.kind == "f" else np.rint(blend)).astype(values.dtype)

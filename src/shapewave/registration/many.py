@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import combinations, permutations
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,43 +11,52 @@ from shapewave.arrays import Floats
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
-from shapewave.kernels.jobs import spread
-from shapewave.kernels.threads import each
-from shapewave.registration.linear import Pair
+from shapewave.registration.icp import Surface, damped_solve, point_to_plane_icp, robust_weights
+from shapewave.registration.linear import Pair, as_affine, strength
 from shapewave.registration.models import directions, projected
-from shapewave.registration.polishing import damped_solve, polished, robust_weights
 from shapewave.registration.register import checked
 from shapewave.registration.result import Registration
-from shapewave.registration.scans import Scan
+from shapewave.registration.scans import Scan, VoxelCloud
 from shapewave.registration.search import search
+from shapewave.runtime.jobs import parallel_map
+from shapewave.runtime.settings import with_workers
+from shapewave.runtime.threads import each
 
 SAMPLE = 1000  # points of each scan
 ROUNDS = 8
 
+Link = tuple[float, tuple[int, int], Affine]  # how surely two scans meet, which they are, and in what pose
 
+
+@with_workers
 def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = None) -> list[Registration]:
     """A rigid fit for each scan, into the first one's frame.
 
     A scan that fits nowhere is named in a warning, and gets an unreliable fit that leaves it where it is. If that
     is the first scan, the frame is that of the first one that does fit.
     """
-    sides = [Scan(shape, 1) for shape in checked(scans)]
+    sides = [Scan(shape) for shape in checked(scans)]
     if len(sides) < 2:
         raise InputError("registering a set of scans takes at least two")
     cell = float(np.median([side.cell for side in sides]))
     ordered = list(permutations(range(len(sides)), 2))
-    each(lambda side: side.sketch(cell), sides, workers, "sketching")
+    clouds = each(lambda side: side.voxels(cell), sides, "downsampling")
     pairs = {(i, j): Pair(sides[i], sides[j], cell, cell) for i, j in ordered}
-    links = spread(partial(_link, pairs), list(combinations(range(len(sides)), 2)), workers, "matching scans")
+    task = partial(_links, [(side.sample(SAMPLE), cloud) for side, cloud in zip(sides, clouds, strict=True)])
+    targets = [
+        (j, Surface(sides[j], clouds[j])) for j in range(len(sides) - 1, 0, -1)
+    ]  # the longest task first
+    links = [link for some in parallel_map(task, targets, "matching scans") for link in some]
     poses = _spanning_poses(len(sides), links)
     anchor = min(poses)
     overlapping = [
         (i, j)
         for i, j in ordered
-        if i in poses and j in poses and pairs[i, j].strength(poses[j].inverse() @ poses[i])
+        if i in poses and j in poses and strength(clouds[i], clouds[j], poses[j].inverse() @ poses[i])
     ]
-    for _ in range(ROUNDS if overlapping else 0):
-        poses = _adjusted(poses, {ends: pairs[ends] for ends in overlapping}, workers)
+    if overlapping:
+        for _ in range(ROUNDS):
+            poses = _adjusted(poses, {ends: pairs[ends] for ends in overlapping})
     lost = [
         side.shape.name or f"number {i + 1}"
         for i, side in enumerate(sides)
@@ -78,47 +87,45 @@ def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = No
     return fits
 
 
-def _link(pairs: dict[tuple[int, int], Pair], ends: tuple[int, int]) -> tuple[float, tuple[int, int], Affine]:
-    """How surely two scans meet, and in what pose. A cluster's worker gets all the scans once, not two a task."""
-    pair = pairs[ends]
-    found = search(*pair.sketches, "rigid", mirror=False, workers=1)[0][0]
-    pose = polished(pair.source.sample(SAMPLE), pair.surface, pair.affine(found, "rigid"), "rigid")[0]
-    return pair.strength(pose), ends, pose
+def _links(sources: list[tuple[Floats, VoxelCloud]], target: tuple[int, Surface]) -> list[Link]:
+    """From each earlier scan to one target, so that a worker process gets its points and builds its tables once."""
+    (j, surface), links = target, []
+    for i, (sample, cloud) in enumerate(sources[:j]):
+        found = as_affine(search(cloud, surface.voxels, "rigid", mirror=False)[0][0], cloud.dim, "rigid")
+        pose = point_to_plane_icp(sample, surface, found, "rigid")[0]
+        links.append((strength(cloud, surface.voxels, pose), (i, j), pose))
+    return links
 
 
-def _spanning_poses(count: int, links: list[tuple[float, tuple[int, int], Affine]]) -> dict[int, Affine]:
-    """The poses of the largest group of scans, chained along the strongest reliable links."""
+def _spanning_poses(count: int, links: list[Link]) -> dict[int, Affine]:
+    """The poses of the largest group of scans, chained along a maximum spanning tree of the reliable links."""
     identity = Affine(np.eye(links[0][2].dim + 1))
     groups = [{i: identity} for i in range(count)]
-    for strength, (i, j), pose in sorted(links, key=lambda link: -link[0]):
-        if strength and groups[i] is not groups[j]:
+    for weight, (i, j), pose in sorted(links, key=lambda link: (-link[0], link[1])):
+        if weight and groups[i] is not groups[j]:
             change = groups[j][j] @ pose @ groups[i][i].inverse()
             for member, old in groups[i].items():
                 groups[j][member], groups[member] = change @ old, groups[j]
     return max(groups, key=len)
 
 
-def _adjusted(
-    poses: dict[int, Affine], pairs: dict[tuple[int, int], Pair], workers: int | None
-) -> dict[int, Affine]:
-    """One point-to-plane step on all the poses together, which spreads the error around every loop."""
+def _adjusted(poses: dict[int, Affine], pairs: dict[tuple[int, int], Pair]) -> dict[int, Affine]:
+    """One step of point-to-plane ICP on all the poses together, which spreads the error around every loop."""
     first = next(iter(pairs.values())).source
-    turns, size = directions(np.eye(first.dim), "rigid"), first.size
-    width = len(turns) + first.dim
+    rotations, size = directions(np.eye(first.dim), "rigid"), first.size
+    width = len(rotations) + first.dim
 
     def equations(ends: tuple[int, int]) -> tuple[Floats, Floats]:
         pair, (i, j) = pairs[ends], ends
         world = poses[i].apply(pair.source.sample(SAMPLE))
         matches = pair.surface.match(poses[j].inverse().apply(world))
         weights, normals = robust_weights(matches, 1e-9 * size)[0], matches.normals @ poses[j].linear.T
-        rows = np.hstack([np.einsum("ni,kij,nj->nk", normals, turns, world / size), normals])
+        rows = np.hstack([np.einsum("ni,kij,nj->nk", normals, rotations, world / size), normals])
         return (rows.T * weights) @ rows, -rows.T @ (weights * matches.heights)
 
     count = max(poses) + 1
     curvature, slope = np.zeros((count, width, count, width)), np.zeros((count, width))
-    for (i, j), (block, push) in zip(
-        pairs, each(equations, list(pairs), workers, "closing loops"), strict=True
-    ):
+    for (i, j), (block, push) in zip(pairs, each(equations, list(pairs), "closing loops"), strict=True):
         for a, sign in ((i, 1), (j, -1)):
             slope[a] += sign * push
             curvature[a, :, i] += sign * block
@@ -126,8 +133,10 @@ def _adjusted(
     steps = damped_solve(curvature.reshape(slope.size, -1), slope.ravel()).reshape(count, width)
     return {
         i: Affine.from_parts(
-            projected(np.eye(first.dim) + np.tensordot(steps[i, : len(turns)] / size, turns, 1), "rigid"),
-            steps[i, len(turns) :],
+            projected(
+                np.eye(first.dim) + np.tensordot(steps[i, : len(rotations)] / size, rotations, 1), "rigid"
+            ),
+            steps[i, len(rotations) :],
         )
         @ pose
         for i, pose in poses.items()

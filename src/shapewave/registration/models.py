@@ -25,17 +25,19 @@ def projected(linear: Floats, model: str) -> Floats:
 
 
 def directions(linear: Floats, model: str) -> Floats:
-    """The ways (k, d, d) in which a member can change and stay in the family."""
+    """The family's tangent space (k, d, d) at a member."""
     axes = np.eye(len(linear))
     if model == "affine":
         return np.array([np.outer(a, b) @ linear for a, b in product(axes, repeat=2)])
-    turns = np.array([np.outer(a, b) - np.outer(b, a) for a, b in combinations(axes, 2)])
+    rotations = np.array([np.outer(a, b) - np.outer(b, a) for a, b in combinations(axes, 2)])
     if model == "anisotropic":
         scales = lengths(linear)[:, None]
-        return np.concatenate([scales * (turns @ (linear / scales)), axes[:, :, None] * linear])
-    return turns @ linear if model == "rigid" else np.concatenate([turns @ linear, linear[None]])
+        return np.concatenate([scales * (rotations @ (linear / scales)), axes[:, :, None] * linear])
+    return rotations @ linear if model == "rigid" else np.concatenate([rotations @ linear, linear[None]])
 
 
-def rates_along(ways: Floats, points: Floats, gradients: Floats) -> Floats:
-    """How fast (n, k) a function changes at each point's image along each way, given its gradients there."""
-    return (gradients[:, :, None] * points[:, None]).reshape(len(points), -1) @ ways.reshape(len(ways), -1).T
+def rates_along(tangents: Floats, points: Floats, gradients: Floats) -> Floats:
+    """How fast (n, k) a function changes at each point's image along each tangent, given its gradients there."""
+    return (gradients[:, :, None] * points[:, None]).reshape(len(points), -1) @ tangents.reshape(
+        len(tangents), -1
+    ).T

@@ -7,14 +7,17 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Ints, as_floats
 from shapewave.errors import InputError
+from shapewave.geometry.foreign import as_shape
 from shapewave.geometry.parts import MAX_COORDINATE
-from shapewave.geometry.shape import Shape, as_shape
+from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine, Transform
 from shapewave.registration.linear import register_linear
 from shapewave.registration.models import LINEAR_MODELS
 from shapewave.registration.result import Registration
+from shapewave.runtime.settings import with_workers
 
 
+@with_workers
 def register(
     source: Shape | ArrayLike,
     target: Shape | ArrayLike,
@@ -42,10 +45,10 @@ def register(
         from shapewave.registration.deformable.fitting import register_deformable
 
         pairs = None if matches is None else _checked_matches(matches, source, target)
-        return register_deformable(source, target, init=init, mirror=mirror, matches=pairs, workers=workers)
+        return register_deformable(source, target, init=init, mirror=mirror, matches=pairs)
     if matches is not None or not isinstance(init, Affine | None):
         raise InputError("only the deformable model takes matches, or a warp as init")
-    return register_linear(source, target, model=model, init=init, mirror=mirror, workers=workers)
+    return register_linear(source, target, model=model, init=init, mirror=mirror)
 
 
 def checked(items: Iterable[Shape | ArrayLike]) -> list[Shape]:

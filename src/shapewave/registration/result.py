@@ -8,6 +8,7 @@ from shapewave.arrays import Bools, Floats, unit
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Transform
 from shapewave.normals.oriented import orient
+from shapewave.runtime.settings import with_workers
 from shapewave.wave.wave import Wave
 
 
@@ -40,22 +41,24 @@ class Registration:
         """For each source point, whether the transform folds over there."""
         return np.asarray(self._determinants() * (-1 if self.mirrored else 1) <= 0) & self._finite()
 
+    @with_workers
     def carry_normals(self, *, workers: int | None = None) -> Shape:
         """The source, in its own frame, with the normals that the target's wave has where its points land."""
-        template = orient(self.target, workers=workers).shape
-        wave, finite = Wave(template, workers=workers), self._finite()
+        template = orient(self.target).in_given_order()[0]
+        wave, finite = (Wave(template), self._finite())
         wave = wave.replace(tau=np.maximum(wave.tau, self.rmse**2), lam=100 * np.maximum(wave.lam, self.rmse))
         points, normals = self.source.points[finite], np.full(self.source.points.shape, np.nan)
-        there = wave.normal(self.transform.apply(points), workers=workers)
+        there = wave.normal(self.transform.apply(points))
         normals[finite] = unit(np.einsum("nij,ni->nj", self.transform.jacobian(points), there))
         return self.source.replace(normals=normals)
 
+    @with_workers
     def wave_overlap(self, *, workers: int | None = None) -> float:
         """Re⟨a, b⟩/(‖a‖‖b‖) for the waves of the moved source and the target (eq. 7): 1 when they are one shape."""
-        shapes = [orient(shape, workers=workers).shape for shape in (self.moved, self.target)]
-        tau = max(4 * float(Wave(shape, workers=workers).tau[0]) for shape in shapes)
-        a, b = (Wave(shape, tau=tau, lam=tau**0.5, workers=workers) for shape in shapes)
-        return a.inner(b, workers=workers).real / (a.norm(workers=workers) * b.norm(workers=workers))
+        shapes = [orient(shape).in_given_order()[0] for shape in (self.moved, self.target)]
+        tau = max(4 * float(Wave(shape).tau[0]) for shape in shapes)
+        a, b = (Wave(shape, tau=tau, lam=tau**0.5) for shape in shapes)
+        return a.inner(b).real / (a.norm() * b.norm())
 
     def __repr__(self) -> str:
         return f"Registration(overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, reliable={self.reliable})"

@@ -30,11 +30,13 @@ def standardised(shape: Shape) -> tuple[Shape, Affine]:
 def trial_errors(
     template: Shape, points: Floats, noise: float, rng: np.random.Generator
 ) -> tuple[Floats, Registration]:
-    """Add noise to points of a 2D template, turn and scale them at random, and register them back."""
+    """Add noise to points of a 2D template, rotate and scale them at random, and register them back."""
     angle, scales = rng.uniform(0, 2 * np.pi), rng.uniform(0.5, 2, 2)
-    turn = plane_rotations(np.array(angle))
-    source = Affine.from_parts(scales[:, None] * turn).inverse()(rng.permutation(rng.normal(points, noise)))
+    rotation = plane_rotations(np.array(angle))
+    source = Affine.from_parts(scales[:, None] * rotation).inverse()(
+        rng.permutation(rng.normal(points, noise))
+    )
     fit = register(source, template, model="anisotropic")
     linear = fit.transform.jacobian(source[:1])[0]
-    residual = linear / lengths(linear)[:, None] @ turn.T
+    residual = linear / lengths(linear)[:, None] @ rotation.T
     return np.array([np.arctan2(residual[1, 0], residual[0, 0]), *(lengths(linear) / scales - 1)]), fit

@@ -6,12 +6,12 @@ This serves where normals mislead: under heavy noise, on curves in space, and on
 import numpy as np
 
 from shapewave.arrays import Floats, dots, lengths
-from shapewave.geometry.cloud import Cloud
-from shapewave.geometry.neighbours import nearest
 from shapewave.geometry.transform import Affine
-from shapewave.kernels.tree import build_tree
 from shapewave.registration.models import projected
 from shapewave.registration.scans import Scan
+from shapewave.spatial.cloud import Cloud
+from shapewave.spatial.neighbours import nearest
+from shapewave.spatial.tree import build_tree
 
 PROBES = {2: 100, 3: 30}
 TRUNCATION = 0.25  # of the size
@@ -20,7 +20,7 @@ RANDOM = 0.3  # correlation of neighbours' residuals, under which they are noise
 
 
 def best_starts(source: Scan, target: Scan, poses: Floats, model: str) -> list[Affine]:
-    """The few distinct poses (m, 3, 4) with the least truncated distance, both ways."""
+    """The few distinct poses (m, 3, 4) with the least truncated Chamfer distance."""
     dim = source.dim
     linear, shifts = poses[:, :dim, :dim], poses[:, None, :dim, 3]
     there = source.sample(PROBES[dim]) @ linear.mT + shifts
@@ -40,7 +40,7 @@ def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
     """Whether each shape covers the other, and what is left between them has no pattern."""
     moved = pose.apply(source.sample(3000))
     feet = target.nearest_to(moved)
-    back = nearest(build_tree(moved, workers=1), target.sample(1000), 1, workers=source.workers)[1]
+    back = nearest(build_tree(moved), target.sample(1000), 1)[1]
     residuals = moved - feet
     typical = float(np.median(lengths(residuals)))
     if np.quantile([*lengths(residuals), *back[:, 0]], 0.95) < 0.01 * target.size:
@@ -51,7 +51,7 @@ def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
         or np.quantile(back, 0.95) > 3 * typical + 3 * target.spacing
     ):
         return False
-    cloud = Cloud.of(feet + 1e-3 * residuals, workers=source.workers)
-    residuals = cloud.sort(residuals / np.maximum(lengths(residuals), 2 * typical + 1e-300)[:, None])
+    cloud = Cloud.of(feet + 1e-3 * residuals)
+    residuals = residuals / np.maximum(lengths(residuals), 2 * typical + 1e-300)[:, None]
     around = np.column_stack([cloud.mean_around(column) for column in residuals.T])
     return bool(dots(residuals, around).sum() < RANDOM * dots(residuals, residuals).sum())

@@ -4,35 +4,33 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from shapewave.arrays import Array, Floats, as_floats
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
-from shapewave.kernels.blas import one_blas_thread
+from shapewave.runtime.blas import one_blas_thread
+from shapewave.runtime.settings import with_workers
 from shapewave.spaces.alignment import Alignment, posed
+from shapewave.spaces.estimator import Transformer
 from shapewave.spaces.span import Span, Vectors
 from shapewave.spaces.specimens import Shapes, Specimens, as_specimens
 from shapewave.wave.lattice import Lattice
 from shapewave.wave.wave import Wave
 
-FINE = {2: 0.1, 3: 0.15}  # σ, as a share of the set's size
 
-
-class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class Basis(Transformer, ABC):
     """A shape is approximated by `origin_ + code @ coefficients_`, a combination of the training waves."""
 
     width: float | None
     keep: tuple[str, ...]
     mirror: bool
-    workers: int | None
 
     @abstractmethod
     def _learn(self, vectors: Vectors) -> tuple[Floats, Floats]:
@@ -43,21 +41,22 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Codes (n, k), from the shapes' products with the basis and its own products (k, k)."""
 
     def _usual_width(self, aligned: Specimens) -> float:
-        return FINE[aligned.dim]
+        return aligned.settings.min_width[aligned.dim - 2]
 
+    @with_workers
     @one_blas_thread()
     def fit(self, shapes: Shapes, y: Any = None) -> Self:
         """Align the shapes and learn from them. `y` is ignored."""
         if self.width is not None and not (isinstance(self.width, Real) and 0.05 <= self.width <= 1):
             raise InputError(f"width is a share of the size, from 0.05 to 1, not {self.width!r}")
-        specimens = as_specimens(shapes, self.workers)
-        self.alignment_ = Alignment.of(specimens, self.keep, self.mirror, self.workers)
-        self.matrices_ = self.alignment_.poses(specimens, self.workers)
+        specimens = as_specimens(shapes)
+        self.alignment_ = Alignment.of(specimens, self.keep, self.mirror)
+        self.matrices_ = self.alignment_.poses(specimens)
         self.sizes_ = specimens.sizes
         aligned = posed(specimens, self.matrices_)
-        self.span_ = Span.of(aligned, float(self.width or self._usual_width(aligned)), self.workers)
+        self.span_ = Span.of(aligned, float(self.width or self._usual_width(aligned)))
         lattice = self.span_.lattice()
-        vectors = self.span_.vectors(lattice, self.workers)
+        vectors = self.span_.vectors(lattice)
         self.origin_, self.coefficients_ = self._learn(vectors)
         self._sampled = lattice, self._combined(vectors)
         self.scores_, self.residuals_ = self._approximate(vectors)
@@ -68,20 +67,21 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def transform(self, shapes: Shapes) -> Floats:
         """A row of real numbers for each shape."""
-        return self._read(as_specimens(shapes, self.workers))[0]
+        return self._read(shapes)[0]
 
     def residuals(self, shapes: Shapes) -> Floats:
         """How far each shape's wave, of norm 1, is from its approximation."""
-        return self._read(as_specimens(shapes, self.workers))[1]
+        return self._read(shapes)[1]
 
     def score(self, shapes: Shapes, y: Any = None) -> float:
         """Minus the mean squared residual, so that larger is better."""
         return -float(np.mean(self.residuals(shapes) ** 2))
 
+    @with_workers
     def poses(self, shapes: Shapes) -> list[Affine]:
         """For each shape, the map from its own frame to the aligned one."""
-        check_is_fitted(self)
-        return list(map(Affine, self.alignment_.poses(as_specimens(shapes, self.workers), self.workers)))
+        specimens = self._specimens(shapes)
+        return list(map(Affine, self.alignment_.poses(specimens)))
 
     def inverse_transform(self, scores: ArrayLike) -> list[Wave]:
         """The wave of each row, in the aligned frame."""
@@ -89,17 +89,23 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         rows = np.atleast_2d(as_floats(scores, "scores"))
         if rows.shape[1:] != (len(self.coefficients_),) or not np.isfinite(rows).all():
             raise InputError(f"each row needs {len(self.coefficients_)} finite numbers")
-        return [self.span_.combination(self.origin_ + row @ self.coefficients_) for row in rows]
+        return [self.span_.combination(self.origin_ + row @ self.coefficients_, self.workers) for row in rows]
 
     def project(self, shape: Shape | ArrayLike) -> Wave:
         """The approximation of one shape, in that shape's own frame."""
-        scores, _, matrices = self._read(as_specimens([shape], self.workers))
+        scores, _, matrices = self._read([shape])
         (wave,), back = self.inverse_transform(scores), Affine(matrices[0]).inverse()
         scale = np.linalg.norm(back.linear[0])
         atoms = back(wave.shape)
         if isinstance(shape, Shape):
             atoms = atoms.replace(name=shape.name, label=shape.label, frame=shape.frame)
-        return Wave(atoms, tau=wave.tau * scale**2, lam=wave.lam * scale, amplitudes=wave.amplitudes)
+        return Wave(
+            atoms,
+            tau=wave.tau * scale**2,
+            lam=wave.lam * scale,
+            amplitudes=wave.amplitudes,
+            workers=self.workers,
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
@@ -124,7 +130,11 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _sampled(self) -> tuple[Lattice, Vectors]:
         """The origin and the basis as vectors."""
         lattice = self.span_.lattice()
-        return lattice, self._combined(self.span_.vectors(lattice, self.workers))
+        return lattice, self._combined(self.span_.vectors(lattice))
+
+    def _specimens(self, shapes: Shapes) -> Specimens:
+        check_is_fitted(self)
+        return as_specimens(shapes, self.span_.specimens.settings)
 
     def _combined(self, vectors: Vectors) -> Vectors:
         rows, centre = np.vstack([self.origin_, self.coefficients_]), vectors.mean(axis=0, dtype=np.float64)
@@ -132,12 +142,13 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         combined = rows.astype(np.float32) @ (vectors - centre.astype(np.float32))
         return np.asarray(combined + np.outer(rows.sum(axis=1), centre), np.float32)
 
+    @with_workers
     @one_blas_thread()
-    def _read(self, specimens: Specimens) -> tuple[Floats, Floats, Floats]:
-        check_is_fitted(self)
-        matrices = self.alignment_.poses(specimens, self.workers)
-        span = Span.of(posed(specimens, matrices), self.span_.sigma, self.workers)
-        return *self._approximate(span.vectors(self._sampled[0], self.workers)), matrices
+    def _read(self, shapes: Shapes) -> tuple[Floats, Floats, Floats]:
+        specimens = self._specimens(shapes)
+        matrices = self.alignment_.poses(specimens)
+        span = Span.of(posed(specimens, matrices), self.span_.sigma)
+        return *self._approximate(span.vectors(self._sampled[0])), matrices
 
     def _approximate(self, vectors: Vectors) -> tuple[Floats, Floats]:
         origin, basis = self._sampled[1][0], self._sampled[1][1:]
@@ -147,9 +158,3 @@ class Basis(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         offsets -= codes.astype(np.float32) @ basis
         inside, missed = (np.einsum("ij,ij->i", v, v, dtype=np.float64) for v in (vectors, offsets))
         return codes, np.sqrt(missed + np.maximum(1 - inside, 0))
-
-
-def as_count(value: Any, name: str) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}")
-    return int(value)

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from shapewave.arrays import Array, Floats, Ints
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
-from shapewave.kernels.blas import one_blas_thread
-from shapewave.spaces.basis import FINE
+from shapewave.runtime.blas import one_blas_thread
+from shapewave.runtime.settings import HasWorkers, with_workers
+from shapewave.spaces.descriptors import Descriptors
 from shapewave.spaces.pca import ShapePCA
-from shapewave.spaces.portraits import Portraits
-from shapewave.spaces.similarity import Measure
+from shapewave.spaces.similarity import Dissimilarity
 from shapewave.spaces.specimens import Shapes, Specimens, as_specimens
 from shapewave.wave.wave import Wave
 
@@ -26,7 +26,7 @@ PENALTIES = np.geomspace(0.01, 3, 12)
 NO_DIFFERENCE = 1e-4  # a distance that sampling alone causes
 
 
-class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classifies 2D or 3D shapes, with nothing to tune.
 
     The `"ridge"` rule is kernel ridge regression on `similarity`, with its penalty chosen by leaving one
@@ -49,14 +49,18 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.mirror = mirror
         self.workers = workers
 
-    def fit(self, shapes: Shapes, labels: ArrayLike | None = None) -> Self:
+    @with_workers
+    def fit(self, shapes: Shapes, labels: ArrayLike | None = None, *, y: ArrayLike | None = None) -> Self:
         """`labels` default to the shapes' own."""
         if self.rule not in ("ridge", "projection"):
             raise InputError(f"the rule is 'ridge' or 'projection', not {self.rule!r}")
+        if labels is not None and y is not None:
+            raise InputError("y is another name for labels; give only one of them")
+        labels = y if labels is None else labels
         if labels is None and not isinstance(shapes, Specimens | Shape):
             shapes = list(shapes)
             labels = _own_labels(shapes)
-        specimens = as_specimens(shapes, self.workers)
+        specimens = as_specimens(shapes)
         if np.asarray(labels).shape != (len(specimens),):
             raise InputError(f"{len(specimens)} shapes need as many labels")
         classes, members = np.unique(np.asarray(labels), return_inverse=True)
@@ -87,7 +91,8 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return (self.spaces_[number] if self.spaces_ else self._space(number)).project(shape)
 
     def _space(self, number: int) -> ShapePCA:
-        width = FINE[self.specimens_.dim]  # the same for every class, or residuals would not compare
+        # The same width for every class, or residuals would not compare.
+        width = self.specimens_.settings.min_width[self.specimens_.dim - 2]
         space = ShapePCA(
             self.n_components, width=width, keep=self.keep, mirror=self.mirror, workers=self.workers
         )
@@ -95,16 +100,16 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @one_blas_thread()
     def _fit_ridge(self) -> None:
-        portraits, rows = Portraits.of(self.specimens_, self.workers), self._anchor_rows()
-        self.anchors_, self._anchors = rows, portraits[rows]
-        others = np.setdiff1d(np.arange(len(portraits)), rows)
-        distances = np.empty((len(portraits), len(rows)))
+        descriptors, rows = (Descriptors.of(self.specimens_), self._anchor_rows())
+        self.anchors_, self._anchors = rows, descriptors[rows]
+        others = np.setdiff1d(np.arange(len(descriptors)), rows)
+        distances = np.empty((len(descriptors), len(rows)))
         distances[rows] = self._measure.within(self._anchors)
         if len(others):
-            distances[others] = self._measure.between(portraits[others], self._anchors)
+            distances[others] = self._measure.between(descriptors[others], self._anchors)
         self.width_ = max(float(distances.mean()), NO_DIFFERENCE)
         kernel = np.exp(-distances / self.width_)
-        # Similarity is not quite a positive kernel, so its negative part is left out.
+        # Similarity is not quite a positive kernel, so Nyström's features leave out its negative part.
         values, axes = np.linalg.eigh(kernel[rows])
         positive = values > 1e-7 * values[-1]
         whitening = axes[:, positive] / np.sqrt(values[positive])
@@ -115,24 +120,25 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         most, count = MOST_ANCHORS[self.specimens_.dim], len(self.classes_)
         groups = [np.flatnonzero(self.members_ == number) for number in range(count)]
         share = max(most // count, 1) if len(self.members_) > most else most
-        return np.concatenate([rows[self.specimens_[rows].assorted(share)] for rows in groups])
+        return np.concatenate([rows[self.specimens_[rows].representatives(share)] for rows in groups])
 
+    @with_workers
     @one_blas_thread()
     def _scores(self, shapes: Shapes) -> Floats:
         check_is_fitted(self)
-        specimens = as_specimens(shapes, self.workers).matching(self.specimens_.dim)
+        specimens = as_specimens(shapes, self.specimens_.settings).matching(self.specimens_.dim)
         if self.spaces_:
             return -np.column_stack([space.residuals(specimens) for space in self.spaces_])
-        distances = self._measure.between(Portraits.of(specimens, self.workers), self._anchors)
+        distances = self._measure.between(Descriptors.of(specimens), self._anchors)
         return np.asarray(np.exp(-distances / self.width_) @ self.weights_ + self.offsets_)
 
     @cached_property
-    def _anchors(self) -> Portraits:
-        return Portraits.of(self.specimens_[self.anchors_], self.workers)
+    def _anchors(self) -> Descriptors:
+        return Descriptors.of(self.specimens_[self.anchors_])
 
     @property
-    def _measure(self) -> Measure:
-        return Measure.of(self.mirror, self.keep, self.workers)
+    def _measure(self) -> Dissimilarity:
+        return Dissimilarity.of(self.mirror, self.keep)
 
 
 def _own_labels(shapes: Sequence[Shape | ArrayLike]) -> Array:

@@ -1,9 +1,13 @@
 """A few learned waves, of which each shape uses only some."""
 
+import warnings
+
 import numpy as np
+from sklearn.linear_model import orthogonal_mp_gram
 
 from shapewave.arrays import Floats, Ints
-from shapewave.spaces.basis import Basis, as_count
+from shapewave.spaces.basis import Basis
+from shapewave.spaces.estimator import as_count
 from shapewave.spaces.span import Vectors
 from shapewave.wave.wave import Wave
 
@@ -38,16 +42,16 @@ class ShapeDictionary(Basis):
     @property
     def waves_(self) -> list[Wave]:
         """The dictionary, in the aligned frame. Each wave has norm 1."""
-        return [self.span_.combination(row) for row in self.coefficients_]
+        return [self.span_.combination(row, self.workers) for row in self.coefficients_]
 
     def _learn(self, vectors: Vectors) -> tuple[Floats, Floats]:
-        """The method of optimal directions: codes and waves in turn, each by least squares."""
+        """The method of optimal directions (Engan et al. 1999): codes and waves alternately, each by least squares."""
         seeds = _most_different(vectors, as_count(self.n_waves, "n_waves"))
         coefficients = np.equal.outer(seeds, np.arange(len(vectors))).astype(np.float64)
         waves = vectors[seeds]
-        for turn in range(ROUNDS):
+        for step in range(ROUNDS):
             # One wave a shape at first, so that the waves settle on typical shapes and not on the odd seeds.
-            sparsity = 1 if turn < ROUNDS // 2 else as_count(self.sparsity, "sparsity")
+            sparsity = 1 if step < ROUNDS // 2 else as_count(self.sparsity, "sparsity")
             codes = _pursuit((vectors @ waves.T).astype(float), (waves @ waves.T).astype(float), sparsity)
             used = codes.any(axis=0)
             coefficients[used] = np.linalg.pinv(codes[:, used], rtol=1e-6)
@@ -71,13 +75,10 @@ def _most_different(vectors: Vectors, count: int) -> Ints:
 
 
 def _pursuit(products: Floats, gram: Floats, sparsity: int) -> Floats:
-    """Orthogonal matching pursuit for all the shapes at once."""
-    codes, chosen = np.zeros_like(products), np.empty((len(products), 0), np.int64)
-    for _ in range(min(sparsity, len(gram))):
-        left = np.abs(products - codes @ gram)
-        np.put_along_axis(left, chosen, -1, axis=1)
-        chosen = np.column_stack([chosen, left.argmax(axis=1)])
-        inverses = np.linalg.pinv(gram[chosen[:, :, None], chosen[:, None]], rtol=1e-6, hermitian=True)
-        weights = inverses @ np.take_along_axis(products, chosen, axis=1)[..., None]
-        np.put_along_axis(codes, chosen, weights[..., 0], axis=1)
-    return codes
+    """Orthogonal matching pursuit (Pati et al. 1993)."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Orthogonal matching pursuit ended prematurely"
+        )  # fewer waves sufficed
+        codes = orthogonal_mp_gram(gram, products.T, n_nonzero_coefs=min(sparsity, len(gram)))
+    return np.reshape(codes.T, products.shape)

@@ -7,10 +7,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.spaces.basis import FINE, Basis, as_count
+from shapewave.spaces.basis import Basis
+from shapewave.spaces.estimator import as_count
+from shapewave.spaces.rotation_search import maximise_overlap
 from shapewave.spaces.span import Vectors
 from shapewave.spaces.specimens import Specimens
-from shapewave.spaces.turning import SIGMA, climb
 from shapewave.wave.wave import Wave
 
 PROBES, WIDENING, WIDEST = 32, 0.45, 0.4
@@ -22,7 +23,7 @@ class ShapePCA(Basis):
     """The main ways in which a set of 2D or 3D shapes varies.
 
     Position, size and rotation are removed, except for those named in `keep`. With `mirror`, shapes of
-    the rarer hand are mirrored. There are fewer than `n_components` if the shapes vary in fewer ways.
+    the rarer chirality are mirrored. There are fewer than `n_components` if the shapes vary in fewer ways.
     `width` is the atoms' σ as a share of the size; by default it grows with how much the shapes differ.
 
     After `fit`: `n_components_`, `explained_variance_`, `explained_variance_ratio_`, `mean_`, `width_`, and
@@ -51,7 +52,7 @@ class ShapePCA(Basis):
     @property
     def mean_(self) -> Wave:
         """The mean wave, in the aligned frame."""
-        return self.span_.combination(self.origin_)
+        return self.span_.combination(self.origin_, self.workers)
 
     def mode(self, component: int, deviations: float) -> Wave:
         """The mean, moved along a component (from 0) by some standard deviations."""
@@ -64,10 +65,14 @@ class ShapePCA(Basis):
 
     def _usual_width(self, aligned: Specimens) -> float:
         """Wide enough that the boundaries blend into one, and do not fade into each other."""
-        few = aligned[aligned.assorted(PROBES)].thinned(256)
+        few = aligned[aligned.representatives(PROBES)].downsampled(256)
         pairs = np.column_stack(np.triu_indices(len(few)))
-        overlap = climb(few, few, pairs, np.tile(np.eye(few.dim), (len(pairs), 1, 1)), SIGMA, 0)[1].mean()
-        return float(np.clip(WIDENING * np.sqrt(-np.log(overlap.clip(0.01, 1))), FINE[few.dim], WIDEST))
+        overlap = maximise_overlap(
+            few, few, pairs, np.tile(np.eye(few.dim), (len(pairs), 1, 1)), few.settings.sigma, 0
+        )[1].mean()
+        return float(
+            np.clip(WIDENING * np.sqrt(-np.log(overlap.clip(0.01, 1))), super()._usual_width(few), WIDEST)
+        )
 
     def _learn(self, vectors: Vectors) -> tuple[Floats, Floats]:
         count = len(vectors)
@@ -77,7 +82,7 @@ class ShapePCA(Basis):
         real = (values > NEGLIGIBLE * values[0]) & (values > count * NEGLIGIBLE**2)
         values, axes = values[real], axes[:, real]
         axes = axes - axes.mean(axis=0)
-        axes *= np.where(np.sum(axes**3, axis=0) < 0, -1, 1)  # a sign that does not hang on the order
+        axes *= np.where(np.sum(axes**3, axis=0) < 0, -1, 1)  # a sign that does not depend on the order
         self.explained_variance_ = values / max(count - 1, 1)
         self.explained_variance_ratio_ = values / np.einsum("ij,ij->", centred, centred, dtype=np.float64)
         return np.full(count, 1 / count), (axes / np.sqrt(values)).T

@@ -7,17 +7,18 @@ from typing import Self
 import numpy as np
 
 from shapewave.arrays import Floats, dots
-from shapewave.kernels.jobs import blocks, spread
-from shapewave.spaces.portraits import Portraits
+from shapewave.runtime.jobs import blocks, parallel_map
+from shapewave.runtime.settings import with_workers
+from shapewave.spaces.descriptors import Descriptors
+from shapewave.spaces.rotation_search import best_rotations, maximise_overlap, rotations_from_spectra
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
-from shapewave.spaces.turning import SIGMA, best_turns, climb, turns_from_spectra
 
 MOST_SHAPES = 30_000  # whose table takes 7 GB
-FLOOR = 0.002  # added to each mismatch, so that one perfect match cannot hide the others
 SIDE = {2: 64, 3: 4}  # of a square block of pairs
 WIDEST = {2: 1024, 3: 8}  # of a block with few rows
 
 
+@with_workers
 def similarity(
     shapes: Shapes, *, mirror: bool = False, keep: Iterable[str] = (), workers: int | None = None
 ) -> Floats:
@@ -26,82 +27,87 @@ def similarity(
     Position, size and rotation are ignored, except for those named in `keep`. With `mirror`, a shape
     equals its mirror image.
     """
-    measure = Measure.of(mirror, keep, workers)
-    return np.exp(-measure.within(Portraits.of(as_specimens(shapes, workers, MOST_SHAPES), workers)))
+    measure = Dissimilarity.of(mirror, keep)
+    return np.exp(-measure.within(Descriptors.of(as_specimens(shapes, most=MOST_SHAPES))))
 
 
 @dataclass(frozen=True)
-class Measure:
+class Dissimilarity:
     """The distance −log similarity."""
 
     mirror: bool
     keep: frozenset[str]
-    workers: int | None
 
     @classmethod
-    def of(cls, mirror: bool, keep: Iterable[str], workers: int | None) -> Self:
-        return cls(bool(mirror), as_keep(keep, mirror), workers)
+    def of(cls, mirror: bool, keep: Iterable[str]) -> Self:
+        return cls(bool(mirror), as_keep(keep, mirror))
 
-    def within(self, shapes: Portraits) -> Floats:
+    def within(self, shapes: Descriptors) -> Floats:
         cuts = blocks(len(shapes), SIDE[shapes.dim])
         upper = self._table(shapes, shapes, [(a, b) for i, a in enumerate(cuts) for b in cuts[i:]])
         upper = np.triu(upper, 1)
         return upper + upper.T
 
-    def between(self, first: Portraits, second: Portraits) -> Floats:
+    def between(self, first: Descriptors, second: Descriptors) -> Floats:
         side = SIDE[first.dim]
         columns = blocks(len(second), max(side, WIDEST[first.dim] // len(first)))
         return self._table(first, second, [(a, b) for a in blocks(len(first), side) for b in columns])
 
-    def roughly(self, first: Portraits, second: Portraits) -> Floats:
-        """A guess that needs no search for a turn."""
+    def roughly(self, first: Descriptors, second: Descriptors) -> Floats:
+        """A guess that needs no search for a rotation."""
         return self._chords(first, second) + self._placement(first, second)
 
-    def _table(self, first: Portraits, second: Portraits, cells: list[tuple[slice, slice]]) -> Floats:
+    def _table(self, first: Descriptors, second: Descriptors, cells: list[tuple[slice, slice]]) -> Floats:
         table = np.zeros((len(first), len(second)))
-        results = spread(self._block, [(first[a], second[b]) for a, b in cells], self.workers, "comparing")
+        results = parallel_map(self._block, [(first[a], second[b]) for a, b in cells], "comparing")
         for cell, result in zip(cells, results, strict=True):
             table[cell] = result
         return table
 
-    def _block(self, pair: tuple[Portraits, Portraits]) -> Floats:
+    def _block(self, pair: tuple[Descriptors, Descriptors]) -> Floats:
         mismatches = [1 - overlaps for overlaps in self._overlaps(*pair)]
         if "rotation" not in self.keep:  # chords are blind to it
             mismatches.append(self._chords(*pair))
-        mean = np.exp(np.log(np.maximum(mismatches, 0) + FLOOR).mean(axis=0))
-        return np.asarray(np.maximum(mean - FLOOR, 0) + self._placement(*pair))
+        floor = pair[0].settings.mismatch_floor
+        mean = np.exp(np.log(np.maximum(mismatches, 0) + floor).mean(axis=0))
+        return np.asarray(np.maximum(mean - floor, 0) + self._placement(*pair))
 
-    def _overlaps(self, first: Portraits, second: Portraits) -> list[Floats]:
-        """Of the whole waves, and of the outsides."""
-        views = (first.whole, second.whole), (first.outside, second.outside)
+    def _overlaps(self, first: Descriptors, second: Descriptors) -> list[Floats]:
+        """Of the whole waves, and of those near the hulls."""
+        views = (first.whole, second.whole), (first.hull, second.hull)
         if first.dim == 3:  # one search serves both, as it is slow
             pairs = np.indices((len(first), len(second))).reshape(2, -1).T
-            turns = self._solid_turns(*views[0]).reshape(-1, 3, 3)
-            return [climb(a, b, pairs, turns, SIGMA, 0)[1].reshape(len(a), len(b)) for a, b in views]
+            rotations = self._rotations_in_3d(*views[0]).reshape(-1, 3, 3)
+            return [
+                maximise_overlap(a, b, pairs, rotations, a.settings.sigma, 0)[1].reshape(len(a), len(b))
+                for a, b in views
+            ]
         if "rotation" in self.keep:
             return [np.tensordot(a.conj(), b, ((1, 2), (1, 2))).real.astype(np.float64) for a, b in views]
-        return [turns_from_spectra(a, b, self.mirror)[1] for a, b in views]
+        return [rotations_from_spectra(a, b, self.mirror)[1] for a, b in views]
 
-    def _solid_turns(self, first: Specimens, second: Specimens) -> Floats:
-        turns = np.tile(np.eye(3), (len(first), len(second), 1, 1))
+    def _rotations_in_3d(self, first: Specimens, second: Specimens) -> Floats:
+        rotations = np.tile(np.eye(3), (len(first), len(second), 1, 1))
         if "rotation" in self.keep:
-            return turns
+            return rotations
         # The search may end elsewhere if the two swap roles, so the flatter one always moves.
         moves = np.linalg.det(first.covariances)[:, None] <= np.linalg.det(second.covariances)
         for row, ahead in enumerate(moves):
             if ahead.any():
-                turns[row, ahead] = best_turns(first[row], second[ahead], self.mirror)[0][0]
+                rotations[row, ahead] = best_rotations(first[row], second[ahead], self.mirror)[0][0]
             if not ahead.all():
-                turns[row, ~ahead] = best_turns(second[~ahead], first[row], self.mirror)[0][:, 0].mT
-        return turns
+                rotations[row, ~ahead] = best_rotations(second[~ahead], first[row], self.mirror)[0][:, 0].mT
+        return rotations
 
-    def _chords(self, first: Portraits, second: Portraits) -> Floats:
-        hands = [first.chords.copy()]  # NumPy rounds a @ a.T another way, but not once pickled apart
+    def _chords(self, first: Descriptors, second: Descriptors) -> Floats:
+        reflections = [first.chords.copy()]  # NumPy rounds a @ a.T another way, but not once pickled apart
         if self.mirror:
-            hands.append(first.chords.reshape(len(first), -1, 2)[..., ::-1].reshape(len(first), -1))
-        return 1 - np.asarray(np.max([chords @ second.chords.T for chords in hands], axis=0), np.float64)
+            reflections.append(first.chords.reshape(len(first), -1, 2)[..., ::-1].reshape(len(first), -1))
+        return 1 - np.asarray(
+            np.max([chords @ second.chords.T for chords in reflections], axis=0), np.float64
+        )
 
-    def _placement(self, first: Portraits, second: Portraits) -> Floats:
+    def _placement(self, first: Descriptors, second: Descriptors) -> Floats:
         distances = np.zeros((len(first), len(second)))
         if "size" in self.keep:
             distances += np.log(first.sizes[:, None] / second.sizes) ** 2

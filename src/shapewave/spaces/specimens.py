@@ -1,25 +1,25 @@
-"""Shapes as sets of weighted atoms, which do not hang on how densely each was sampled."""
+"""Shapes as sets of weighted atoms, which do not depend on how densely each was sampled."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, Ints, dots, in_3d, lengths, unit
+from shapewave.arrays import Array, Floats, Ints, dots, group_sums, lengths, unit
 from shapewave.errors import InputError, naming
-from shapewave.geometry.shape import Shape, as_shape
-from shapewave.kernels.jobs import spread
-from shapewave.kernels.thinning import group_by_farthest
+from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.repair import repair
-from shapewave.wave.wave import Wave
+from shapewave.runtime.jobs import parallel_map
+from shapewave.spaces.settings import DEFAULTS, Settings
+from shapewave.spatial.axes import PrincipalAxes
+from shapewave.spatial.farthest_points import farthest_point_groups
+from shapewave.wave.backends import Parameters
 
-MOST_ATOMS = {2: 256, 3: 2048}
-NORMAL_WEIGHT = 0.06  # of the size: keeps the two sides of a thin part in separate atoms
 KEEPABLE = ("position", "size", "rotation")
 
 
@@ -30,6 +30,7 @@ class Specimens:
     points: Floats  # (m, n, d)
     normals: Floats  # (m, n, d)
     weights: Floats  # (m, n)
+    settings: Settings  # that they were made with, and are compared with
 
     @classmethod
     def join(cls, parts: Sequence[Specimens]) -> Specimens:
@@ -41,14 +42,17 @@ class Specimens:
             (part.points[:, row], part.normals[:, row], part.weights[:, row] * (row == np.arange(count)))
             for part, row in zip(parts, rows, strict=True)
         ]
-        return cls(*(np.ascontiguousarray(np.concatenate(arrays)) for arrays in zip(*padded, strict=True)))
+        points, normals, weights = (
+            np.ascontiguousarray(np.concatenate(p)) for p in zip(*padded, strict=True)
+        )
+        return cls(points, normals, weights, parts[0].settings)
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def __getitem__(self, rows: int | slice | Array) -> Specimens:
         index = [rows] if isinstance(rows, int | np.integer) else rows
-        return Specimens(self.points[index], self.normals[index], self.weights[index])
+        return Specimens(self.points[index], self.normals[index], self.weights[index], self.settings)
 
     @property
     def dim(self) -> int:
@@ -78,20 +82,19 @@ class Specimens:
         normals = self.normals @ np.linalg.inv(linear)
         weights = self.weights * lengths(normals)
         points = self.points @ linear.mT + (0 if shift is None else shift[..., None, :])
-        return Specimens(points, unit(normals), weights / weights.sum(axis=1, keepdims=True))
+        return Specimens(points, unit(normals), weights / weights.sum(axis=1, keepdims=True), self.settings)
 
     def standardised(self) -> Specimens:
         """Each about the origin, with size 1."""
-        points = (self.points - self.centres[:, None]) / self.sizes[:, None, None]
-        return Specimens(points, self.normals, self.weights)
+        return replace(self, points=(self.points - self.centres[:, None]) / self.sizes[:, None, None])
 
-    def thinned(self, count: int) -> Specimens:
+    def downsampled(self, count: int) -> Specimens:
         """With at most `count` atoms each."""
         if self.weights.shape[1] <= count:
             return self
-        return Specimens.join([_merged(*self.atoms(row), count) for row in range(len(self))])
+        return Specimens.join([merged(*self.atoms(row), count, self.settings) for row in range(len(self))])
 
-    def assorted(self, count: int) -> Ints:
+    def representatives(self, count: int) -> Ints:
         """Up to `count` rows, chosen and ordered by a number that neither pose nor the given order changes."""
         points = self.standardised().points
         order = np.argsort(dots(self.weights, dots(points, points) ** 2), kind="stable")
@@ -100,16 +103,26 @@ class Specimens:
     def pooled(self) -> Specimens:
         """One shape of all the atoms."""
         points, normals = (array.reshape(1, -1, self.dim) for array in (self.points, self.normals))
-        return Specimens(points, normals, self.weights.reshape(1, -1) / len(self))
+        return Specimens(points, normals, self.weights.reshape(1, -1) / len(self), self.settings)
 
     def atoms(self, row: int) -> tuple[Floats, Floats, Floats]:
         """One shape's points, normals and weights, without the padding."""
         used = self.weights[row] > 0
         return self.points[row, used], self.normals[row, used], self.weights[row, used]
 
-    def wave(self, row: int, sigma: float, lam: float) -> Wave:
+    def axes(self, row: int) -> Floats:
+        """One shape's principal axes as columns, the longest last."""
+        return PrincipalAxes.of(self.points[row], self.weights[row]).axes
+
+    def wave(self, row: int, sigma: float, lam: float) -> Parameters:
         points, normals, weights = self.atoms(row)
-        return Wave(Shape(points, normals), tau=sigma**2, lam=lam, amplitudes=weights, workers=1)
+        return Parameters(
+            points,
+            normals,
+            weights.astype(complex),
+            np.full(len(points), sigma**2),
+            np.full(len(points), lam),
+        )
 
 
 Shapes = Iterable[Shape | ArrayLike] | Specimens
@@ -118,10 +131,11 @@ Shapes = Iterable[Shape | ArrayLike] | Specimens
 _prepared: WeakKeyDictionary[Shape, Specimens] = WeakKeyDictionary()
 
 
-def as_specimens(shapes: Shapes, workers: int | None, most: float = np.inf) -> Specimens:
+def as_specimens(shapes: Shapes, settings: Settings | None = None, most: float = np.inf) -> Specimens:
     """Repaired, given normals if they have none, and weighted by length or area. Each keeps its place."""
     if isinstance(shapes, Specimens):
-        return shapes
+        return replace(shapes, settings=settings or shapes.settings)
+    settings = settings or DEFAULTS
     if isinstance(shapes, Shape | str) or not isinstance(shapes, Iterable):
         raise InputError("give a list of shapes, such as read_many returns; put a single shape in a list")
     given = dict(enumerate(shapes))
@@ -132,9 +146,10 @@ def as_specimens(shapes: Shapes, workers: int | None, most: float = np.inf) -> S
             f"{len(given):,} shapes are past the limit of {most:,}; search them with a ShapeIndex"
         )
     done = {n: _prepared[s] for n, s in given.items() if isinstance(s, Shape) and s in _prepared}
+    done = {number: specimen for number, specimen in done.items() if specimen.settings == settings}
     new = [(number, shape) for number, shape in given.items() if number not in done]
-    task = partial(_specimen, workers=workers if len(new) == 1 else 1)
-    for (number, shape), specimen in zip(new, spread(task, new, workers, "preparing"), strict=True):
+    task = partial(_specimen, settings)
+    for (number, shape), specimen in zip(new, parallel_map(task, new, "preparing"), strict=True):
         done[number] = specimen
         if isinstance(shape, Shape):
             _prepared[shape] = specimen
@@ -146,28 +161,28 @@ def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
     if unknown := kept - set(KEEPABLE):
         raise InputError(f"keep takes any of {', '.join(KEEPABLE)}, not {', '.join(map(repr, unknown))}")
     if mirror and "rotation" in kept:
-        raise InputError("a mirror image has to be turned: allow mirrors or keep the rotation, not both")
+        raise InputError("a mirror image has to be rotated: allow mirrors or keep the rotation, not both")
     return kept
 
 
-def _specimen(numbered: tuple[int, Shape | ArrayLike], workers: int | None) -> Specimens:
+def _specimen(settings: Settings, numbered: tuple[int, Shape | ArrayLike]) -> Specimens:
     number, given = numbered
     with naming(getattr(given, "name", None) or f"shape {number}"):
-        shape, cloud, normals, survey, _ = repair(as_shape(given), workers=workers)
-    areas = cloud.unsort(survey.areas)
-    return _merged(shape.points, cloud.unsort(normals), areas / areas.sum(), MOST_ATOMS[shape.dim])
+        repaired = repair(given)
+    shape, order = repaired.in_given_order()
+    areas, most = repaired.local.areas[order], settings.max_atoms[shape.dim - 2]
+    return merged(shape.points, repaired.normals[order], areas / areas.sum(), most, settings)
 
 
-def _merged(points: Floats, normals: Floats, weights: Floats, count: int) -> Specimens:
+def merged(points: Floats, normals: Floats, weights: Floats, count: int, settings: Settings) -> Specimens:
     """One shape, with atoms that lie close and face alike merged until `count` are left."""
     if len(points) > count:
         centre = weights @ points
         offsets = points - centre
         places = offsets / np.sqrt(weights @ dots(offsets, offsets))
-        columns = np.vstack([in_3d(places).T, NORMAL_WEIGHT * in_3d(normals).T])
-        groups = group_by_farthest(np.ascontiguousarray(columns), count)
-        sums: Array = np.column_stack([np.bincount(groups, weights * c) for c in (*offsets.T, *normals.T, 1)])
+        groups = farthest_point_groups(places, settings.normal_weight * normals, count)
+        sums = group_sums(groups, (weights * np.vstack([offsets.T, normals.T, np.ones(len(points))])).T)
         sums = sums[lengths(sums[:, len(centre) : -1]) > 0]
         offsets, normals = np.hsplit(sums[:, :-1] / sums[:, -1:], 2)
         points, normals, weights = centre + offsets, unit(normals), sums[:, -1] / sums[:, -1].sum()
-    return Specimens(points[None], normals[None], weights[None])
+    return Specimens(points[None], normals[None], weights[None], settings)

@@ -9,8 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Complexes, Floats, distinct_rows
-from shapewave.kernels.atoms import KX, RATE, TOP_TAU, Atoms
-from shapewave.wave import sums
+from shapewave.wave.backends import Atoms, Parameters
+from shapewave.wave.grids import TILE
+
+CELL_COST = 0.15  # of one atom's product on a grid, in terms summed at a point
+SMALLEST_TILE = {2: 8, 3: 6}
 
 
 class Lattice(NamedTuple):
@@ -22,14 +25,30 @@ class Lattice(NamedTuple):
     depth: float
 
     @classmethod
-    def around(cls, points: Floats, radius: float, side: int, step: float, depth: float) -> Lattice:
-        """The tiles that may lie within `radius` of the points."""
-        tiles, dim = np.floor(points / (side * step)), points.shape[1]
-        tiles = tiles[np.diff(tiles, axis=0, prepend=np.inf).any(axis=1)]  # most repeats follow each other
-        tiles = tiles[distinct_rows(tiles)[0]]
-        margin = int(np.ceil(radius / (side * step)))
+    def for_products(
+        cls, first: Sequence[Parameters], second: Sequence[Parameters], depth: float, budget: float = np.inf
+    ) -> Lattice | None:
+        """One for the product of any first and any second wave, unless sampling them costs over `budget` terms."""
+        dim, groups = first[0].centres.shape[1], [first] if first is second else [first, second]
+        carrier, rate = np.sum(
+            [np.max([wave.band for wave in group], axis=0) for group in (first, second)], axis=0
+        )
+        mantissa, exponent = np.frexp(2 * np.pi / bandwidth(carrier, rate, depth))
+        step = float(
+            np.ldexp(np.floor(mantissa * 64) / 64, exponent)
+        )  # few bits, so that its multiples are exact
+        reaches = [[wave.reach(depth) / step for wave in group] for group in groups]
+        # A product vanishes outside its narrower factor. Tiles are about as wide as that one's atoms reach.
+        reach, narrower = min(zip(map(max, reaches), groups, strict=True), key=lambda pair: pair[0])
+        side = int(np.clip(np.ceil(reach), SMALLEST_TILE[dim], TILE[dim]))
+        counts = [len(wave.centres) for group in groups for wave in group]
+        if CELL_COST * (2 * np.concatenate(reaches) + side / 2) ** dim @ counts > budget:
+            return None
+        tiles = np.floor(np.vstack([wave.centres for wave in narrower]) / (side * step))
+        tiles = tiles[np.diff(tiles, axis=0, prepend=np.inf).any(axis=1)]  # repeats often follow each other
+        margin = int(np.ceil(reach / side))
         around = np.array(list(product(range(-margin, margin + 1), repeat=dim)))
-        tiles = (tiles[:, None] + around).reshape(-1, dim)
+        tiles = (tiles[distinct_rows(tiles)[0], None] + around).reshape(-1, dim)
         return cls(tiles[distinct_rows(tiles)[0]], side, step, depth)
 
     @property
@@ -48,27 +67,9 @@ class Lattice(NamedTuple):
         return [(corners[:, None] * self.side + np.arange(self.side)) * self.step for corners in self.tiles.T]
 
     def sample(self, atoms: Atoms) -> Complexes:
-        least = sums.floor(atoms) + sums.depth(atoms) - self.depth
-        return sums.on_tiles(atoms, self.axes(), least).ravel()
+        return atoms.on_tiles(self.axes(), atoms.log_peak - self.depth).ravel()
 
 
-def centres(atoms: Atoms, dim: int) -> Floats:
-    return atoms.leaves[:, :dim].mT.reshape(-1, dim)
-
-
-def reach(atoms: Atoms, depth: float) -> float:
-    return float(np.sqrt(depth * atoms.nodes[1, TOP_TAU]))
-
-
-def bandwidth(waves: Sequence[Atoms]) -> Floats:
-    """The largest component of any ν/λ, and the largest 1/τ. Those of a product are its factors' sums."""
-    leaves = np.concatenate([atoms.leaves[:, KX : RATE + 1] for atoms in waves])
-    return np.array([np.abs(leaves[:, :-1]).max(), leaves[:, -1].max()])
-
-
-def lattice_step(band: Floats, depth: float) -> float:
-    """Fine enough for a product of this bandwidth."""
-    mantissa, exponent = np.frexp(2 * np.pi / (band[0] + 2 * np.sqrt(depth * band[1])))
-    return float(
-        np.ldexp(np.floor(mantissa * 64) / 64, exponent)
-    )  # few bits, so that its multiples are exact
+def bandwidth(carrier: float, rate: float, depth: float) -> float:
+    """The frequency past which a spectrum is under exp(−depth). A product's `band` is its factors' sum."""
+    return float(carrier + 2 * np.sqrt(depth * rate))

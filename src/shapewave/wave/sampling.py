@@ -1,4 +1,4 @@
-"""Draws from a wave's density, by rejection from the mixture of its atoms' envelopes."""
+"""Draws from a wave's density, by rejection sampling from the mixture of its atoms' envelopes."""
 
 from __future__ import annotations
 
@@ -14,16 +14,14 @@ if TYPE_CHECKING:
 LEAST_BATCH, LARGEST_BATCH = 1 << 12, 1 << 20
 
 
-def sample_density(
-    wave: Wave, envelope: Wave, count: int, rng: np.random.Generator, workers: int | None
-) -> Floats:
+def sample_density(wave: Wave, envelope: Wave, count: int, rng: np.random.Generator) -> Floats:
     """Points (count, d) drawn from |wave|², proposed from `envelope`, its atoms without their phases.
 
     The bound on the ratio is the largest seen so far, and earlier draws are judged again when it rises. A
     bound known in advance would reject nearly everything when atoms cancel, as in a difference of waves.
     """
     masses = np.abs(wave.amplitudes) * (wave.tau / wave.tau.max()) ** (wave.dim / 2)
-    points, tickets = np.empty((0, wave.dim)), np.empty(0)
+    points, scores = np.empty((0, wave.dim)), np.empty(0)
     bound, drawn = 0.0, 0
     while len(points) < count:
         batch = int(
@@ -33,9 +31,9 @@ def sample_density(
         proposed = wave.shape.points[atoms] + rng.normal(size=(batch, wave.dim)) * np.sqrt(
             wave.tau[atoms, None] / 2
         )
-        size = np.abs(wave(proposed, workers=workers))
-        ratios = size / envelope(proposed, workers=workers).real * size
+        size = np.abs(wave(proposed))
+        ratios = size / envelope(proposed).real * size
         bound, drawn = max(bound, ratios.max()), drawn + batch
-        points, tickets = np.vstack([points, proposed]), np.append(tickets, ratios / (1 - rng.random(batch)))
-        points, tickets = points[tickets > bound], tickets[tickets > bound]
+        points, scores = np.vstack([points, proposed]), np.append(scores, ratios / (1 - rng.random(batch)))
+        points, scores = points[scores > bound], scores[scores > bound]
     return points[rng.permutation(len(points))[:count]]

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from shapewave.arrays import Complexes, Floats, Ints, bounds
-from shapewave.kernels.atoms import KX, KZ, LOG_SIZE, RATE, SILENT, Atoms
-from shapewave.wave import sums
+from shapewave.spatial.downsampling import strided
+from shapewave.wave.backends import Atoms, Sums
+from shapewave.wave.grids import on_grid
+from shapewave.wave.lattice import CELL_COST, bandwidth
 
-CELL_COST = 0.15  # of one atom's product on a grid, in terms summed at a point
 PRODUCT_COST = 0.06  # of one node's share of the interpolation at a point
 PROBES = 16
 FAINT = 1e-4  # of Σ|a|: an interpolated value under this has lost too many digits
@@ -17,54 +18,51 @@ BASES = 1 << 13  # points whose polynomials are evaluated at once
 BLOCK = 1 << 17  # numbers in a block of the interpolation, to stay in cache
 
 
-def values_at(atoms: Atoms, points: Floats, *, workers: int | None) -> Complexes:
+def values_at(atoms: Atoms, points: Floats) -> Complexes:
     """ψ at points (m, d), accurate relative to the wave's peak."""
-    least = sums.floor(atoms)
-    if (counts := _worth_interpolating(atoms, points, least, workers)) is not None:
-        return _interpolate(atoms, points, counts, False, workers)[:, 0]
-    result = sums.at_points(atoms, points, least=least, workers=workers)
+    floor = atoms.log_peak - atoms.parameters.depth
+    if (counts := _worth_interpolating(atoms, points, floor)) is not None:
+        return _interpolate(atoms, points, counts, False)[:, 0]
+    result = atoms.at_points(points, floor=floor)
     return result.value * np.exp(result.shift)
 
 
-def sums_at(atoms: Atoms, points: Floats, *, workers: int | None, gradient: bool = False) -> sums.Sums:
+def sums_at(atoms: Atoms, points: Floats, *, gradient: bool = False) -> Sums:
     """ψ, and its gradient on request, accurate relative to each value however small. Without the local λ."""
-    counts = _worth_interpolating(atoms, points, SILENT, workers)
+    counts = _worth_interpolating(atoms, points, None)
     # A derivative across a thin set of queries would be mostly rounding.
     if counts is None or (gradient and counts.min() < 10):
-        return sums.at_points(atoms, points, gradient=gradient, workers=workers)
-    columns, shift = _interpolate(atoms, points, counts, gradient, workers), np.zeros(len(points))
-    faint = np.abs(columns[:, 0]) < FAINT * np.exp(atoms.leaves[:, LOG_SIZE]).sum()
-    exact = sums.at_points(atoms, points[faint], gradient=gradient, workers=workers)
+        return atoms.at_points(points, gradient=gradient)
+    columns, shift = (_interpolate(atoms, points, counts, gradient), np.zeros(len(points)))
+    faint = np.abs(columns[:, 0]) < FAINT * np.abs(atoms.parameters.amplitudes).sum()
+    exact = atoms.at_points(points[faint], gradient=gradient)
     columns[faint], shift[faint] = np.column_stack([exact.value, exact.gradient]), exact.shift
-    return sums.Sums(columns[:, 0], shift, columns[:, 1:])
+    return Sums(columns[:, 0], shift, columns[:, 1:])
 
 
-def _worth_interpolating(atoms: Atoms, points: Floats, least: float, workers: int | None) -> Ints | None:
+def _worth_interpolating(atoms: Atoms, points: Floats, floor: float | None) -> Ints | None:
     """The Chebyshev nodes needed along each axis, if they cost less than the terms do."""
     if len(points) < 16 * PROBES:
         return None
     # The coefficients of exp(iωx) are Bessel functions Jₙ(ω), which die within 8 ω^⅓ of n = ω.
     low, high = bounds(points)
-    carrier = np.abs(atoms.leaves[:, KX : KZ + 1]).max()
-    radians = (carrier + 2 * np.sqrt(sums.depth(atoms) * atoms.leaves[:, RATE].max())) * (high - low) / 2
+    radians = bandwidth(*atoms.parameters.band, atoms.parameters.depth) * (high - low) / 2
     counts = np.where(high > low, np.ceil(radians + 8 * np.cbrt(radians) + 4), 1)
-    atom_count = atoms.leaves[:, 0].size
+    atom_count = len(atoms.parameters.centres)
     cost = counts.prod() * (CELL_COST * atom_count / len(points) + PRODUCT_COST) + counts.sum()
     if cost > atom_count:
         return None
-    probes = points[:: len(points) // PROBES]
-    terms = sums.at_points(atoms, probes, least=least, workers=workers).terms / len(probes)
+    probes = points[strided(len(points), PROBES)]
+    terms = atoms.at_points(probes, floor=floor).terms / len(probes)
     return counts.astype(np.int64) if cost < terms else None
 
 
-def _interpolate(
-    atoms: Atoms, points: Floats, counts: Ints, gradient: bool, workers: int | None
-) -> Complexes:
+def _interpolate(atoms: Atoms, points: Floats, counts: Ints, gradient: bool) -> Complexes:
     """Columns of ψ and, on request, its derivatives."""
     low, high = bounds(points)
     middle, half = (low + high) / 2, np.where(high > low, (high - low) / 2, 1.0)
     axes = [c + radius * chebyshev.chebpts1(n) for c, radius, n in zip(middle, half, counts, strict=True)]
-    series = sums.on_grid(atoms, axes, workers=workers)
+    series = on_grid(atoms, axes)
     for axis, centre, radius in zip(axes, middle, half, strict=True):
         # The nodes as they were rounded, which matters at map coordinates.
         inverse = np.linalg.inv(chebyshev.chebvander((axis - centre) / radius, len(axis) - 1))

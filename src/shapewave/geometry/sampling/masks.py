@@ -14,7 +14,7 @@ from shapewave.geometry.sampling.staircases import smooth_staircase
 MAX_CELLS = {2: 80_000_000, 3: 300_000_000}
 MAX_RINGS = 100_000
 MOST_SURFACE_POINTS = 2_000_000
-POINTS_PER_SPECK = 12  # more than a neighbourhood holds, so that a lone pixel is not taken for strays
+POINTS_PER_SPECK = 12  # more than a neighbourhood holds, so that a lone pixel is not taken for outliers
 MOST_STRETCH = 16  # cells longer than this many widths get no more points
 MARGIN = 4  # empty cells around the object: they close it at the image's edge, and give a blur room
 LEVEL = 0.499  # just under a half, so that cells which touch diagonally are joined

@@ -1,14 +1,15 @@
-"""A user's mesh, mended and turned outward, as points with normals."""
+"""A user's mesh, repaired and oriented outward, as points with normals."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from shapewave.arrays import Bools, Floats, Ints, as_floats, distinct_rows, dots, lengths
+from shapewave.arrays import Bools, Floats, Ints, as_floats, bounds, distinct_rows, dots, lengths
 from shapewave.errors import InputError
 from shapewave.geometry.sampling import check_count
 from shapewave.geometry.sampling.surfaces import area_vectors, sample_triangles
+from shapewave.spatial.nesting import nesting
 
 USUAL_POINTS = (20_000, 1_000_000)  # between these, one for each face
 NEARLY_CLOSED = 0.25  # the largest opening, as a share of the area, at which volume tells in from out
@@ -60,13 +61,13 @@ def _flips(triangles: Floats, faces: Ints, votes: Floats) -> Bools:
     vectors = area_vectors(triangles) * signs[:, None]
     areas, volumes = lengths(vectors), dots(vectors, triangles[:, 0])
     verdicts = np.where(closed, np.bincount(parts, volumes), np.bincount(parts, votes * signs * areas))
-    turn = np.where(verdicts < 0, -1.0, 1.0)[parts]
+    outward = np.where(verdicts < 0, -1.0, 1.0)[parts]
 
     loose = ~closed[parts]
-    opening = np.linalg.norm(turn[loose] @ vectors[loose])
-    if opening < NEARLY_CLOSED * areas[loose].sum() and turn[loose] @ volumes[loose] < 0:
-        turn[loose] *= -1
-    signs = signs * turn
+    opening = np.linalg.norm(outward[loose] @ vectors[loose])
+    if opening < NEARLY_CLOSED * areas[loose].sum() and outward[loose] @ volumes[loose] < 0:
+        outward[loose] *= -1
+    signs = signs * outward
     flips: Bools = (signs < 0) ^ _cavities(triangles, signs, parts, closed)[parts]
     return flips
 
@@ -96,22 +97,31 @@ def _parts(faces: Ints) -> tuple[Ints, Floats, Bools]:
 def _cavities(triangles: Floats, signs: Floats, parts: Ints, closed: Bools) -> Bools:
     """Which closed parts lie wholly inside an odd number of the others."""
     cavities = np.zeros(len(closed), dtype=bool)
-    shells = np.flatnonzero(closed)
-    if len(shells) < 2:
+    if closed.sum() < 2:
         return cavities
     groups = np.split(np.argsort(parts, kind="stable"), np.cumsum(np.bincount(parts))[:-1])
-    clouds = [triangles[groups[shell]].reshape(-1, 3) for shell in shells]
+    shells = [groups[part] for part in np.flatnonzero(closed)]
+    clouds = [triangles[faces].reshape(-1, 3) for faces in shells]
     extremes = np.array([cloud[[*cloud.argmin(axis=0), *cloud.argmax(axis=0)]] for cloud in clouds])
-    low, high = extremes.min(axis=1), extremes.max(axis=1)
-    for outer, shell in enumerate(shells):
-        for inner in np.flatnonzero(((low > low[outer]) & (high < high[outer])).all(axis=1)):
-            wall, wall_signs = triangles[groups[shell]], signs[groups[shell]]
-            cavities[shells[inner]] ^= all(wall_signs @ _windings(wall - x) > 0.75 for x in extremes[inner])
+
+    def encloses(shell: int, others: Ints) -> Bools:
+        wall, wall_signs, (low, high) = (
+            triangles[shells[shell]],
+            signs[shells[shell]],
+            bounds(extremes[shell]),
+        )
+        clear = ((extremes[others] > low) & (extremes[others] < high)).all(axis=(1, 2))
+        clear[clear] = [
+            all(wall_signs @ _solid_angles(wall - x) > 0.75 for x in xs) for xs in extremes[others[clear]]
+        ]
+        return np.asarray(clear)
+
+    cavities[closed] = nesting(list(extremes), encloses)[0] % 2 == 1
     return cavities
 
 
-def _windings(triangles: Floats) -> Floats:
-    """The share of all directions from the origin that each triangle covers (van Oosterom and Strackee)."""
+def _solid_angles(triangles: Floats) -> Floats:
+    """The share of all directions from the origin that each triangle covers (van Oosterom and Strackee 1983)."""
     a, b, c = triangles.transpose(1, 0, 2)
     la, lb, lc = lengths(triangles).T
     spread = la * lb * lc + dots(a, b) * lc + dots(b, c) * la + dots(c, a) * lb

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, dots, lengths
+from shapewave.arrays import Floats, dots, lengths
 
 STRAIGHT = 1e-3  # radians; rounding to float32 bends a straight run of pixels by less
 
@@ -23,8 +23,14 @@ def perimeter(ring: Floats) -> float:
     return float(lengths(edges(ring)).sum())
 
 
-def turns(ring: Floats) -> Floats:
-    """The angle turned at each vertex, positive to the left."""
+def signed_area(ring: Floats) -> float:
+    """Positive for a counter-clockwise ring (n, 2)."""
+    x, y = (ring - ring[0]).T
+    return float((x[:-1] * y[1:] - x[1:] * y[:-1]).sum() / 2)
+
+
+def turning_angles(ring: Floats) -> Floats:
+    """The exterior angle at each vertex, positive to the left."""
     after = edges(ring)
     before = preceding(after)
     return np.arctan2(before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0], dots(before, after))
@@ -51,16 +57,3 @@ def from_farthest_vertex(ring: Floats) -> Floats:
     tied = np.flatnonzero(reach >= reach.max() * (1 - 1e-7))
     start = tied[np.argmax(local[tied] @ [-1.0, -0.618])]  # a direction no symmetry is likely to share
     return np.concatenate([ring[start:], ring[:start]])
-
-
-def contains(ring: Floats, points: Floats) -> Bools:
-    """Which points (m, 2) lie inside, by the even-odd rule."""
-    ends = following(ring)
-    steps = ends - ring
-    inside = []
-    for block in np.array_split(points, 1 + len(points) * len(ring) // 1_000_000):
-        x, y = block[:, :1], block[:, 1:]
-        spans = (ring[:, 1] > y) != (ends[:, 1] > y)
-        left = steps[:, 0] * (y - ring[:, 1]) > steps[:, 1] * (x - ring[:, 0])
-        inside.append((spans & (left == (steps[:, 1] > 0))).sum(axis=1) % 2 == 1)
-    return np.concatenate(inside)

@@ -7,18 +7,18 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats, Ints, as_floats, lengths, unit
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.boundary import signed_area
 from shapewave.geometry.sampling import MAX_SAMPLES, check_count
 from shapewave.geometry.sampling.polylines import (
     along,
     arc_lengths,
-    contains,
     edges,
     from_farthest_vertex,
     perimeter,
-    turns,
+    signed_area,
+    turning_angles,
 )
 from shapewave.geometry.sampling.staircases import pixel_size, smooth_staircase
+from shapewave.spatial.nesting import nesting, ring_windings
 
 POINTS_PER_PIXEL = 2  # keeps the two sides of a line one pixel wide apart
 POINTS_PER_SMALL_RING = 8
@@ -32,7 +32,7 @@ def sample_rings(rings: Iterable[ArrayLike], n_points: int | None = None) -> tup
     outlines = _checked(rings)
     outlines = [ring if signed_area(ring) >= 0 else ring[::-1] for ring in outlines]
     holes = _holes(outlines)
-    crossed = [abs(turns(ring).sum() - 2 * np.pi) > 1 for ring in outlines]
+    crossed = [abs(turning_angles(ring).sum() - 2 * np.pi) > 1 for ring in outlines]
     outlines = [ring[::-1] if hole else ring for ring, hole in zip(outlines, holes, strict=True)]
 
     if pixel := pixel_size(outlines):
@@ -48,7 +48,7 @@ def sample_rings(rings: Iterable[ArrayLike], n_points: int | None = None) -> tup
         points, normals = sample_ring(outlines[index], counts[index])
         if crossed[index]:  # the lobes of a figure of eight run opposite ways
             outlook = points + normals * (1e-3 * spans[index] / counts[index])
-            normals[contains(outlines[index], outlook) != holes[index]] *= -1
+            normals[ring_windings(outlines[index], outlook) % 2 != holes[index]] *= -1
         samples.append((points, normals))
     return joined(samples)
 
@@ -101,20 +101,17 @@ def _checked(rings: Iterable[ArrayLike]) -> list[Floats]:
 
 def _holes(rings: list[Floats]) -> Bools:
     """Which counter-clockwise rings lie inside an odd number of the others."""
-    holes = np.zeros(len(rings), dtype=bool)
-    if len(rings) == 1:
-        return holes
-    low = np.array([ring.min(axis=0) for ring in rings])
-    high = np.array([ring.max(axis=0) for ring in rings])
-    areas = np.array([signed_area(ring) for ring in rings])
-    probes = np.array([_just_inside(ring) for ring in rings])
-    for index, ring in enumerate(rings):
-        boxed = (areas < areas[index] * (1 - 1e-9)) & ((low >= low[index]) & (high <= high[index])).all(
-            axis=1
+    areas, probes = (
+        np.array([signed_area(ring) for ring in rings]),
+        np.array([_just_inside(ring) for ring in rings]),
+    )
+
+    def encloses(ring: int, others: Ints) -> Bools:
+        return np.asarray(
+            (areas[others] < areas[ring] * (1 - 1e-9)) & (ring_windings(rings[ring], probes[others]) % 2 == 1)
         )
-        if boxed.any():
-            holes[boxed] ^= contains(ring, probes[boxed])
-    return holes
+
+    return np.asarray(nesting(rings, encloses)[0] % 2 == 1)
 
 
 def _just_inside(ring: Floats) -> Floats:

@@ -11,7 +11,7 @@ from shapewave.geometry.sampling.polylines import (
     following,
     from_farthest_vertex,
     preceding,
-    turns,
+    turning_angles,
 )
 
 # Lengths in pixels.
@@ -26,7 +26,7 @@ FEWEST_STEPS = 8
 
 def pixel_size(rings: list[Floats]) -> float | None:
     """The pixel of rings that follow a square lattice in small steps, at any rotation; otherwise None."""
-    eighths = np.concatenate([turns(ring) for ring in rings]) / (np.pi / 4)
+    eighths = np.concatenate([turning_angles(ring) for ring in rings]) / (np.pi / 4)
     if np.abs(eighths - np.rint(eighths)).max() > STRAIGHT:
         return None
     rings = [_bends(ring) for ring in rings]
@@ -61,13 +61,13 @@ def smooth_staircase(ring: Floats, pixel: float) -> Floats:
 
 
 def _bends(ring: Floats) -> Floats:
-    return ring[np.abs(turns(ring)) > STRAIGHT]
+    return ring[np.abs(turning_angles(ring)) > STRAIGHT]
 
 
 def _steps(ring: Floats, pixel: float) -> Bools:
-    """Which edges are short and lie between opposite turns. The end of a thin line is not one."""
-    turn = turns(ring)
-    return (lengths(edges(ring)) < SHORT * pixel) & (turn * following(turn) < 0)
+    """Which edges are short and lie between opposite bends. The end of a thin line is not one."""
+    angles = turning_angles(ring)
+    return (lengths(edges(ring)) < SHORT * pixel) & (angles * following(angles) < 0)
 
 
 def _blurred(ring: Floats, pinned: Bools, pixel: float) -> Floats:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, lengths, unit
-from shapewave.geometry.neighbours import nearest
-from shapewave.kernels.tree import build_tree
+from shapewave.arrays import Floats, Ints, group_sums, lengths, unit
+from shapewave.spatial.neighbours import nearest_one
+from shapewave.spatial.tree import build_tree
 
 CANDIDATES_PER_POINT = 8
 RELAXATIONS = 3
@@ -32,7 +32,7 @@ def sample_triangles(triangles: Floats, count: int) -> tuple[Floats, Floats, Int
 
 
 def _lattice(areas: Floats, count: int) -> tuple[Ints, Floats]:
-    """Faces and barycentric weights of a Fibonacci lattice laid through the triangles in turn."""
+    """Faces and barycentric weights of a Fibonacci lattice laid through the triangles in order."""
     ends = np.cumsum(areas)
     places = (np.arange(count) + GOLDEN) * (ends[-1] / count)
     faces = np.searchsorted(ends, places)
@@ -42,7 +42,7 @@ def _lattice(areas: Floats, count: int) -> tuple[Ints, Floats]:
 
 
 def _z_order(points: Floats) -> Ints:
-    """An order in which runs of points are compact patches."""
+    """Morton order, in which runs of points are compact patches."""
     local = points - points.min(axis=0)
     cells = (local * (4095.9 / local.max())).astype(np.int64)
     spread = sum(((np.arange(4096) >> bit) & 1) << (3 * bit) for bit in range(12))
@@ -54,8 +54,7 @@ def _spread_out(candidates: Floats, count: int) -> Ints:
     patches = np.arange(len(candidates)) // CANDIDATES_PER_POINT
     for _ in range(RELAXATIONS):
         centres = _centres(candidates, patches, count)
-        tree = build_tree(centres, workers=None)
-        closest = tree.order[nearest(tree, candidates, 1, workers=None)[0][:, 0]]
+        closest = nearest_one(build_tree(centres), candidates)[0]
         # Each patch holds on to its most central candidate, so that none ends up empty.
         closest[_most_central(candidates, patches, centres)] = np.arange(count)
         patches = closest
@@ -63,9 +62,7 @@ def _spread_out(candidates: Floats, count: int) -> Ints:
 
 
 def _centres(points: Floats, patches: Ints, count: int) -> Floats:
-    sums = np.stack([np.bincount(patches, column, count) for column in points.T], axis=1)
-    centres: Floats = sums / np.bincount(patches, minlength=count)[:, None]
-    return centres
+    return group_sums(patches, points, count) / np.bincount(patches, minlength=count)[:, None]
 
 
 def _most_central(points: Floats, patches: Ints, centres: Floats) -> Ints:

@@ -9,7 +9,7 @@ from shapewave.errors import warn
 from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling.masks import check_size
-from shapewave.kernels.filling import SUBCELLS, mark_crossings
+from shapewave.io.images.filling import SUBCELLS, mark_crossings
 from shapewave.reconstruction.distance import SignedDistance
 
 USUAL_CELLS = {2: 1024, 3: 192}  # along the longest side of a result that has no frame

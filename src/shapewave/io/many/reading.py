@@ -13,7 +13,8 @@ from shapewave.geometry.shape import Shape
 from shapewave.io.formats import READERS, extension, shapes_in
 from shapewave.io.many.folders import Member, OnError, members_of
 from shapewave.io.options import ReadOptions
-from shapewave.kernels.jobs import spread
+from shapewave.runtime.jobs import parallel_map
+from shapewave.runtime.settings import with_workers
 
 MOST_NAMED = 5
 
@@ -24,6 +25,7 @@ class Listed(NamedTuple):
     place: PurePath  # within the folder or zip
 
 
+@with_workers
 def read_many(
     path: str | PathLike[str],
     *,
@@ -38,20 +40,15 @@ def read_many(
     is called with each such file's `InputError`, and the rest are returned.
     """
     options = ReadOptions(ordered=ordered, invert=invert, split=True)
-    return [shape for _, shape in read_each(Path(path), options, on_error or _raise, workers=workers)]
+    return [shape for _, shape in read_each(Path(path), options, on_error or _raise)]
 
 
 def read_each(
-    source: Path,
-    options: ReadOptions,
-    on_error: OnError,
-    *,
-    prepare: Callable[[Shape], Shape] | None = None,
-    workers: int | None = None,
+    source: Path, options: ReadOptions, on_error: OnError, *, prepare: Callable[[Shape], Shape] | None = None
 ) -> list[tuple[Path, Shape]]:
     """Each shape with the path of its file. What `prepare` refuses or warns about is put down to that file."""
     with listed(source, on_error) as files:
-        outcomes = spread(partial(_attempt, options=options, prepare=prepare), files, workers, "reading")
+        outcomes = parallel_map(partial(_attempt, options=options, prepare=prepare), files, "reading")
     found = []
     for (_, path, _), label, shapes in zip(files, _labels(files), outcomes, strict=True):
         if isinstance(shapes, InputError):

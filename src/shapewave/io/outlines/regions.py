@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import shapely
 
-from shapewave.arrays import Floats, Ints
+from shapewave.arrays import Floats
 from shapewave.errors import InputError
+from shapewave.spatial.nesting import nesting, ring_windings
 
 MAX_CROSSINGS = 100_000
 SAME_VERTEX = 3e-5  # of the size of all the lines
@@ -26,15 +27,17 @@ def filled(polylines: Sequence[Floats], *, even_odd: bool) -> Any:
     windings = np.zeros(len(faces), dtype=np.int64)
     for loop, line in zip(loops, lines, strict=True):
         boxed = tree.query(line)
-        windings[boxed] += _windings(loop, places[boxed])
+        windings[boxed] += ring_windings(loop, places[boxed])
     return united(faces[(windings % 2 if even_odd else windings) != 0])
 
 
 def nested(regions: Sequence[Any]) -> Any:
     """Outlines with no fill: one inside another is a hole in it, and those that cross are merged."""
     distinct = np.array(list(dict.fromkeys(shapely.normalize(regions))), dtype=object)
-    inner = shapely.STRtree(distinct).query(distinct, predicate="contains_properly")[1]
-    depths = np.bincount(inner, minlength=len(distinct))
+    corners = list(shapely.bounds(distinct).reshape(-1, 2, 2))
+    depths = nesting(
+        corners, lambda outer, others: shapely.contains_properly(distinct[outer], distinct[others])
+    )[0]
     order = np.argsort(depths, kind="stable")
     return layered(distinct[order], depths[order] % 2 == 1)
 
@@ -74,19 +77,6 @@ def stitched(lines: Any) -> Any:
     edges = np.stack([leaders[:-1], leaders[1:]], axis=1)[owners[:-1] == owners[1:]]
     edges = np.unique(np.sort(edges[edges[:, 0] != edges[:, 1]]), axis=0)
     return shapely.line_merge(shapely.multilinestrings(shapely.linestrings(points[edges])))
-
-
-def _windings(loop: Floats, points: Floats) -> Ints:
-    """How many times a closed polyline runs around each point."""
-    starts, ends = loop[:-1], loop[1:]
-    steps = ends - starts
-    counts = []
-    for block in np.array_split(points, 1 + len(points) * len(loop) // 1_000_000):
-        x, y = block[:, :1], block[:, 1:]
-        rises = (ends[:, 1] > y).astype(np.int8) - (starts[:, 1] > y)
-        sides = steps[:, 0] * (y - starts[:, 1]) - steps[:, 1] * (x - starts[:, 0])
-        counts.append((rises * (rises * sides > 0)).sum(axis=1))
-    return np.concatenate(counts)
 
 
 def _check_crossings(loops: list[Floats]) -> None:

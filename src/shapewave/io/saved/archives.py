@@ -1,5 +1,6 @@
 """`save` and `load`: results in one versioned .npz of plain arrays, so that loading never runs code."""
 
+import json
 import zipfile
 from os import PathLike
 from pathlib import Path
@@ -12,16 +13,16 @@ from shapewave.errors import InputError, naming
 from shapewave.io.atomic import replacing
 from shapewave.io.damage import refusing
 from shapewave.io.limits import open_zip
-from shapewave.io.saved.state import flattened, is_known, rebuilt
+from shapewave.io.saved import format_1
+from shapewave.io.saved.records import as_json, from_record, to_record
 
-VERSION = 1
+VERSION = 2
 
 
 def save(path: str | PathLike[str], item: object) -> None:
     """Keep a shape, wave, transform, model or index in a .npz file, which appears whole or not at all."""
-    if not is_known(item):
-        raise InputError(f"can save a shape, wave, transform, model or index, not {type(item).__name__}")
-    arrays = {"shapewave": np.array(VERSION), **flattened(item)}
+    arrays = {"shapewave": np.array(VERSION)}
+    arrays["record"] = np.array(as_json(to_record(item, arrays)).encode())
     with replacing(Path(path)) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
@@ -51,4 +52,7 @@ def load(path: str | PathLike[str]) -> Any:
         }
         if arrays["shapewave"] > VERSION:
             raise InputError("it was saved by a later release of shapewave")
-        return rebuilt(arrays)
+        record = (
+            format_1.migrated(arrays) if arrays["shapewave"] == 1 else json.loads(arrays["record"].item())
+        )
+        return from_record(record, arrays)

@@ -27,7 +27,7 @@ function caption(i) {
 function choose(i) {
   if (i < 0 || i === scatter.chosen) return;
   scatter.mark(i);
-  const canvas = sketchCanvas([[data.specimens[i], data.dim === 2 ? INK : GREY]]);
+  const canvas = thumbnailCanvas([[data.specimens[i], data.dim === 2 ? INK : GREY]]);
   byId("chosen").replaceChildren(element("figure", canvas, caption(i)));
   canvas.draw();
 }
@@ -92,10 +92,10 @@ function fillModes() {
   const behind = data.dim === 2 ? [[data.mean, GREY]] : [];
   const titles = data.deviations.map(step => `${step < 0 ? "−" : "+"}${Math.abs(step)} SD`);
   byId("modes").append(...["", ...titles.slice(0, half), "mean", ...titles.slice(half)].map(t => element("small", t)));
-  data.modes.forEach((sketches, k) => {
-    const cells = sketches.map(sketch =>
-      sketch ? sketchCanvas([...behind, [sketch, BLUE]], frame) : element("small", "no boundary"));
-    cells.splice(half, 0, sketchCanvas([[data.mean, data.dim === 2 ? INK : GREY]], frame));
+  data.modes.forEach((thumbnails, k) => {
+    const cells = thumbnails.map(thumbnail =>
+      thumbnail ? thumbnailCanvas([...behind, [thumbnail, BLUE]], frame) : element("small", "no boundary"));
+    cells.splice(half, 0, thumbnailCanvas([[data.mean, data.dim === 2 ? INK : GREY]], frame));
     const title = element("div", element("b", `PC${k + 1}`), element("small", `${percent(data.variance[k])} %`));
     byId("modes").append(title, ...cells);
   });
@@ -119,7 +119,7 @@ function fillWorst() {
     const own = [data.specimens[i], data.dim === 2 ? INK : GREY], fit = [data.fits[rank], RED];
     const frame = frameAround([own[0], fit[0]]);
     const pictures = data.dim === 2 ? [[fit, own]] : [[own], [fit]];
-    byId("worst").append(element("figure", ...pictures.map(layers => sketchCanvas(layers, frame)), caption(i)));
+    byId("worst").append(element("figure", ...pictures.map(layers => thumbnailCanvas(layers, frame)), caption(i)));
   });
 }
 

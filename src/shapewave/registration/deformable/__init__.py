@@ -1,1 +1,1 @@
-"""Registration by a smooth warp: its `space`, the `starts` of a `search` in it, and the `polishing`."""
+"""Registration by a smooth warp: its `space`, the `starts` of a `search` in it, and the `refinement`."""

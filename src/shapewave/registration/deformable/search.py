@@ -1,5 +1,7 @@
 """The search for a warp: expectation maximisation from many starts at once, on few points.
 
+The mixture is that of coherent point drift (Myronenko and Song 2010), with deterministic annealing.
+
 Target points are either clutter or noisy images of source points. In a mixture a source point may have any
 number of images, and in a matching one at most. The evidence chooses among fits of both kinds.
 """
@@ -12,21 +14,21 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Array, Bools, Floats, in_3d
-from shapewave.kernels.matching import match_softly
-from shapewave.kernels.threads import in_chunks
-from shapewave.registration.deformable.space import AMPLITUDES, WarpSpace, thinned
+from shapewave.registration.deformable.matching import match_softly
+from shapewave.registration.deformable.space import AMPLITUDES, WarpSpace, downsampled
 from shapewave.registration.deformable.starts import RESTARTS, Schedule
+from shapewave.runtime.threads import in_chunks
 
 SEARCH_POINTS = {2: 128, 3: 200}
-SETTLING_POINTS = 500
+CONVERGENCE_POINTS = 500
 LEAST_NOISE = 1e-4
 ANNEALED_NOISE = 0.06
 ANNEALING_STEPS = 20
-ANNEALING_SWEEPS, SETTLING_SWEEPS = 3, 10  # of belief propagation
+ANNEALING_SWEEPS, CONVERGENCE_SWEEPS = 3, 10  # of belief propagation
 SEMIFINALISTS, FINALISTS = 8, 2  # of each kind
 SAME_POSE = 0.1  # a distance between two fits' affine parts
 MOMENTUM = 0.9
-FAITH = 10  # the prior against calling everything clutter, as a number of explained points
+INLIER_PRIOR_WEIGHT = 10  # the prior against calling everything clutter, as a number of explained points
 
 
 class Fits(NamedTuple):
@@ -60,42 +62,41 @@ class Fits(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """Both sets, centred and of unit spread."""
+    """Both sets, centred and of unit RMS radius."""
 
     source: Floats
     target: Floats
     volume: float  # that clutter is spread over
-    workers: int | None
 
-    def thinned(self, count: int) -> Pair:
-        """Thinned to `count` source points, keeping the ratio of the two counts within limits."""
+    def downsampled(self, count: int) -> Pair:
+        """Downsampled to `count` source points, keeping the ratio of the two counts within limits."""
         in_ratio = len(self.target) * min(count, len(self.source)) // len(self.source)
-        target = thinned(self.target, min(max(in_ratio, count), 3 * count))
-        return self._replace(source=thinned(self.source, count), target=target)
+        target = downsampled(self.target, min(max(in_ratio, count), 3 * count))
+        return self._replace(source=downsampled(self.source, count), target=target)
 
     def against_clutter(self, share: Floats, exclusive: Bools) -> tuple[Floats, Floats]:
         """A source point's weight over the clutter's density, and the log evidence if nothing matched."""
         m, n = len(self.source), len(self.target)
         explained = np.clip(share * n, 0.5, np.where(exclusive, min(m, n), n) - 0.5)
         missed = np.where(exclusive, 1 - explained / m, 1.0)
-        baseline = n * np.log(1 - explained / n) + FAITH * np.log(explained / n)
+        baseline = n * np.log(1 - explained / n) + INLIER_PRIOR_WEIGHT * np.log(explained / n)
         baseline += exclusive * explained + m * np.log(missed)
         return explained / m / missed * self.volume / (n - explained), baseline
 
 
 def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) -> Fits:
     """The one best fit. A start's pose (d + 1, d) is a shift over a matrix that multiplies rows."""
-    smooth, few = space.smoothest(), pair.thinned(SEARCH_POINTS[space.dim])
+    smooth, few = space.smoothest(), pair.downsampled(SEARCH_POINTS[space.dim])
     poses = smooth.padded(np.array([pose for pose, _ in starts]))
     fits = _anneal(smooth, few, poses, [schedule for _, schedule in starts])
-    fits = settle(smooth, few, fits.best(SEMIFINALISTS), 12).best(FINALISTS)
+    fits = converge(smooth, few, fits.best(SEMIFINALISTS), 12).best(FINALISTS)
     # A good fit may have left a limb behind, or be a mixture where a matching would do better.
     again = _anneal(smooth, few, fits.coefficients.repeat(len(RESTARTS), axis=0), RESTARTS * len(fits.noise))
-    again = settle(smooth, few, again, 8)
+    again = converge(smooth, few, again, 8)
     fits = Fits._make(map(np.concatenate, zip(fits, again, strict=True))).best(FINALISTS)
-    more = pair.thinned(SETTLING_POINTS)
-    fits = settle(space, more, fits._replace(coefficients=space.padded(fits.coefficients)), 6)
-    return settle(space, more, fits.best(1), 16).best(1).take(slice(1))
+    more = pair.downsampled(CONVERGENCE_POINTS)
+    fits = converge(space, more, fits._replace(coefficients=space.padded(fits.coefficients)), 6)
+    return converge(space, more, fits.best(1), 16).best(1).take(slice(1))
 
 
 def _anneal(space: WarpSpace, pair: Pair, coefficients: Floats, schedules: list[Schedule]) -> Fits:
@@ -108,14 +109,14 @@ def _anneal(space: WarpSpace, pair: Pair, coefficients: Floats, schedules: list[
         held = Fits(coefficients, amplitudes, cooled, explained, exclusive, np.zeros(len(noise)))
         fits = _improve(space, pair, features, held, ANNEALING_SWEEPS)
         coefficients = fits.coefficients
-    return settle(space, pair, fits, 4)
+    return converge(space, pair, fits, 4)
 
 
-def settle(space: WarpSpace, pair: Pair, fits: Fits, steps: int) -> Fits:
+def converge(space: WarpSpace, pair: Pair, fits: Fits, steps: int) -> Fits:
     """Steps in which the noise, the amplitudes and the clutter's share are learned too."""
     features, before = space.features(pair.source), fits
     for _ in range(steps):
-        before, fits = fits, _improve(space, pair, features, fits.ahead_of(before), SETTLING_SWEEPS)
+        before, fits = fits, _improve(space, pair, features, fits.ahead_of(before), CONVERGENCE_SWEEPS)
     return fits
 
 
@@ -128,7 +129,7 @@ def _improve(space: WarpSpace, pair: Pair, features: Floats, fits: Fits, sweeps:
     sums, log_sums = np.empty((count, len(features), 5)), np.empty(count)
     target = in_3d(pair.target).T.copy()
     task = partial(match_softly, moved, target, variances, peaks, fits.exclusive, sweeps, sums, log_sums)
-    in_chunks(task, count, workers=pair.workers, label="matching", first=1)
+    in_chunks(task, count, label="matching", first=1)
     masses, squares, pulls = sums[..., :1], sums[..., 1].sum(axis=1), sums[..., 2 : 2 + dim]
 
     precisions = 1 / variances[:, None, None]

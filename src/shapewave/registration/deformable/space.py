@@ -2,7 +2,7 @@
 
 A warp is `features(x) @ coefficients`. The features come in bands: a constant, the coordinates, and the leading
 modes of a Gaussian process at each of a few widths. The prior is centred on the nearest similarity, and each band
-has an amplitude of its own. Lengths are in spreads, and arrays have a leading axis of b rival fits.
+has an amplitude of its own. Lengths are in RMS radii, and arrays have a leading axis of b rival fits.
 """
 
 from __future__ import annotations
@@ -14,24 +14,23 @@ import numpy as np
 
 from shapewave.arrays import Floats, Ints
 from shapewave.geometry.transform import Affine
-from shapewave.geometry.warp import Warp, bumps
+from shapewave.geometry.warp import Warp, gaussian_basis
+from shapewave.spatial.downsampling import evenly_spaced
 
 WIDTHS = np.array([1.5, 0.7, 0.35])
 MODES = {2: (16, 28, 32), 3: (24, 44, 48)}  # of each width
 AMPLITUDES = np.array([100.0, 0.15, 0.5, 0.05, 0.01])  # shift, departure from a similarity, then each width
-TRUST = np.array([1e9, 2.0, 2.0, 0.2, 0.2])  # in those amplitudes, as a number of observations
+PRIOR_WEIGHTS = np.array([1e9, 2.0, 2.0, 0.2, 0.2])  # in those amplitudes, as a number of observations
 CENTRES = 160
 MATCH_NOISE = 0.005
 LEAST_SCALE = 0.05
-SCALE_RANGE = 0.35  # the standard deviation of the log scale between two sets of unit spread
-UNTURNED = 5.0  # log odds for the turn that the source came in, which settle a near tie
+SCALE_RANGE = 0.35  # the standard deviation of the log scale between two sets of unit RMS radius
+GIVEN_ROTATION_PRIOR = 5.0  # log odds for the rotation that the source came in, which decide a near tie
 
 
-def thinned(points: Floats, count: int) -> Floats:
-    """At most `count` points, spread as all of them are: equal steps through the order of a `Spread`."""
-    if len(points) <= count:
-        return points
-    return points[(2 * np.arange(count) + 1) * len(points) // (2 * count)]
+def downsampled(points: Floats, count: int) -> Floats:
+    """At most `count` of a `Normalised` set's points, spread as all of them are."""
+    return points[evenly_spaced(len(points), count)]
 
 
 class Step(NamedTuple):
@@ -46,14 +45,16 @@ class Step(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class WarpSpace:
     centres: Floats  # (c, d)
-    modes: list[Floats]  # for each width, the bumps' weights (c, modes)
+    modes: list[Floats]  # for each width, the basis functions' weights (c, modes)
     anchors: Floats  # (a, k) the features of source points whose images are known
     images: Floats  # (a, d)
 
     @classmethod
     def around(cls, points: Floats, anchors: Floats, images: Floats) -> WarpSpace:
-        centres, modes = thinned(points, CENTRES), []
-        for covariance, count in zip(bumps(centres, centres, WIDTHS), MODES[points.shape[1]], strict=True):
+        centres, modes = downsampled(points, CENTRES), []
+        for covariance, count in zip(
+            gaussian_basis(centres, centres, WIDTHS), MODES[points.shape[1]], strict=True
+        ):
             values, vectors = np.linalg.eigh(covariance)
             kept = np.flatnonzero(values > 1e-8 * values[-1])[-count:]
             modes.append(vectors[:, kept] / np.sqrt(values[kept]))
@@ -71,11 +72,11 @@ class WarpSpace:
         return np.repeat(np.arange(len(sizes)), sizes)
 
     def smoothest(self) -> WarpSpace:
-        """The part of the space with only the widest bumps. Its features come first in the whole."""
+        """The part of the space with only the widest basis functions. Its features come first in the whole."""
         return replace(self, modes=self.modes[:1], anchors=self.anchors[:, self.bands <= 2])
 
     def features(self, points: Floats) -> Floats:
-        heights = bumps(points, self.centres, WIDTHS[: len(self.modes)])
+        heights = gaussian_basis(points, self.centres, WIDTHS[: len(self.modes)])
         return np.column_stack([np.ones(len(points)), points, *map(np.matmul, heights, self.modes)])
 
     def padded(self, coefficients: Floats) -> Floats:
@@ -95,9 +96,9 @@ class WarpSpace:
         count, size, dim = coefficients.shape
         bands, coupled = self.bands, curvature.shape[1] // size
         left, stretches, right = np.linalg.svd(coefficients[:, 1 : 1 + dim])
-        scales, turns = np.maximum(stretches.mean(axis=1), LEAST_SCALE)[:, None], left @ right
+        scales, rotations = np.maximum(stretches.mean(axis=1), LEAST_SCALE)[:, None], left @ right
         departures = coefficients.copy()
-        departures[:, 1 : 1 + dim] -= scales[..., None] * turns
+        departures[:, 1 : 1 + dim] -= scales[..., None] * rotations
         precisions = (scales * amplitudes[:, bands]) ** -2
 
         misses = (self.images - self.anchors @ coefficients) / MATCH_NOISE
@@ -108,17 +109,17 @@ class WarpSpace:
         covariance = np.linalg.inv(curvature)
         change = (covariance @ slope.reshape(count, size * coupled, -1)).reshape(slope.shape)
 
-        # MacKay's rule: a band's variance is its sum of squares over the numbers that the data determine.
+        # MacKay's update (1992): a band's variance is its sum of squares over its effective degrees of freedom.
         freedom = dim * (1 - stiffness * covariance[:, diagonal, diagonal]).reshape(count, size, -1).mean(
             axis=2
         )
         members = bands[:, None] == np.arange(len(AMPLITUDES))
         squares = ((departures + change) ** 2).sum(axis=2) / scales**2 @ members
-        learned = np.sqrt((squares + TRUST * AMPLITUDES**2) / (freedom @ members + TRUST))
+        learned = np.sqrt((squares + PRIOR_WEIGHTS * AMPLITUDES**2) / (freedom @ members + PRIOR_WEIGHTS))
 
         occam = dim / coupled * (np.linalg.slogdet(curvature)[1] - np.log(stiffness).sum(axis=1))
         cost = (precisions * (departures**2).sum(axis=2)).sum(axis=1) + (misses**2).sum(axis=(1, 2))
         ratios = (AMPLITUDES / amplitudes) ** 2
-        surprise = (ratios - 1 - np.log(ratios)) @ TRUST + (np.log(scales[:, 0]) / SCALE_RANGE) ** 2
-        unturned = UNTURNED * np.exp(-((turns - np.eye(dim)) ** 2).sum(axis=(1, 2)))
-        return Step(change, learned, freedom.sum(axis=1), unturned - 0.5 * (cost + occam + surprise))
+        surprise = (ratios - 1 - np.log(ratios)) @ PRIOR_WEIGHTS + (np.log(scales[:, 0]) / SCALE_RANGE) ** 2
+        as_given = GIVEN_ROTATION_PRIOR * np.exp(-((rotations - np.eye(dim)) ** 2).sum(axis=(1, 2)))
+        return Step(change, learned, freedom.sum(axis=1), as_given - 0.5 * (cost + occam + surprise))

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Floats, distinct_rows, lengths
-from shapewave.geometry.rotations import even_turns, icosahedral_rotations, own_axes, with_mirror_images
-from shapewave.kernels.tree import build_tree
+from shapewave.geometry.rotations import circle_rotations, icosahedral_rotations, with_reflections
+from shapewave.spatial.axes import PrincipalAxes
+from shapewave.spatial.tree import build_tree
 
 ANGLES = 12
-FAR = 4.0  # median radii, past which a point does not count towards the spread
-GRAIN = 2.0**-26  # coordinates are rounded to this many spreads, so that units do not steer the search
-NUDGE = 0.4  # how far a partial target's centre is tried from the source's
+FAR = 4.0  # median radii, past which a point does not count towards the RMS radius
+QUANTUM = 2.0**-26  # coordinates are rounded to this many RMS radii, so that units do not steer the search
+SHIFT = 0.4  # how far a partial target's centre is tried from the source's
 
 
 class Schedule(NamedTuple):
@@ -25,35 +26,35 @@ class Schedule(NamedTuple):
     exclusive: bool  # whether it is a matching
 
 
-SUPPLE = Schedule(0.5, 1.0, 0.99, True)
-FIRM = Schedule(0.25, 0.3, 0.95, True)
+FLEXIBLE = Schedule(0.5, 1.0, 0.99, True)
+STIFF = Schedule(0.25, 0.3, 0.95, True)
 MIXTURE = Schedule(0.35, 0.3, 0.8, False)
 PARTIAL = Schedule(0.2, 0.05, 0.65, False)
-GENTLE = [FIRM._replace(noise=0.1), MIXTURE._replace(noise=0.1)]
+GENTLE = [STIFF._replace(noise=0.1), MIXTURE._replace(noise=0.1)]
 RESTARTS = [
-    SUPPLE._replace(noise=0.3),
-    SUPPLE._replace(noise=0.15),
+    FLEXIBLE._replace(noise=0.3),
+    FLEXIBLE._replace(noise=0.15),
     Schedule(0.15, 1.0, 0.9, False),
     PARTIAL._replace(noise=0.12),
 ]
-AT_EVERY_TURN = {  # with scales, in ratios of the two spreads
+AT_EVERY_ROTATION = {  # with scales, in ratios of the two RMS radii
     2: [
-        (1.0, SUPPLE),
+        (1.0, FLEXIBLE),
         (1.0, MIXTURE),
-        (1.0, FIRM),
-        (0.7, FIRM),
-        (1.4, FIRM),
+        (1.0, STIFF),
+        (0.7, STIFF),
+        (1.4, STIFF),
         (0.8, PARTIAL),
         (1.25, PARTIAL),
     ],
-    3: [(1.0, FIRM._replace(noise=0.3)), (1.0, PARTIAL)],
+    3: [(1.0, STIFF._replace(noise=0.3)), (1.0, PARTIAL)],
 }
 
 
-class Spread(NamedTuple):
+class Normalised(NamedTuple):
     """A set's distinct finite points, centred and of RMS radius 1; and the frame that makes them so.
 
-    They are in the order of a tree along their own axes, so that thinning them ignores the pose.
+    They are in the order of a tree along their own axes, so that downsampling them ignores the pose.
     """
 
     points: Floats
@@ -63,16 +64,16 @@ class Spread(NamedTuple):
     extents: Floats  # (d,) along them
 
     @classmethod
-    def of(cls, points: Floats) -> Spread:
+    def of(cls, points: Floats) -> Normalised:
         points = distinct(points)
         radii = lengths(points - np.median(points, axis=0))
         core = radii <= FAR * np.median(radii)
         centre, radius = points[core].mean(axis=0), float(np.sqrt(points[core].var(axis=0).sum()))
         points = _rounded((points - centre) / radius)
-        axes = own_axes(points[core])
+        axes = PrincipalAxes.of(points[core]).canonical()
         upright = _rounded(points @ axes)
         rows = distinct_rows(upright)[0]
-        rows = rows[build_tree(upright[rows], workers=1).order]
+        rows = rows[build_tree(upright[rows]).order]
         return cls(points[rows], centre, radius, axes, np.ptp(upright[core], axis=0))
 
     def inward(self, points: Floats) -> Floats:
@@ -85,31 +86,31 @@ def distinct(rows: Floats) -> Floats:
     return rows[distinct_rows(rows)[0]]
 
 
-def in_place(source: Spread, target: Spread) -> list[tuple[Floats, Schedule]]:
+def in_place(source: Normalised, target: Normalised) -> list[tuple[Floats, Schedule]]:
     """Starts that leave the source where it is."""
     scale = _rounded(np.eye(len(source.centre)) * source.radius / target.radius)
     pose = np.vstack([target.inward(source.centre), scale])
-    return [(pose, schedule) for schedule in (SUPPLE, FIRM, MIXTURE, *GENTLE)]
+    return [(pose, schedule) for schedule in (FLEXIBLE, STIFF, MIXTURE, *GENTLE)]
 
 
-def from_any_pose(source: Spread, target: Spread, *, mirror: bool) -> list[tuple[Floats, Schedule]]:
-    """Starts at turns that cover all rotations, and a few more about the turn that the source came in."""
+def from_any_pose(source: Normalised, target: Normalised, *, mirror: bool) -> list[tuple[Floats, Schedule]]:
+    """Starts at rotations that cover all rotations, and a few more about the rotation that the source came in."""
     dim = len(source.centre)
-    turns = even_turns(ANGLES) if dim == 2 else icosahedral_rotations()
+    rotations = circle_rotations(ANGLES) if dim == 2 else icosahedral_rotations()
     if mirror:
-        turns = with_mirror_images(turns)
-    turned = [
+        rotations = with_reflections(rotations)
+    rotated = [
         (np.vstack([np.zeros(dim), scale * matrix]), schedule)
-        for matrix in source.axes @ turns @ target.axes.T
-        for scale, schedule in AT_EVERY_TURN[dim]
+        for matrix in source.axes @ rotations @ target.axes.T
+        for scale, schedule in AT_EVERY_ROTATION[dim]
     ]
-    nudged = [
-        (np.vstack([shift, scale * np.eye(dim)]), FIRM._replace(noise=0.18, slack=1.0))
-        for shift in NUDGE * np.vstack([np.zeros(dim), source.axes.T, -source.axes.T])
+    shifted = [
+        (np.vstack([shift, scale * np.eye(dim)]), STIFF._replace(noise=0.18, slack=1.0))
+        for shift in SHIFT * np.vstack([np.zeros(dim), source.axes.T, -source.axes.T])
         for scale in (0.75, 1.0, 1.35)
     ]
-    return turned + nudged
+    return rotated + shifted
 
 
 def _rounded(values: Floats) -> Floats:
-    return np.asarray(np.rint(values / GRAIN) * GRAIN)
+    return np.asarray(np.rint(values / QUANTUM) * QUANTUM)

@@ -1,0 +1,118 @@
+"""The last steps of a deformable fit, for sets that sample one shape at different places.
+
+Each source point becomes an anisotropic Gaussian, elongated along its neighbours, so that target points pull it across
+the shape and hardly along it. The elongation is learned, as the noise is.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from shapewave.arrays import Floats, dots, group_sums
+from shapewave.registration.deformable.search import CONVERGENCE_POINTS, LEAST_NOISE, Fits, Pair, converge
+from shapewave.registration.deformable.space import WarpSpace, downsampled
+from shapewave.runtime.threads import in_chunks
+from shapewave.spatial.neighbours import nearest, typical_spacing
+from shapewave.spatial.tree import build_tree
+
+FEWEST_POINTS, MOST_POINTS = 200, 12_000
+LEVELS = {2: ((1_500, 120), (MOST_POINTS, 16)), 3: ((1_500, 30), (MOST_POINTS, 8))}  # points, and most steps
+MATCHING_STEPS = 30
+PATCH = {2: 5, 3: 8}  # the points whose scatter elongates a Gaussian
+CANDIDATES = {2: 20, 3: 8}  # source points that may explain a target point
+FINEST = {2: 4, 3: 2}  # source spacings in the noise, at most
+REGION = 24  # the source points over which the target's presence is averaged
+ELONGATION = 0.5  # a Gaussian's covariance, less the noise, over its patch's
+CONVERGED = 0.003  # a step's RMS movement, over the noise
+
+
+def refine(space: WarpSpace, pair: Pair, found: Fits) -> Fits:
+    """Refine a fit on more and more points. One that already saw them all is kept if its evidence is greater."""
+    fit, sample = found, downsampled(pair.source, MOST_POINTS)
+    spacing = typical_spacing(build_tree(sample), space.dim)
+    for count, steps in LEVELS[space.dim]:
+        # Source points much closer than the noise would need more candidates, and would add nothing.
+        resolved = max(
+            int(len(sample) * (FINEST[space.dim] * spacing / fit.noise[0]) ** (space.dim - 1)), FEWEST_POINTS
+        )
+        level = pair._replace(
+            source=downsampled(sample, min(count, resolved)), target=downsampled(pair.target, count)
+        )
+        fit = _refine(space, level, fit._replace(exclusive=np.array([False])), steps)
+        if count >= max(len(pair.source), len(pair.target)):
+            break
+    if len(pair.source) > CONVERGENCE_POINTS or len(pair.target) > len(
+        pair.downsampled(CONVERGENCE_POINTS).target
+    ):
+        return fit
+    restart = fit._replace(exclusive=np.array([True]), noise=np.maximum(fit.noise, found.noise))
+    matching = converge(space, pair, restart, MATCHING_STEPS)
+    return max(found, fit, matching, key=lambda rival: float(rival.evidence[0]))
+
+
+def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
+    dim, m, n = space.dim, len(pair.source), len(pair.target)
+    features, elongation, before = space.features(pair.source), ELONGATION, fit
+    regions = nearest(build_tree(pair.source), pair.source, REGION)[0]
+    patches, presence = regions[:, : PATCH[dim]], np.ones(m)
+    for _ in range(steps):
+        before, fit = fit, fit.ahead_of(before)
+        moved, variance = features @ fit.coefficients[0], fit.noise[0] ** 2
+        around = moved[patches] - moved[patches].mean(axis=1, keepdims=True)
+        scatter = around.mT @ around / patches.shape[1]
+        covariances = variance * np.eye(dim) + elongation * scatter
+        precisions = np.linalg.inv(covariances)
+
+        weight, baseline = pair.against_clutter(fit.explained, fit.exclusive)
+        peaks = presence * weight / np.sqrt(np.linalg.det(2 * np.pi * covariances))
+        rows = nearest(build_tree(moved), pair.target, CANDIDATES[dim])[0]
+        offsets = pair.target[:, None] - moved[rows]
+        pulls = np.einsum("nkij,nkj->nki", precisions[rows], offsets)
+        odds = peaks[rows] * np.exp(-0.5 * dots(pulls, offsets))
+        totals = 1 + odds.sum(axis=1)
+        shares = odds / totals[:, None]
+        masses = np.bincount(rows.ravel(), shares.ravel(), m).astype(np.float64)
+        forces = group_sums(rows.ravel(), (shares[..., None] * pulls).reshape(-1, dim), m)
+
+        # Where the target is missing the source loses its weight, and so is not drawn onto the rest.
+        presence = np.minimum(masses[regions].mean(axis=1) / (masses.mean() + 1e-9), 0.5) + 0.01
+        presence /= presence.mean()
+        stiffness = masses[:, None, None] * precisions
+        step = space.step(
+            fit.coefficients,
+            fit.amplitudes,
+            _curvature(features, stiffness)[None],
+            (features.T @ forces)[None],
+        )
+        # Each variance is multiplied by the squares that it accounts for, over those that it expects.
+        unfitted = max(1 - step.freedom[0] / (dim * masses.sum() + 1), 0.5)
+        variance *= (shares * dots(pulls, pulls)).sum() / (unfitted * np.einsum("mii->", stiffness) + 1e-9)
+        along = dots(pulls, np.einsum("nkij,nkj->nki", scatter[rows], pulls))
+        elongation *= (shares * along).sum() / (unfitted * (stiffness * scatter).sum() + 1e-9)
+        fit = fit._replace(
+            coefficients=fit.coefficients + step.change,
+            amplitudes=step.amplitudes,
+            noise=np.sqrt([max(variance, LEAST_NOISE**2)]),
+            explained=masses.sum(keepdims=True) / n,
+            evidence=baseline + np.log(totals).sum() + step.log_prior,
+        )
+        if (
+            np.sqrt(np.mean((features @ (fit.coefficients - before.coefficients)[0]) ** 2))
+            < CONVERGED * fit.noise[0]
+        ):
+            break
+    return fit
+
+
+def _curvature(features: Floats, stiffness: Floats) -> Floats:
+    """Σ over points of (f fᵀ) ⊗ stiffness, for features (m, k) and stiffness (m, d, d)."""
+    size, dim = features.shape[1], stiffness.shape[1]
+    blocks = np.empty((size, dim, size, dim))
+    axes = list(combinations_with_replacement(range(dim), 2))
+
+    def fill(start: int, stop: int) -> None:
+        for i, j in axes[start:stop]:
+            blocks[:, i, :, j] = blocks[:, j, :, i] = features.T @ (stiffness[:, i, j, None] * features)
+
+    in_chunks(fill, len(axes), label="warping", first=1)
+    return blocks.reshape(size * dim, -1)

@@ -1,0 +1,1 @@
+"""Compiling, threads, jobs and their settings. The only code that imports Numba."""

@@ -1,0 +1,68 @@
+"""The complex exponential as polynomials, which vectorise where calls to exp, sin and cos do not."""
+
+from math import log, pi
+
+import numpy as np
+
+from shapewave.arrays import Floats
+from shapewave.runtime.compiling import inline
+
+# Chebyshev interpolants for |r| ≤ ½, highest power first: 2^r and, in r², sin(πr/2)/r and cos(πr/2).
+_POWER = (
+    1.0212097549811005e-07,
+    1.3259945262689143e-06,
+    1.5252640059770786e-05,
+    0.00015403432339553542,
+    0.001333355825801874,
+    0.009618129195951041,
+    0.05550410866428854,
+    0.24022650695631514,
+    0.6931471805599526,
+    1.000000000000014,
+)
+_SINE = (
+    -3.556313458830118e-06,
+    0.0001604291949964439,
+    -0.004681752569287787,
+    0.07969262615288505,
+    -0.6459640975041678,
+    1.5707963267948883,
+)
+_COSINE = (
+    -2.4850897413368028e-05,
+    0.0009191616821529656,
+    -0.020863467986401926,
+    0.25366950715179004,
+    -1.2337005501200706,
+    0.9999999999999435,
+)
+_LOG2_E = 1 / log(2)
+
+
+@inline
+def _horner(coefficients: tuple[float, ...], x: float) -> float:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = total * x + coefficient
+    return total
+
+
+@inline
+def exponential(x: float) -> float:
+    """exp(x) for x below 700. It never falls under 1e-100, so that products stay clear of slow subnormals."""
+    power = max(x * _LOG2_E, -332.0)
+    whole = np.rint(power)
+    bits = np.float64(whole + (2.0**52 + 1023)).view(np.int64) << 52  # the float 2^whole
+    return float(_horner(_POWER, power - whole) * np.int64(bits).view(np.float64))
+
+
+@inline
+def exponentiate(real: Floats, imag: Floats, count: int, shift: float) -> None:
+    """Replace the first `count` numbers z = real + i·imag by exp(z − shift)."""
+    for i in range(count):
+        cycles = imag[i] * (0.5 / pi)
+        cycles -= np.rint(cycles)
+        sine, cosine = cycles * _horner(_SINE, cycles * cycles), _horner(_COSINE, cycles * cycles)
+        sine, cosine = 2 * sine * cosine, 1 - 2 * sine * sine
+        size = exponential(real[i] - shift)
+        real[i], imag[i] = size * (1 - 2 * sine * sine), size * (2 * sine * cosine)

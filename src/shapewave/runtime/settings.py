@@ -1,0 +1,87 @@
+"""How many cores to use, and what to show. A public call sets these once, and all within it inherits them."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from numbers import Integral
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from shapewave.errors import InputError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+ALL_CORES = -1
+
+
+class Execution(NamedTuple):
+    workers: int = ALL_CORES
+    quiet: bool = False
+    progress: bool = True  # off within a job's tasks, whose bars would overwrite each other
+    # Only the command allows processes. A library cannot know that its host, which may be a GIS or a server
+    # about to fork, can start copies of itself and leave them running.
+    processes: bool = False
+
+
+_execution = ContextVar("execution", default=Execution())  # noqa: B039
+
+
+class HasWorkers:
+    """An object whose own `workers` serves each call that names none."""
+
+    workers: int | None
+
+
+def current() -> Execution:
+    return _execution.get()
+
+
+@contextmanager
+def using(**changes: Any) -> Iterator[None]:
+    """Changes fields of `Execution` for a block. None leaves a field as it is."""
+    check_workers(changes.get("workers"))
+    token = _execution.set(current()._replace(**{k: v for k, v in changes.items() if v is not None}))
+    try:
+        yield
+    finally:
+        _execution.reset(token)
+
+
+def with_workers(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Runs a public function under its `workers` argument, or else under its first argument's own."""
+
+    @wraps(function)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        workers = options.get("workers")
+        if workers is None and arguments and isinstance(arguments[0], HasWorkers):
+            workers = arguments[0].workers
+        with using(workers=workers):
+            return function(*arguments, **options)
+
+    return run
+
+
+def check_workers(workers: Any) -> None:
+    if workers is None:
+        return
+    if (
+        isinstance(workers, bool)
+        or not isinstance(workers, Integral)
+        or (workers < 1 and workers != ALL_CORES)
+    ):
+        raise InputError(
+            f"workers must be a whole number of at least 1, or -1 for all cores, not {workers!r}"
+        )
+
+
+def count_workers() -> int:
+    if current().workers != ALL_CORES:
+        return int(current().workers)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def shows_progress() -> bool:
+    return current().progress and not current().quiet and bool(sys.stderr and sys.stderr.isatty())

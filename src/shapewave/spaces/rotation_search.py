@@ -1,0 +1,103 @@
+"""The rotation that makes one standardised shape overlap another most, by Re⟨a, b⟩/‖a‖‖b‖."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shapewave.arrays import Floats, Ints, dots, lengths
+from shapewave.geometry.rotations import circle_rotations, cubic_rotations, from_quaternions, plane_rotations
+from shapewave.spaces.specimens import Specimens
+from shapewave.spatial.axes import right_handed
+from shapewave.wave.backends import prepare, rotated_overlaps
+
+Spectra = NDArray[np.complex64]
+
+
+def best_rotations(moving: Specimens, fixed: Specimens, mirror: bool) -> tuple[Floats, Floats]:
+    """For all pairs, the matrices (m, n, d, d) that rotate `moving` onto `fixed`, and the overlaps (m, n)."""
+    if moving.dim == 2:
+        return rotations_from_spectra(polar_spectra(moving), polar_spectra(fixed), mirror)
+    pairs = np.indices((len(moving), len(fixed))).reshape(2, -1).T
+    starts = cubic_rotations(moving.settings.start_reach)
+    starts = np.concatenate([starts, -starts]) if mirror else starts
+    mine, theirs = (
+        np.array([right_handed(side.axes(row)) for row in range(len(side))]) for side in (moving, fixed)
+    )
+    rotations = theirs[pairs[:, 1], None] @ starts @ mine[pairs[:, 0], None].mT
+    for atoms, sigma, steps, kept in moving.settings.stages:
+        rows = pairs.repeat(rotations.shape[1], axis=0)
+        found, overlaps = maximise_overlap(
+            moving.downsampled(atoms),
+            fixed.downsampled(atoms),
+            rows,
+            rotations.reshape(-1, 3, 3),
+            sigma,
+            steps,
+        )
+        best = np.argsort(-overlaps.reshape(len(pairs), -1), axis=1, kind="stable")[:, :kept]
+        best += rotations.shape[1] * np.arange(len(pairs))[:, None]
+        rotations, overlaps = found[best], overlaps[best]
+    return rotations.reshape(len(moving), len(fixed), 3, 3), overlaps.reshape(len(moving), len(fixed))
+
+
+def polar_spectra(specimens: Specimens) -> Spectra:
+    """Each 2D wave's circular harmonics, on rings about the origin: (m, angles, rings), of norm 1."""
+    settings = specimens.settings
+    radii, directions = (
+        settings.ring_step * (np.arange(settings.rings) + 0.5),
+        circle_rotations(settings.angles)[..., 0],
+    )
+    places = (directions[:, None] * radii[:, None]).reshape(-1, 2)
+    values = np.empty((len(specimens), len(directions), len(radii)), np.complex128)
+    for row, out in enumerate(values):
+        atoms = prepare(specimens.wave(row, settings.sigma, settings.lam))
+        found = atoms.at_points(places, floor=-settings.spectrum_depth)
+        out[:] = (found.value * np.exp(found.shift)).reshape(out.shape)
+    spectra = np.fft.fft(values * np.sqrt(radii), axis=1)
+    return np.asarray(spectra / np.linalg.norm(spectra, axis=(1, 2), keepdims=True), np.complex64)
+
+
+def rotations_from_spectra(moving: Spectra, fixed: Spectra, mirror: bool) -> tuple[Floats, Floats]:
+    """`best_rotations` in 2D: one matrix product for each frequency gives the overlap at every angle."""
+    _, angles, rings = moving.shape
+    versions = [moving, moving[:, -np.arange(angles)]] if mirror else [moving]
+    products = np.stack(versions, axis=1).reshape(-1, angles, rings).transpose(1, 0, 2).conj()
+    products = products @ fixed.transpose(1, 2, 0)
+    half = np.arange(angles // 2 + 1)  # only the real part is wanted
+    by_angle = np.fft.irfft((products[half] + products[-half].conj()).transpose(1, 2, 0)) * (angles / 2)
+    by_angle = by_angle.reshape(len(moving), len(versions), len(fixed), angles).transpose(0, 2, 1, 3)
+    by_angle = by_angle.reshape(len(moving), len(fixed), -1)
+    mirrored, best = np.divmod(by_angle.argmax(axis=2), angles)
+    around = mirrored[..., None] * angles + (best[..., None] + [-1, 0, 1]) % angles
+    before, top, after = np.moveaxis(np.take_along_axis(by_angle, around, axis=2).astype(np.float64), 2, 0)
+    offset = 0.5 * (after - before) / np.maximum(2 * top - before - after, 1e-12)  # the parabola's peak
+    rotations = plane_rotations((best + offset) * (2 * np.pi / angles))
+    rotations[..., 1] *= 1 - 2 * mirrored[..., None]
+    return rotations, top + 0.25 * (after - before) * offset
+
+
+def maximise_overlap(
+    moving: Specimens, fixed: Specimens, pairs: Ints, rotations: Floats, sigma: float, steps: int
+) -> tuple[Floats, Floats]:
+    """Rotations (p, d, d) of the pairs (p, 2) after some BFGS steps up the overlap, and the overlaps (p,)."""
+    dim, settings = moving.dim, moving.settings
+    sides = [(side.points, side.normals, side.weights) for side in (moving, fixed)]
+    overlaps = rotated_overlaps(sides[0], sides[1], sigma**2, sigma * settings.lam / settings.sigma)
+    rotations, given = np.tile(np.eye(3), (len(pairs), 1, 1)), rotations
+    rotations[:, :dim, :dim] = given
+    state = overlaps(pairs, rotations)
+    inverses = np.tile(sigma**2 * np.eye(3), (len(pairs), 1, 1))
+    for _ in range(steps):
+        step = (inverses @ state[:, 1:, None])[..., 0]
+        step /= np.maximum(1, lengths(step) / settings.max_step)[:, None]
+        trial = from_quaternions(np.column_stack([np.ones(len(step)), step / 2])) @ rotations
+        reached = overlaps(pairs, trial)
+        change = state[:, 1:] - reached[:, 1:]
+        curvature = dots(step, change)[:, None, None]
+        bends = curvature > 1e-18
+        curvature = np.where(bends, curvature, 1)
+        across = np.eye(3) - step[:, :, None] * change[:, None] / curvature
+        updated = across @ inverses @ across.mT + step[:, :, None] * step[:, None] / curvature
+        better = reached[:, 0] >= state[:, 0] - 1e-13
+        inverses = np.where(bends, updated, inverses * np.where(better, 3, 0.25)[:, None, None])
+        rotations[better], state[better] = trial[better], reached[better]
+    return rotations[:, :dim, :dim], state[:, 0]

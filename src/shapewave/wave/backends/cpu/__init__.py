@@ -1,0 +1,1 @@
+"""The back end of compiled loops over a k-d tree of atoms."""

@@ -1,0 +1,83 @@
+"""Atoms in the leaves of a k-d tree, whose nodes bound how much their atoms can matter.
+
+A leaf is ROWS rows of LEAF numbers, read as one flat array: with constant offsets, the compiler checks it for
+aliasing once, and not once a row.
+"""
+
+import numpy as np
+
+from shapewave.arrays import Floats, Ints
+from shapewave.runtime.compiling import inline, kernel
+from shapewave.runtime.vectors import Point
+from shapewave.spatial.tree import LEAF, box_gap
+
+# Rows of a leaf: centre μ (3), wave vector ν/λ (3), 1/τ, log|a|, arg a, τ, λ.
+ROWS = 11
+CENTRE, KAPPA, RATE, LOG_SIZE, ANGLE, TAU, LAM = 0, 3, 6, 7, 8, 9, 10
+# Columns of a node, after its box: the largest log|a| and τ in it, and its squared diagonal over that τ.
+TOP_LOG_SIZE, TOP_TAU, ACROSS = 6, 7, 8
+# The log|a| of a zero amplitude and of the padding in the last leaf. Finite, so that differences are too.
+SILENT = -1e300
+
+
+@kernel
+def pack(points: Floats, order: Ints, boxes: Floats, table: Floats, nodes: Floats, leaves: Floats) -> None:
+    """Fill `nodes` (2L, 9) and `leaves` from a tree, and a `table` of ν (3), Re a, Im a, τ and λ for each atom."""
+    for node in range(len(nodes)):
+        nodes[node, TOP_LOG_SIZE], nodes[node, TOP_TAU] = SILENT, 1e-300
+    for place in range(len(leaves) * LEAF):
+        row, node = min(place, len(points) - 1), len(nodes) // 2 + place // LEAF
+        atom, out = table[order[row]], leaves[place // LEAF, place % LEAF :]
+        size = np.hypot(atom[3], atom[4]) if row == place else 0.0
+        for axis in range(3):
+            out[(CENTRE + axis) * LEAF], out[(KAPPA + axis) * LEAF] = points[row, axis], atom[axis] / atom[6]
+        out[LOG_SIZE * LEAF], out[ANGLE * LEAF] = (
+            np.log(size) if size else SILENT,
+            np.arctan2(atom[4], atom[3]),
+        )
+        out[RATE * LEAF], out[TAU * LEAF], out[LAM * LEAF] = 1 / atom[5], atom[5], atom[6]
+        _raise_tops(nodes, node, out[LOG_SIZE * LEAF], atom[5])
+    for node in range(len(nodes) - 1, 0, -1):
+        diagonal = 0.0
+        for axis in range(3):
+            nodes[node, axis], nodes[node, 3 + axis] = boxes[node, axis], boxes[node, 3 + axis]
+            diagonal += max(boxes[node, 3 + axis] - boxes[node, axis], 0.0) ** 2
+        nodes[node, ACROSS] = diagonal / nodes[node, TOP_TAU]
+        _raise_tops(nodes, node // 2, nodes[node, TOP_LOG_SIZE], nodes[node, TOP_TAU])
+
+
+@inline
+def _raise_tops(nodes: Floats, node: int, log_size: float, tau: float) -> None:
+    nodes[node, TOP_LOG_SIZE] = max(nodes[node, TOP_LOG_SIZE], log_size)
+    nodes[node, TOP_TAU] = max(nodes[node, TOP_TAU], tau)
+
+
+@inline
+def number_of(leaf: Floats, row: int, atom: int) -> float:
+    return float(leaf[row * LEAF + atom])
+
+
+@inline
+def vector_of(leaf: Floats, row: int, atom: int) -> Point:
+    return leaf[row * LEAF + atom], leaf[(row + 1) * LEAF + atom], leaf[(row + 2) * LEAF + atom]
+
+
+@inline
+def leaves_in_reach(
+    nodes: Floats, low: Point, high: Point, tau: float, floor: float, stack: Ints, found: Ints
+) -> int:
+    """Count and list the leaves whose atoms, widened by `tau`, may exceed exp(floor) in a box."""
+    stack[0], size, count = 1, 1, 0
+    while size:
+        size -= 1
+        node = stack[size]
+        if box_gap(nodes, node, low, high) < (nodes[node, TOP_LOG_SIZE] - floor) * (
+            nodes[node, TOP_TAU] + tau
+        ):
+            if 2 * node < len(nodes):
+                stack[size], stack[size + 1] = 2 * node + 1, 2 * node
+                size += 2
+            else:
+                found[count] = node - len(nodes) // 2
+                count += 1
+    return count

@@ -1,0 +1,112 @@
+"""Sums over atoms on tiles of a grid. An atom is a product of one factor an axis, so a cell costs a product."""
+
+import numpy as np
+
+from shapewave.arrays import Complexes, Floats
+from shapewave.runtime.compiling import inline, kernel
+from shapewave.runtime.exponential import exponentiate
+from shapewave.runtime.vectors import Point
+from shapewave.spatial.tree import LEAF, STACK
+from shapewave.wave.backends.cpu.formula import log_atom
+from shapewave.wave.backends.cpu.layout import (
+    ANGLE,
+    CENTRE,
+    KAPPA,
+    LOG_SIZE,
+    RATE,
+    leaves_in_reach,
+    number_of,
+)
+
+
+@kernel
+def sum_on_tiles(nodes: Floats, leaves: Floats, axes: Floats, floor: float, out: Complexes) -> None:
+    """Write ψ to out (tiles, nx, ny, nz), leaving out terms under exp(floor).
+
+    A row of `axes` holds a tile's nx, then ny, then nz coordinates, each run ascending.
+    """
+    tiles, nx, ny, nz = out.shape
+    width = nx + ny + nz
+    stack, found = np.empty(STACK, np.int64), np.empty(len(leaves), np.int64)
+    real, imag = np.empty(LEAF * width), np.empty(LEAF * width)  # the factors of one leaf's atoms
+    plane_real, plane_imag = np.empty(ny * nz), np.empty(ny * nz)
+    sum_real, sum_imag = np.empty((nx, ny * nz)), np.empty((nx, ny * nz))
+    threshold = np.exp(2 * floor)
+    for tile in range(tiles):
+        ticks = axes[tile]
+        low, high = (ticks[0], ticks[nx], ticks[nx + ny]), (ticks[nx - 1], ticks[nx + ny - 1], ticks[-1])
+        sum_real[:], sum_imag[:] = 0.0, 0.0
+        for place in range(leaves_in_reach(nodes, low, high, 0.0, floor, stack, found)):
+            leaf, count = leaves[found[place]], 0
+            for atom in range(LEAF):
+                gaps = (
+                    _gap(leaf, atom, 0, low, high),
+                    _gap(leaf, atom, 1, low, high),
+                    _gap(leaf, atom, 2, low, high),
+                )
+                if number_of(leaf, LOG_SIZE, atom) - gaps[0] - gaps[1] - gaps[2] > floor:
+                    # The first factor takes the amplitude and the other two's decay, so it bounds its plane.
+                    at, size = count * width, number_of(leaf, LOG_SIZE, atom) - gaps[1] - gaps[2]
+                    _factor(
+                        leaf, atom, 0, ticks[:nx], size, number_of(leaf, ANGLE, atom), real[at:], imag[at:]
+                    )
+                    at += nx
+                    _factor(leaf, atom, 1, ticks[nx : nx + ny], gaps[1], 0.0, real[at:], imag[at:])
+                    at += ny
+                    _factor(leaf, atom, 2, ticks[nx + ny :], gaps[2], 0.0, real[at:], imag[at:])
+                    count += 1
+            exponentiate(real, imag, count * width, 0.0)
+            for at in range(0, count * width, width):
+                _outer(real[at + nx :], imag[at + nx :], ny, nz, plane_real, plane_imag)
+                for i in range(nx):
+                    a, b = real[at + i], imag[at + i]
+                    if a * a + b * b > threshold:
+                        _add_multiple(a, b, plane_real, plane_imag, sum_real[i], sum_imag[i])
+        cells = out[tile].reshape(nx, ny * nz)
+        for i in range(nx):
+            for j in range(ny * nz):
+                cells[i, j] = complex(sum_real[i, j], sum_imag[i, j])
+
+
+@inline
+def _gap(leaf: Floats, atom: int, axis: int, low: Point, high: Point) -> float:
+    centre = number_of(leaf, CENTRE + axis, atom)
+    gap = max(low[axis] - centre, centre - high[axis], 0.0)
+    return gap * gap * number_of(leaf, RATE, atom)
+
+
+@inline
+def _factor(
+    leaf: Floats,
+    atom: int,
+    axis: int,
+    ticks: Floats,
+    log_size: float,
+    angle: float,
+    real: Floats,
+    imag: Floats,
+) -> None:
+    centre, rate = number_of(leaf, CENTRE + axis, atom), number_of(leaf, RATE, atom)
+    kappa = number_of(leaf, KAPPA + axis, atom), 0.0, 0.0
+    for i in range(len(ticks)):
+        decay, phase = log_atom((ticks[i] - centre, 0.0, 0.0), rate, kappa, False)
+        real[i], imag[i] = log_size + decay, angle + phase
+
+
+@inline
+def _outer(real: Floats, imag: Floats, ny: int, nz: int, out_real: Floats, out_imag: Floats) -> None:
+    y_real, y_imag, z_real, z_imag = real, imag, real[ny:], imag[ny:]
+    if nz == 1:  # the same numbers, with the long loop inside
+        y_real, y_imag, z_real, z_imag, ny, nz = z_real, z_imag, real, imag, 1, ny
+    for j in range(ny):
+        a, b, row_real, row_imag = y_real[j], y_imag[j], out_real[j * nz :], out_imag[j * nz :]
+        for k in range(nz):
+            row_real[k], row_imag[k] = a * z_real[k] - b * z_imag[k], a * z_imag[k] + b * z_real[k]
+
+
+@inline
+def _add_multiple(a: float, b: float, real: Floats, imag: Floats, out_real: Floats, out_imag: Floats) -> None:
+    for j in range(len(real)):
+        x, y = real[j], imag[j]
+        out_real[j] += a * x - b * y
+        out_imag[j] += a * y + b * x
