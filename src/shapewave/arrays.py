@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Arrays = tuple[Array, ...]  # that belong together, as one argument of a kernel
 
 MAX_GRID_CELLS = 1 << 29
 
@@ -111,3 +112,8 @@ def inverse_permutation(order: Ints) -> Ints:
 def group_sums(groups: Array, rows: Floats, count: int = 0) -> Floats:
     """The sum of the rows (n, d) in each group, for at least `count` groups."""
     return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
+
+
+def group_means(groups: Array, rows: Floats) -> Floats:
+    """The mean of the rows (n, d) in each group. No group may be empty."""
+    return group_sums(groups, rows) / np.bincount(groups)[:, None]

@@ -21,6 +21,7 @@ from shapewave.spatial.tree import Tree
 
 MAX_CELLS = 1 << 30
 MAX_LEVEL = 40
+OFF_CENTRE = np.array([0.137, 0.219, 0.173])  # cells
 SLACK = (
     0.75  # octaves by which a cell may exceed the size that its point asks for; the finest in a block wins
 )
@@ -39,9 +40,7 @@ class BlockGrid:
         block = SIDE * float(np.median(sizes))
         self.side = block * 2.0 ** max(0, np.ceil(np.log2(1.15 * ((high - low).max() + 2 * margin) / block)))
         # Off centre, or symmetric shapes would have their flat sides on planes of samples.
-        self.origin = (low + high - self.side) / 2 + block / SIDE * np.array([0.137, 0.219, 0.173])[
-            : self.dim
-        ]
+        self.origin = (low + high - self.side) / 2 + block / SIDE * OFF_CENTRE[: self.dim]
         levels = np.ceil(np.log2(self.side / SIDE / sizes) - SLACK).clip(0).astype(np.int64)
         if levels.max() > MAX_LEVEL:
             raise InputError(f"the finest detail is past the limit of 2^-{MAX_LEVEL} of the whole")
@@ -51,14 +50,8 @@ class BlockGrid:
         leaves = nodes[:, CHILD] == 0
         self.blocks: Ints = nodes[leaves]
         self.around = np.empty((len(self.blocks), 27), np.int32)
-        link = partial(
-            link_blocks,
-            nodes,
-            np.where(leaves, leaves.cumsum() - 1, NO_BLOCK),
-            self.blocks,
-            self.dim,
-            self.around,
-        )
+        numbers = np.where(leaves, leaves.cumsum() - 1, NO_BLOCK)
+        link = partial(link_blocks, nodes, numbers, self.blocks, self.dim, self.around)
         in_chunks(link, len(self.blocks), label="linking")
 
     def _refined(self, points: Floats, levels: Ints) -> Ints:

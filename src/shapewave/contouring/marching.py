@@ -7,9 +7,10 @@ and the sizes of the cells.
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints
+from shapewave.arrays import Array, Arrays, Floats, Ints
 from shapewave.contouring.octree import LEVEL, sample_position
 from shapewave.runtime.compiling import inline, kernel
+from shapewave.runtime.vectors import along, dot, minus, vector
 
 # Each face's corners, counter-clockwise from outside. The first face is the whole of a 2D cell.
 FACES = np.array([[4, 5, 7, 6], [0, 2, 3, 1], [1, 3, 7, 5], [0, 4, 6, 2], [2, 6, 7, 3], [0, 1, 5, 4]])
@@ -17,21 +18,12 @@ NONE = -1
 
 
 @kernel
-def march(
-    blocks: Ints,
-    values: Array,
-    supports: Array,
-    cells: Array,
-    dim: int,
-    heads: Array,
-    links: Array,
-    vertices: Floats,
-    count: int,
-) -> tuple[int, Array]:
+def march(grid: Arrays, cells: Array, dim: int, out: Arrays, count: int) -> tuple[int, Array]:
     """Append to the first `count` vertices (x, y, z, support). Returns their new count, and simplices (m, dim).
 
     `heads` (one for 8 samples) and `links` (key, next) find the vertices that earlier cells made.
     """
+    (blocks, values, supports), (heads, links, vertices) = grid, out
     simplices, emitted = np.empty((12 * len(cells), dim), np.int32), 0
     following, loop, starts = np.full(64, NONE), np.empty(12, np.int64), np.empty(24, np.int64)
     for row in range(len(cells)):
@@ -97,11 +89,8 @@ def _cut_faces(
                 c, d = FACES[face, (side + 2) & 3] & last, FACES[face, (side + 3) & 3] & last
                 if inner >> c & 1 and not inner >> d & 1:
                     plain = False
-                    end = (
-                        8 * c + b
-                        if _joined(blocks, values, cell[a], cell[b], cell[c], cell[d], dim)
-                        else 8 * a + d
-                    )
+                    joined = _joined(blocks, values, cell[a], cell[b], cell[c], cell[d], dim)
+                    end = 8 * c + b if joined else 8 * a + d
                 else:
                     end = 8 * c + b if inner >> c & 1 else 8 * d + c if inner >> d & 1 else 8 * a + d
                 following[8 * a + b], starts[cuts] = end, 8 * a + b
@@ -129,18 +118,14 @@ def _locate(blocks: Ints, values: Array, supports: Array, low: int, high: int, d
     # Staying off the samples keeps vertices apart for programs that merge them by position.
     share = min(max(values[low] / (np.float64(values[low]) - values[high]), 1e-3), 1 - 1e-3)
     p, q = sample_position(blocks, low, dim), sample_position(blocks, high, dim)
-    out[0], out[1], out[2] = (
-        p[0] + share * (q[0] - p[0]),
-        p[1] + share * (q[1] - p[1]),
-        p[2] + share * (q[2] - p[2]),
-    )
+    out[0], out[1], out[2] = along(p, share, minus(q, p))
     out[3] = (1 - share) * supports[low] + share * supports[high]
 
 
 @inline
 def _gap(places: Floats, a: int, b: int) -> float:
-    x, y, z = places[a, 0] - places[b, 0], places[a, 1] - places[b, 1], places[a, 2] - places[b, 2]
-    return float(x * x + y * y + z * z)
+    offset = minus(vector(places, a), vector(places, b))
+    return dot(offset, offset)
 
 
 @inline

@@ -127,11 +127,8 @@ def _gather(
             column = 9 * ((i + SIDE - 1) // SIDE) + 3 * ((j + SIDE - 1) // SIDE)
             below = above = 0
             for part in range(1 - shift, 2 + shift):
-                first, end = (
-                    (shift, shift + deep)
-                    if part == 1
-                    else (part // 2 * (SIDE + 1), part // 2 * (SIDE + 1) + 1)
-                )
+                first = shift if part == 1 else part // 2 * (SIDE + 1)
+                end = first + (deep if part == 1 else 1)
                 other = around[block, column + part]
                 if other == NO_BLOCK:
                     for k in range(first, end):

@@ -45,12 +45,9 @@ class Sheet:
 
     def rim(self) -> Bools:
         """The vertices on an open end. At any other, the edges that arrive and leave cancel."""
-        tails, heads = self.simplices, np.roll(self.simplices, -1, axis=1)
-        balance = (
-            np.broadcast_to([1, -1], tails.shape)
-            if tails.shape[1] == 2
-            else heads - np.roll(tails, 1, axis=1)
-        )
+        tails, balance = self.simplices, np.broadcast_to([1, -1], (len(self.simplices), 2))
+        if tails.shape[1] == 3:
+            balance = np.roll(tails, -1, axis=1) - np.roll(tails, 1, axis=1)
         return np.asarray(np.bincount(tails.ravel(), balance.ravel(), len(self.vertices)) != 0)
 
     def keep(self, kept: Bools) -> Sheet:
@@ -100,16 +97,13 @@ class Sheet:
 
     def to_boundary(self, *, closed: bool, attributes: dict[str, Array], **details: Any) -> Curves | Mesh:
         """The public form. `attributes` have a row for each vertex."""
+
+        def at(rows: Ints | slice) -> dict[str, Any]:
+            columns = {key: values[rows] for key, values in attributes.items()}
+            return {"vertices": self.vertices[rows], "support": self.support[rows], "attributes": columns}
+
         if self.vertices.shape[1] == 3:
-            faces = self.simplices.astype(np.int64)
-            return Mesh(
-                vertices=self.vertices,
-                support=self.support,
-                faces=faces,
-                closed=closed,
-                attributes=attributes,
-                **details,
-            )
+            return Mesh(faces=self.simplices.astype(np.int64), closed=closed, **at(slice(None)), **details)
         following = np.full(len(self.vertices), -1)
         following[self.simplices[:, 0]] = self.simplices[:, 1]
         starts = following >= 0
@@ -122,14 +116,7 @@ class Sheet:
             rings[np.argsort(-sizes[rings], kind="stable")]
         ]
         order, offsets = _follow_chains(following, np.append(ring_starts, arc_starts))
-        return Curves(
-            vertices=self.vertices[order],
-            support=self.support[order],
-            offsets=offsets,
-            n_rings=len(rings),
-            attributes={key: values[order] for key, values in attributes.items()},
-            **details,
-        )
+        return Curves(offsets=offsets, n_rings=len(rings), **at(order), **details)
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Array, Complexes, Floats, distinct
+from shapewave.arrays import Array, Arrays, Complexes, Floats, distinct
 from shapewave.contouring.blocks import BlockGrid
 from shapewave.contouring.marching import NONE, march
 from shapewave.contouring.octree import SIDE
@@ -56,7 +56,7 @@ def _crossed_cells(
                 thresholds += np.minimum(
                     fallback.caution.on_tiles(axes, np.log(weak) - 1).real.ravel(), MAX_THRESHOLD * ridge
                 )
-            _read_phases(psi, ridge, thresholds, *(field[first * size :] for field in fields))
+            _read_phases(psi, ridge, thresholds, tuple(field[first * size :] for field in fields))
 
     in_chunks(evaluate, len(grid.blocks), label="evaluating", first=8)
     cells = grid.crossings(signs, np.arange(len(grid.blocks)))
@@ -77,17 +77,15 @@ def _crossed_cells(
 
 
 def _march(grid: BlockGrid, values: Array, supports: Array, cells: Array) -> Sheet:
-    heads, links, vertices = (
-        np.full(len(values) // 8, NONE, np.int32),
-        np.empty((0, 2), np.int32),
-        np.empty((0, 4)),
-    )
-    simplices, count = [], 0
+    heads = np.full(len(values) // 8, NONE, np.int32)
+    links = np.empty((0, 2), np.int32)
+    vertices = np.empty((0, 4))
+    samples, simplices, count = (grid.blocks, values, supports), [], 0
     for batch in np.array_split(cells, 1 + len(cells) // MARCH_BATCH):
         if count + 16 * len(batch) > len(links):
             room = count + 16 * len(batch) + len(cells) * 5 // 4
             links, vertices = _grown(links[:count], room), _grown(vertices[:count], room)
-        count, joined = march(grid.blocks, values, supports, batch, grid.dim, heads, links, vertices, count)
+        count, joined = march(samples, batch, grid.dim, (heads, links, vertices), count)
         simplices.append(joined)
     positions = grid.side * vertices[:count, : grid.dim]
     positions += grid.origin
@@ -101,19 +99,12 @@ def _grown(array: Array, rows: int) -> Array:
 
 
 @kernel
-def _read_phases(
-    psi: Complexes,
-    ridge: float,
-    weak: Floats,
-    values: Array,
-    supports: Array,
-    confidences: Array,
-    signs: Array,
-) -> None:
+def _read_phases(psi: Complexes, ridge: float, weak: Floats, fields: Arrays) -> None:
     """Write each sample's phase, support FULL·√(Re ψ/ridge), confidence FULL·Re ψ/weak and sign.
 
     Where Re ψ is under `weak` the sign is 0, for unknown, and the phase fades with the confidence.
     """
+    values, supports, confidences, signs = fields
     for i in range(len(psi)):
         x, y = psi[i].real, psi[i].imag
         # 3 sin φ/(2 + cos φ) is φ to fifth order and, unlike atan2, vectorises.

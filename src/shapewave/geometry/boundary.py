@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, Ints, as_queries, dots, lengths
 from shapewave.errors import InputError
+from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.exports import open3d_mesh, trimesh_mesh
 from shapewave.geometry.foreign import from_foreign, part_of
 from shapewave.geometry.frame import Frame
@@ -18,7 +19,7 @@ from shapewave.geometry.parts import check_faces, on_border
 from shapewave.geometry.sampling.polylines import signed_area
 from shapewave.geometry.shape import Shape
 from shapewave.runtime.settings import with_workers
-from shapewave.spatial.nesting import nesting, ring_windings
+from shapewave.spatial.containment import nesting, ring_windings
 
 if TYPE_CHECKING:
     from shapewave.spatial.proximity import Closest
@@ -38,7 +39,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Boundary:
+class Boundary(Displayed):
     """Vertices (n, d), each with its `support` (0 to 1: how far the data vouches for it) and attributes.
 
     `invented` is the share of the length or area that closes gaps in the data.
@@ -49,12 +50,6 @@ class Boundary:
     attributes: Mapping[str, Array] = field(default_factory=dict)
     frame: Frame | None = None
     invented: float = 0.0
-
-    def _repr_png_(self) -> bytes:
-        """The picture that a notebook shows."""
-        from shapewave.pictures.notebook import png_of
-
-        return png_of(self)
 
     def _closest(self, simplices: Ints, points: Shape | ArrayLike) -> Closest:
         from shapewave.spatial.proximity import Proximity  # reading and writing files need no Numba
@@ -114,11 +109,8 @@ class Curves(Boundary):
         tails = self.simplices[closest.simplices, 0]
         curves = np.searchsorted(self.offsets, tails, side="right") - 1
         travelled = np.append(0, lengths(np.diff(self.vertices, axis=0)).cumsum())
-        along = (
-            travelled[tails]
-            - travelled[self.offsets[curves]]
-            + lengths(closest.points - self.vertices[tails])
-        )
+        along = travelled[tails] - travelled[self.offsets[curves]]
+        along += lengths(closest.points - self.vertices[tails])
         return Assignment(curves, along, np.abs(closest.distances))
 
     @property

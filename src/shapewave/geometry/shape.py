@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, as_floats, frozen
 from shapewave.errors import InputError
+from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.exports import open3d_cloud, trimesh_cloud
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.immutable import FrozenDict, Immutable
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Shape(Immutable):
+class Shape(Immutable, Displayed):
     """Immutable points (n, d) in 2D or 3D, with outward normals (n, d) or None.
 
     Rows are kept exactly as given. `attributes` holds one array a name, each with a row a point.
@@ -107,12 +108,6 @@ class Shape(Immutable):
         return (
             f"Shape({name}{len(self)} {'bare' if self.normals is None else 'oriented'} points, {self.dim}D)"
         )
-
-    def _repr_png_(self) -> bytes:
-        """The picture that a notebook shows."""
-        from shapewave.pictures.notebook import png_of
-
-        return png_of(self)
 
     def to_shapely(self) -> Any:
         """A `shapely.MultiPoint`."""

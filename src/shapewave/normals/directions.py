@@ -27,7 +27,12 @@ class Planes(NamedTuple):
 def local_planes(cloud: Cloud, *, robust: bool = False) -> Planes:
     normals, thickness = np.empty((len(cloud), 3)), np.empty((len(cloud), 2))
     cloud.run(
-        fit_planes, cloud.xyz, cloud.neighbours, cloud.dim, robust, normals, thickness, label="fitting planes"
+        fit_planes,
+        (cloud.xyz, cloud.neighbours),
+        cloud.dim,
+        robust,
+        (normals, thickness),
+        label="fitting planes",
     )
     return Planes(normals[:, : cloud.dim], *thickness.T)
 
@@ -42,14 +47,6 @@ def probed_planes(cloud: Cloud) -> Planes:
 def refitted(cloud: Cloud, normals: Floats, noise: float) -> Floats:
     """Oriented normals fitted again, each to its own sheet alone. `noise` is a thickness."""
     out = np.empty((len(cloud), 3))
-    arguments = (
-        cloud.xyz,
-        cloud.neighbours,
-        in_3d(normals),
-        cloud.dim,
-        1.5 * noise,
-        SHARPNESS[noise > 0],
-        out,
-    )
-    cloud.run(fit_quadrics, *arguments, label="fitting normals")
+    arguments = (cloud.xyz, cloud.neighbours, in_3d(normals)), cloud.dim, 1.5 * noise, SHARPNESS[noise > 0]
+    cloud.run(fit_quadrics, *arguments, out, label="fitting normals")
     return out[:, : cloud.dim]

@@ -48,7 +48,9 @@ def consistent(cloud: Cloud, normals: Floats, noise: float) -> tuple[Floats, Int
 
 def _couplings(cloud: Cloud, normals: Floats, noise: float, stacked: float) -> Array:
     out = np.empty(cloud.neighbours.shape, np.float32)
-    cloud.run(couple, cloud.xyz, in_3d(normals), cloud.neighbours, noise / 2, stacked, out, label="coupling")
+    cloud.run(
+        couple, (cloud.xyz, in_3d(normals), cloud.neighbours), noise / 2, stacked, out, label="coupling"
+    )
     return out
 
 
@@ -73,11 +75,9 @@ def _merged(offsets: Ints, others: Array, couplings: Array) -> tuple[Ints, Array
 
 def outward(cloud: Cloud, normals: Floats, parts: Ints, areas: Floats, given: Floats | None = None) -> Floats:
     """Each part facing out of the solid: a closed one by nesting, an open one like its neighbours or as `given`."""
-    sizes, facing, is_open = (
-        np.bincount(parts, areas),
-        group_sums(parts, areas[:, None] * normals),
-        _open_parts(parts, normals, areas),
-    )
+    sizes = np.bincount(parts, areas)
+    facing = group_sums(parts, areas[:, None] * normals)
+    is_open = _open_parts(parts, normals, areas)
     offsets = cloud.points - (group_sums(parts, areas[:, None] * cloud.points) / sizes[:, None])[parts]
     signs = np.where(np.bincount(parts, areas * dots(offsets, normals)) < 0, -1.0, 1.0)
     if given is not None:

@@ -5,9 +5,9 @@ Planes are by weighted PCA (Hoppe et al. 1992), and quadrics are osculating jets
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats
+from shapewave.arrays import Array, Arrays, Floats
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.exponential import exponential
+from shapewave.runtime.elementary import exponential
 from shapewave.runtime.vectors import Point, along, cross, dot, minus, normalised, solve, tangents, vector
 
 CANDIDATES = 6  # nearest neighbours that may span a point's plane
@@ -65,20 +65,12 @@ def _on_plane(offsets: Floats, k: int, normal: Point, slack: float) -> float:
 
 
 @kernel
-def fit_planes(
-    points: Floats,
-    neighbours: Array,
-    dim: int,
-    robust: bool,
-    normals: Floats,
-    thickness: Floats,
-    start: int,
-    stop: int,
-) -> None:
+def fit_planes(graph: Arrays, dim: int, robust: bool, out: Arrays, start: int, stop: int) -> None:
     """Write a normal of either sign, and the thickness of the neighbourhood and of the sheet in it.
 
     With `robust`, a point beside an edge or another sheet takes the plane through it that most neighbours lie on.
     """
+    (points, neighbours), (normals, thickness) = graph, out
     offsets = np.empty((neighbours.shape[1], 4))
     for i in range(start, stop):
         _offsets(points, neighbours, i, offsets)
@@ -104,20 +96,13 @@ def fit_planes(
 
 @kernel
 def fit_quadrics(
-    points: Floats,
-    neighbours: Array,
-    normals: Floats,
-    dim: int,
-    noise: float,
-    sharpness: float,
-    out: Floats,
-    start: int,
-    stop: int,
+    graph: Arrays, dim: int, noise: float, sharpness: float, out: Floats, start: int, stop: int
 ) -> None:
     """Write better normals, from a quadric through the neighbours whose oriented `normals` are like the point's.
 
     Weights and the freedom to curve follow the `noise`, a share of the neighbourhood's radius.
     """
+    points, neighbours, normals = graph
     size = 3 * (dim - 1)
     offsets, system, basis = np.empty((neighbours.shape[1], 4)), np.empty((6, 7)), np.empty(7)
     for i in range(start, stop):
@@ -130,14 +115,8 @@ def fit_quadrics(
             weight = offsets[k, 3] * exponential(sharpness * (cosine - 1))
             weight /= (NEAR + 30 * noise**2 + dot(offset, offset)) ** 2 / (NEAR + 30 * noise**2 + 0.25) ** 2
             x, y = dot(offset, u), dot(offset, v)
-            basis[0], basis[1], basis[2], basis[3], basis[4], basis[5] = (
-                x,
-                1.0,
-                x * x,
-                y,
-                y * y,
-                2**0.5 * x * y,
-            )
+            basis[0], basis[1], basis[2] = x, 1.0, x * x  # all that 2D needs
+            basis[3], basis[4], basis[5] = y, y * y, 2**0.5 * x * y
             basis[6] = dot(offset, normal)
             for a in range(6):
                 for b in range(7):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints
+from shapewave.arrays import Array, Arrays, Ints
 from shapewave.normals.local_geometry import reach
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.exponential import exponential
+from shapewave.runtime.elementary import exponential
 from shapewave.runtime.vectors import dot, minus, vector
 
 NORMAL_DECAY = 2.0  # the overlap falls by exp(−NORMAL_DECAY·(1 − cos)) as normals diverge
@@ -13,21 +13,13 @@ CONE = 0.25  # and by e when the offset along their mean is this share of their 
 
 
 @kernel
-def couple(
-    points: Floats,
-    normals: Floats,
-    neighbours: Array,
-    noise: float,
-    stack: float,
-    out: Array,
-    start: int,
-    stop: int,
-) -> None:
+def couple(graph: Arrays, noise: float, stack: float, out: Array, start: int, stop: int) -> None:
     """Write each pair's overlap as it is, less its overlap with one normal reversed.
 
     The overlap's cosine is replaced by a bell, which does not come round again, and whose width follows the
     `noise`, a share of the neighbourhood's radius.
     """
+    points, normals, neighbours = graph
     for i in range(start, stop):
         limit, n = reach(points, normals, neighbours, i), vector(normals, i)
         for k in range(neighbours.shape[1]):
@@ -75,10 +67,8 @@ def merge_clusters(
         if best >= 0:
             (a, a_sign), (b, b_sign) = _root(parents, flips, i), _root(parents, flips, others[best] + 0)
             if a != b:
-                parents[max(a, b)], flips[max(a, b)] = (
-                    min(a, b),
-                    a_sign * b_sign * (1 if couplings[best] > 0 else -1),
-                )
+                parents[max(a, b)] = min(a, b)
+                flips[max(a, b)] = a_sign * b_sign * (1 if couplings[best] > 0 else -1)
 
     labels, signs = np.empty(count, np.int64), np.empty(count, np.int8)
     heads, following, made = np.empty(count, np.int64), np.empty(count, np.int64), 0

@@ -138,12 +138,7 @@ def _spacing(points: Floats) -> float:
     """From a sample, as if the points covered a surface."""
     sample = points[some_rows(len(points), 20_000)]
     try:
-        spacing = typical_spacing(
-            build_tree(
-                sample,
-            ),
-            3,
-        )
+        spacing = typical_spacing(build_tree(sample), 3)
     except InputError:  # they are all in one place
         return np.inf
     return float(spacing * np.sqrt(len(sample) / len(points)))

@@ -48,16 +48,9 @@ def pca_report(model: ShapePCA, shapes: Sequence[Shape], *, title: str) -> str:
             "specimens": parallel_map(partial(_thumbnail_in_pose, count=count), posed, "drawing"),
             "mean": thumbnail_of_wave(model.mean_),
             "deviations": DEVIATIONS,
-            "modes": [
-                _thumbnails(
-                    [model.mode(k, step) for step in DEVIATIONS],
-                )
-                for k in modes
-            ],
+            "modes": [_thumbnails([model.mode(k, step) for step in DEVIATIONS]) for k in modes],
             "worst": worst.tolist(),
-            "fits": _thumbnails(
-                model.inverse_transform(model.scores_[worst]),
-            ),
+            "fits": _thumbnails(model.inverse_transform(model.scores_[worst])),
         }
     return Template(_part("report.html")).substitute(
         style=_part("report.css"),
@@ -71,9 +64,7 @@ def _thumbnail_in_pose(posed: tuple[Affine, Shape], count: int) -> Thumbnail:
     return thumbnail_of_points(pose(shape), count)
 
 
-def _thumbnails(
-    waves: Sequence[Wave],
-) -> list[Thumbnail | None]:
+def _thumbnails(waves: Sequence[Wave]) -> list[Thumbnail | None]:
     return parallel_map(thumbnail_of_wave, waves, "drawing")
 
 

@@ -91,11 +91,7 @@ def _caution(wave: FittedWave) -> Atoms | None:
     sharp = wave.bends > SHARP
     if not sharp.any():
         return None
-    heights = (
-        CAUTION
-        * (wave.bends[sharp] - SHARP)
-        * np.abs(wave.amplitudes[sharp])
-        / CAUTION_WIDTH ** (wave.dim - 1)
-    )
+    heights = CAUTION * (wave.bends[sharp] - SHARP) * np.abs(wave.amplitudes[sharp])
+    heights /= CAUTION_WIDTH ** (wave.dim - 1)
     shape = Shape(wave.shape.points[sharp], wave.normals[sharp])
     return Wave(shape, tau=CAUTION_WIDTH**2 * wave.tau[sharp], lam=1e100, amplitudes=heights).atoms

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, dots, in_3d
+from shapewave.arrays import Array, Arrays, Floats, dots, in_3d
 from shapewave.normals.local_geometry import LocalGeometry, pair, reach
 from shapewave.runtime.compiling import kernel
-from shapewave.runtime.exponential import exponential
+from shapewave.runtime.elementary import exponential
 from shapewave.spatial.cloud import Cloud
 from shapewave.spatial.neighbours import nearest
 from shapewave.spatial.tree import build_tree
@@ -26,8 +26,8 @@ class _Smoother:
     def __init__(self, cloud: Cloud, points: Floats, normals: Floats) -> None:
         self.cloud = cloud
         self.weights, self.lifts = np.empty(cloud.neighbours.shape, np.float32), np.empty(len(cloud))
-        arguments = cloud.xyz, in_3d(points), in_3d(normals), cloud.neighbours, SHARPNESS
-        cloud.run(_weigh_neighbours, *arguments, self.weights, self.lifts, label="weighing")
+        graph = cloud.xyz, in_3d(points), in_3d(normals), cloud.neighbours
+        cloud.run(_weigh_neighbours, graph, SHARPNESS, (self.weights, self.lifts), label="weighing")
 
     def mean(self, values: Floats, rounds: int, lifts: Floats | None = None) -> Floats:
         lifts = np.zeros(len(values)) if lifts is None else lifts
@@ -99,21 +99,12 @@ def _flattened(cloud: Cloud, normals: Floats, local: LocalGeometry) -> Floats:
 
 
 @kernel
-def _weigh_neighbours(
-    placed: Floats,
-    points: Floats,
-    normals: Floats,
-    neighbours: Array,
-    sharpness: float,
-    weights: Array,
-    lifts: Floats,
-    start: int,
-    stop: int,
-) -> None:
+def _weigh_neighbours(graph: Arrays, sharpness: float, out: Arrays, start: int, stop: int) -> None:
     """Write weights that add up to 1, and each point's weighted mean step along its normal to its neighbours.
 
     Weights fall with the distance between the `placed` points, and with the angle between normals.
     """
+    (placed, points, normals, neighbours), (weights, lifts) = graph, out
     for i in range(start, stop):
         limit = reach(placed, normals, neighbours, i)
         total = lift = 0.0

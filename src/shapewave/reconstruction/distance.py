@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from shapewave.arrays import Bools, Floats, as_axes, as_queries, unit
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.reconstruction.trimming import MOST_INVENTED
@@ -17,7 +18,7 @@ from shapewave.wave.wave import Wave
 Source = Shape | Wave | Curves | Mesh | ArrayLike
 
 
-class SignedDistance(HasWorkers):
+class SignedDistance(Displayed, HasWorkers):
     """The distance to a shape's closed boundary, negative inside. Queries `x` have shape (..., d).
 
     `boundary` is that boundary, and `invented` the share of it that closes gaps in the data.
@@ -61,11 +62,8 @@ class SignedDistance(HasWorkers):
         away = (x.reshape(-1, self.dim) - closest.points) * np.sign(closest.distances)[:, None]
         clear = np.abs(closest.distances) > 1e4 * np.spacing(np.abs(closest.points).max(initial=0))
         gradient = np.where(clear[:, None], unit(away), closest.normals)
-        return (
-            closest.distances.reshape(x.shape[:-1]),
-            gradient.reshape(x.shape),
-            closest.points.reshape(x.shape),
-        )
+        distances = closest.distances.reshape(x.shape[:-1])
+        return distances, gradient.reshape(x.shape), closest.points.reshape(x.shape)
 
     @with_workers
     def gradient(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
@@ -83,11 +81,6 @@ class SignedDistance(HasWorkers):
 
     def __repr__(self) -> str:
         return f"SignedDistance({self.boundary!r})"
-
-    def _repr_png_(self) -> bytes:
-        from shapewave.pictures.notebook import png_of
-
-        return png_of(self)
 
     def _closest(self, x: ArrayLike) -> tuple[Floats, Closest]:
         x = as_queries(x, self.dim)

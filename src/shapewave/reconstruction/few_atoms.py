@@ -11,7 +11,7 @@ from scipy.cluster.vq import ClusterError, kmeans2
 from scipy.optimize import Bounds, minimize
 from scipy.spatial import KDTree
 
-from shapewave.arrays import Floats, Ints, dots, group_sums, lengths, unit
+from shapewave.arrays import Floats, Ints, dots, group_means, lengths, unit
 from shapewave.errors import InputError
 from shapewave.normals.oriented import Oriented
 from shapewave.reconstruction.likelihood import Evidence, Unknowns, loss_and_gradient
@@ -54,14 +54,8 @@ def fit_few_atoms(oriented: Oriented, n_atoms: int) -> Parameters:
         evidence = _evidence(points, normals, narrowest, max(len(points), PROBES_AN_ATOM * n_atoms))
         best = _optimised(_start(points, normals, int(n_atoms)), evidence, narrowest)
     centres, kappa, amplitudes, tau, _ = best.atoms()
-    amplitudes = amplitudes / np.abs(amplitudes).mean()
-    return Parameters(
-        origin + pitch * centres @ axes.T,
-        unit(kappa) @ axes.T,
-        amplitudes,
-        pitch**2 * tau,
-        pitch / lengths(kappa),
-    )
+    centres, amplitudes = origin + pitch * centres @ axes.T, amplitudes / np.abs(amplitudes).mean()
+    return Parameters(centres, unit(kappa) @ axes.T, amplitudes, pitch**2 * tau, pitch / lengths(kappa))
 
 
 def _spatial_order(points: Floats) -> Ints:
@@ -86,12 +80,7 @@ def _start(points: Floats, normals: Floats, count: int) -> Unknowns:
         members = features[some.start * len(points) // count : some.stop * len(points) // count]
         with suppress(ClusterError):  # a cluster came out empty, so the seeds stay
             seeds = farthest_point_groups(members[:, :dim], members[:, dim:], len(means[some]))
-            means[some] = kmeans2(
-                members,
-                group_sums(seeds, members) / np.bincount(seeds)[:, None],
-                minit="matrix",
-                missing="raise",
-            )[0]
+            means[some] = kmeans2(members, group_means(seeds, members), minit="matrix", missing="raise")[0]
     owners = KDTree(means).query(features)[1]
     typical = KDTree(features).query(means)[1]  # a mean of normals can vanish
     return Unknowns(

@@ -52,11 +52,9 @@ class FittedWave(Wave):
         same_scales = np.array_equal(wave.tau, self.tau) and np.array_equal(wave.lam, self.lam)
         if not (factor and same_scales and np.allclose(wave.amplitudes, factor * self.amplitudes, 1e-12, 0)):
             return wave
-        kept = {
-            name: getattr(self, name)
-            for name in ("tau", "lam", "workers", "areas", "bends", "noise", "strays")
-        }
-        return FittedWave(self.shape, amplitudes=wave.amplitudes, _tree=self.tree, **kept)
+        kept = {name: value for name, value in self.__getstate__().items() if name != "normals"}
+        kept.update(amplitudes=wave.amplitudes, _tree=self.tree)
+        return FittedWave(**kept)
 
 
 @overload
@@ -82,22 +80,13 @@ def _atom_for_each_point(repaired: Oriented, workers: int | None) -> FittedWave:
         points, noise = denoise(cloud, normals, local)
         shape, cloud = shape.replace(points=points.take(order, axis=0)), Cloud.of(points)
         local = LocalGeometry.of(cloud, normals)
-    sigma = (
-        local.areas ** (1 / (cloud.dim - 1))
-        * (NOISY_WIDTH if noise else CLEAN_WIDTH)
-        / (1 + NARROWING * local.bend)
-    )
-    tau = sigma**2
-    atoms = Parameters(
-        cloud.points,
-        normals,
-        _unit_ridge(local.areas, tau, cloud.dim).astype(complex),
-        tau,
-        LAM_IN_SIGMAS * sigma,
-    )
+    spacings = local.areas ** (1 / (cloud.dim - 1))
+    sigma = spacings * (NOISY_WIDTH if noise else CLEAN_WIDTH) / (1 + NARROWING * local.bend)
+    sizes = _unit_ridge(local.areas, sigma**2, cloud.dim).astype(complex)
+    atoms = Parameters(cloud.points, normals, sizes, sigma**2, LAM_IN_SIGMAS * sigma)
     return FittedWave(
         shape,
-        tau=tau[order],
+        tau=atoms.tau[order],
         amplitudes=Calibration(rounds=1 if noise else 2).amplitudes(atoms, cloud.tree)[order],
         areas=local.areas[order],
         bends=local.bend[order],

@@ -52,10 +52,8 @@ def loss_and_gradient(unknowns: Unknowns, evidence: Evidence) -> tuple[float, Un
     loss = PHASE_WEIGHT * np.log(misfit) - 2 * dots(evidence.masses, np.log(np.abs(psi.value)) + psi.shift)
     by_phase = PHASE_WEIGHT / misfit * evidence.stiffness * np.sin(errors)
     weights = (1j * by_phase - 2 * evidence.masses) / psi.value.conj()
-    of_points, of_norm = (
-        atoms.at_points_vjp(evidence.points, weights, psi.shift, DEPTH),
-        atoms.overlap_vjp(atoms),
-    )
+    of_points = atoms.at_points_vjp(evidence.points, weights, psi.shift, DEPTH)
+    of_norm = atoms.overlap_vjp(atoms)
     squared_norm = np.vdot(of_norm.amplitudes, parameters.amplitudes).real  # an overlap is linear in them
     by = Parameters._make(a + 2 / squared_norm * b for a, b in zip(of_points, of_norm, strict=True))
     by_log = by.amplitudes * parameters.amplitudes.conj()

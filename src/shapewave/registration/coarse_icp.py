@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats
+from shapewave.arrays import Array, Arrays, Floats
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.vectors import Point, along, cross, dot, minus, normalised, solve, times, vector
 
@@ -31,25 +31,14 @@ def tabulate_nearest(points: Floats, cell: float, dim: int, table: Array) -> Non
 
 @kernel
 def icp_on_poses(
-    source: Floats,
-    source_normals: Floats,
-    target: Floats,
-    target_normals: Floats,
-    table: Array,
-    cell: float,
-    tolerance: float,
-    freedom: int,
-    steps: int,
-    poses: Floats,
-    scores: Floats,
-    start: int,
-    stop: int,
+    sides: Arrays, cell: float, tolerance: float, freedom: int, steps: int, out: Arrays, start: int, stop: int
 ) -> None:
     """Move each pose (3, 4), then write two areas, in source points.
 
     The first lies on the target to within `tolerance`. The second passes near it without lying on it, which
     two views of one surface do not.
     """
+    (source, source_normals, target, target_normals, table), (poses, scores) = sides, out
     system, row, change = np.empty((AFFINE, AFFINE + 1)), np.empty(AFFINE), np.empty((3, 3))
     size = 1e-300
     for i in range(len(source)):
@@ -57,10 +46,8 @@ def icp_on_poses(
     for index in range(start, stop):
         pose = poses[index]
         for step in range(steps + 1):
-            linear, shift = (
-                (vector(pose, 0), vector(pose, 1), vector(pose, 2)),
-                (pose[0, 3], pose[1, 3], pose[2, 3]),
-            )
+            linear = (vector(pose, 0), vector(pose, 1), vector(pose, 2))
+            shift = (pose[0, 3], pose[1, 3], pose[2, 3])
             cofactors = cross(linear[1], linear[2]), cross(linear[2], linear[0]), cross(linear[0], linear[1])
             orientation = np.sign(dot(linear[0], cofactors[0]))
             lever = 1 / (size * np.sqrt(dot(linear[0], linear[0])))
@@ -119,11 +106,8 @@ def _move(pose: Floats, system: Floats, freedom: int, lever: float, change: Floa
     for b in range(3):
         column = pose[0, b], pose[1, b], pose[2, b]
         # Cayley's formula gives an exact rotation with no trigonometry.
-        rotated = along(
-            column,
-            2 / (1 + dot(rotation, rotation)),
-            cross(rotation, along(column, 1.0, cross(rotation, column))),
-        )
+        halfway = along(column, 1.0, cross(rotation, column))
+        rotated = along(column, 2 / (1 + dot(rotation, rotation)), cross(rotation, halfway))
         for a in range(3):
             change[a, b] = scale * rotated[a]
             if freedom == AFFINE:

@@ -34,12 +34,8 @@ class Surface:
         normals = voxels.normals[rows, : scan.dim]
         heights = dots(points - feet, normals)
         aside = lengths(points - feet - heights[:, None] * normals)
-        return Matches(
-            heights,
-            lengths(points - feet),
-            normals,
-            (aside < max(1.5 * scan.spacing, voxels.cell / 2)) & (np.abs(heights) < self.reach),
-        )
+        over = (aside < max(1.5 * scan.spacing, voxels.cell / 2)) & (np.abs(heights) < self.reach)
+        return Matches(heights, lengths(points - feet), normals, over)
 
     @property
     def reach(self) -> float:

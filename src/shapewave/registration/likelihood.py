@@ -33,12 +33,8 @@ class Likelihood:
     def __init__(self, points: Floats, template: Shape, sigma: float) -> None:
         self.points, self.sigma = points, sigma
         # Without normals the atoms have no phase. The amplitudes make |ψ|², not |ψ|, follow the points' density.
-        oriented = (
-            template
-            if template.normals is not None
-            else template.replace(normals=np.ones_like(template.points))
-        )
-        envelope = Wave(oriented, tau=sigma**2, lam=1e100)
+        normals = np.ones_like(template.points) if template.normals is None else template.normals
+        envelope = Wave(template.replace(normals=normals), tau=sigma**2, lam=1e100)
         amplitudes = envelope(template.points).real ** -0.5
         self.wave = envelope.replace(
             lam=None if template.normals is None else 2 * sigma, amplitudes=amplitudes / amplitudes.max()

@@ -98,21 +98,15 @@ class Pair:
         )
 
     def _noise(self, pose: Affine) -> float:
-        return float(
-            np.hypot(
-                self.clouds[1].noise, self.clouds[0].noise * abs(np.linalg.det(pose.linear)) ** (1 / pose.dim)
-            )
-        )
+        return float(np.hypot(self.clouds[1].noise, self.clouds[0].noise * _scale(pose)))
 
     def _most_likely(
         self, starts: list[Affine], model: str, widest: float, narrowest: float, count: int
     ) -> Affine:
         points = self.target.sample(3 * count)
         normals = self.surface.match(points).normals if self.target.shape.normals is not None else None
-        narrowest = max(
-            narrowest,
-            self.target.spacing * (len(self.target.points) / len(points)) ** (1 / (self.target.dim - 1)),
-        )
+        sparser = (len(self.target.points) / len(points)) ** (1 / (self.target.dim - 1))
+        narrowest = max(narrowest, self.target.spacing * sparser)
         return most_likely(
             self.source.sample(count), Shape(points, normals), starts, model, widest, narrowest
         )
@@ -121,7 +115,7 @@ class Pair:
 def strength(source: VoxelCloud, target: VoxelCloud, pose: Affine) -> float:
     """Larger for a surer fit, and 0 for one that is probably wrong."""
     overlap = _best_overlap(source, target, pose)[1]
-    stretch = abs(np.linalg.det(pose.linear)) ** (1 / pose.dim) * source.cell / target.cell
+    stretch = _scale(pose) * source.cell / target.cell
     larger = max(1, len(source.points) / len(target.points) * stretch ** (pose.dim - 1))
     (on,), (beside,), (sure,) = overlap.on, overlap.beside, overlap.sure(pose.dim, larger)
     return float(sure * larger * on**2 / (on + beside + 1e-9))
@@ -129,11 +123,13 @@ def strength(source: VoxelCloud, target: VoxelCloud, pose: Affine) -> float:
 
 def _best_overlap(source: VoxelCloud, target: VoxelCloud, pose: Affine) -> tuple[VoxelCloud, Overlap]:
     """The source with its normals the better way round, and how it meets the target."""
-    options = [
-        (side, refined(side, target, _embedded(pose)[None], RIGID, steps=0, count=4000))
-        for side in (source, source.reversed)
-    ]
+    sides, poses = (source, source.reversed), _embedded(pose)[None]
+    options = [(side, refined(side, target, poses, RIGID, steps=0, count=4000)) for side in sides]
     return max(options, key=lambda option: float(option[1].on[0]))
+
+
+def _scale(pose: Affine) -> float:
+    return float(abs(np.linalg.det(pose.linear)) ** (1 / pose.dim))
 
 
 def _embedded(pose: Affine) -> Floats:

@@ -39,9 +39,7 @@ def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = No
     if len(sides) < 2:
         raise InputError("registering a set of scans takes at least two")
     cell = float(np.median([side.cell for side in sides]))
-    ordered = list(permutations(range(len(sides)), 2))
     clouds = each(lambda side: side.voxels(cell), sides, "downsampling")
-    pairs = {(i, j): Pair(sides[i], sides[j], cell, cell) for i, j in ordered}
     task = partial(_links, [(side.sample(SAMPLE), cloud) for side, cloud in zip(sides, clouds, strict=True)])
     targets = [
         (j, Surface(sides[j], clouds[j])) for j in range(len(sides) - 1, 0, -1)
@@ -49,19 +47,14 @@ def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = No
     links = [link for some in parallel_map(task, targets, "matching scans") for link in some]
     poses = _spanning_poses(len(sides), links)
     anchor = min(poses)
-    overlapping = [
-        (i, j)
-        for i, j in ordered
-        if i in poses and j in poses and strength(clouds[i], clouds[j], poses[j].inverse() @ poses[i])
-    ]
-    if overlapping:
+    placed = permutations(sorted(poses), 2)
+    overlapping = [(i, j) for i, j in placed if strength(clouds[i], clouds[j], poses[j].inverse() @ poses[i])]
+    pairs = {(i, j): Pair(sides[i], sides[j], cell, cell) for i, j in overlapping}
+    if pairs:
         for _ in range(ROUNDS):
-            poses = _adjusted(poses, {ends: pairs[ends] for ends in overlapping})
-    lost = [
-        side.shape.name or f"number {i + 1}"
-        for i, side in enumerate(sides)
-        if i not in poses or len(poses) == 1
-    ]
+            poses = _adjusted(poses, pairs)
+    alone = [i for i in range(len(sides)) if i not in poses or len(poses) == 1]
+    lost = [sides[i].shape.name or f"number {i + 1}" for i in alone]
     names = ", ".join(lost).replace("{", "{{").replace("}", "}}")
     warn_of_repair(len(lost), "scans that fit nowhere stay where they are ({}): " + names)
 
@@ -131,13 +124,6 @@ def _adjusted(poses: dict[int, Affine], pairs: dict[tuple[int, int], Pair]) -> d
             curvature[a, :, i] += sign * block
             curvature[a, :, j] -= sign * block
     steps = damped_solve(curvature.reshape(slope.size, -1), slope.ravel()).reshape(count, width)
-    return {
-        i: Affine.from_parts(
-            projected(
-                np.eye(first.dim) + np.tensordot(steps[i, : len(rotations)] / size, rotations, 1), "rigid"
-            ),
-            steps[i, len(rotations) :],
-        )
-        @ pose
-        for i, pose in poses.items()
-    }
+    linear = np.eye(first.dim) + np.tensordot(steps[:, : len(rotations)] / size, rotations, 1)
+    shifts = steps[:, len(rotations) :]
+    return {i: Affine.from_parts(projected(linear[i], "rigid"), shifts[i]) @ poses[i] for i in poses}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapewave.arrays import Bools, Floats, unit
+from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Transform
 from shapewave.normals.oriented import orient
@@ -13,7 +14,7 @@ from shapewave.wave.wave import Wave
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Registration:
+class Registration(Displayed):
     """`transform` takes the source's frame to the target's.
 
     `overlap` is the share of the source that then lies on the target, and `rmse` the distance of that share
@@ -62,11 +63,6 @@ class Registration:
 
     def __repr__(self) -> str:
         return f"Registration(overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, reliable={self.reliable})"
-
-    def _repr_png_(self) -> bytes:
-        from shapewave.pictures.notebook import png_of
-
-        return png_of(self)
 
     def _finite(self) -> Bools:
         return np.asarray(np.isfinite(self.source.points).all(axis=1))

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, group_sums, in_3d, lengths, unit
+from shapewave.arrays import Array, Floats, Ints, group_means, in_3d, lengths, unit
 from shapewave.geometry.shape import Shape
 from shapewave.normals.estimation import estimate
 from shapewave.normals.local_geometry import LocalGeometry
@@ -121,7 +121,7 @@ class Scan:
         firsts, groups = voxel_groups(self.points, cell / 1000 if few else cell)
         if len(firsts) <= self.dim:
             firsts, groups = np.unique(self.points, axis=0, return_index=True, return_inverse=True)[1:]
-        cloud, order = Cloud.sorted(group_sums(groups, self.points) / np.bincount(groups)[:, None])
+        cloud, order = Cloud.sorted(group_means(groups, self.points))
         firsts = firsts[order]
         if (outliers := bare_outliers(cloud)).any():
             firsts, cloud = firsts[~outliers], cloud.without(outliers)

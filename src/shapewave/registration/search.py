@@ -75,7 +75,7 @@ def refined(
     tolerance = 0.4 * target.cell + target.noise + scale * source.noise
     sides = source.points[rows], source.normals[rows], target.points, target.normals, target.nearest_table
     before = poses.copy()
-    task = partial(icp_on_poses, *sides, target.cell, float(tolerance), freedom, steps, poses, scores)
+    task = partial(icp_on_poses, sides, target.cell, float(tolerance), freedom, steps, (poses, scores))
     in_chunks(task, len(poses), label="trying poses", first=4)
     # A pose that flattens or swells the source has run away.
     lost = ~np.isfinite(poses).all(axis=(1, 2))
@@ -161,14 +161,8 @@ def _by_votes(source: VoxelCloud, target: VoxelCloud, scale: float, reflection: 
     coarse = source.coarser(max(table.cell / (scale * source.cell), source.voting.cell / source.cell / 1.5))
     rows = coarse.some(voters)
     poses = np.empty((len(rows) * PEAKS, 3, 4))
-    sides = (
-        coarse.points * (scale * flip),
-        coarse.normals * flip,
-        table.points,
-        table.normals,
-        *table.pair_table,
-    )
-    task = partial(vote, *sides, table.cell, SPINS if source.dim == 2 else 1, rows, poses)
+    sides = coarse.points * (scale * flip), coarse.normals * flip, table.points, table.normals
+    task = partial(vote, sides + table.pair_table, table.cell, SPINS if source.dim == 2 else 1, rows, poses)
     in_chunks(task, len(rows), label="voting", first=8)
     poses[:, :, :3] *= scale * flip
     return poses

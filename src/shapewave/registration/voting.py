@@ -6,7 +6,7 @@ their first points, and a spin: the angle of rotation about the matched normal.
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints
+from shapewave.arrays import Array, Arrays, Floats, Ints
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.vectors import Point, dot, minus, tangents, vector
 
@@ -57,20 +57,10 @@ def tabulate_pairs(points: Floats, normals: Floats, step: float) -> tuple[Array,
 
 @kernel
 def vote(
-    source: Floats,
-    source_normals: Floats,
-    target: Floats,
-    target_normals: Floats,
-    offsets: Array,
-    pairs: Array,
-    step: float,
-    spin_step: int,
-    voters: Ints,
-    poses: Floats,
-    start: int,
-    stop: int,
+    sides: Arrays, step: float, spin_step: int, voters: Ints, poses: Floats, start: int, stop: int
 ) -> None:
     """Write PEAKS poses (3, 4) for each voter, at spins that are multiples of `spin_step`."""
+    source, source_normals, target, target_normals, offsets, pairs = sides
     votes = np.empty(len(target) * SPINS, np.float32)
     for voter in range(start, stop):
         i = voters[voter]
@@ -92,10 +82,7 @@ def vote(
             cosine, sine, pose = np.cos(angle), np.sin(angle), poses[voter * PEAKS + peak]
             for a in range(3):
                 pose[a, 3] = target[match, a]
+                spun_p, spun_q = cosine * p[a] + sine * q[a], cosine * q[a] - sine * p[a]
                 for b in range(3):
-                    pose[a, b] = (
-                        m[a] * n[b]
-                        + (cosine * p[a] + sine * q[a]) * u[b]
-                        + (cosine * q[a] - sine * p[a]) * v[b]
-                    )
+                    pose[a, b] = m[a] * n[b] + spun_p * u[b] + spun_q * v[b]
                     pose[a, 3] -= pose[a, b] * source[i, b]

@@ -99,13 +99,8 @@ class Basis(Transformer, ABC):
         atoms = back(wave.shape)
         if isinstance(shape, Shape):
             atoms = atoms.replace(name=shape.name, label=shape.label, frame=shape.frame)
-        return Wave(
-            atoms,
-            tau=wave.tau * scale**2,
-            lam=wave.lam * scale,
-            amplitudes=wave.amplitudes,
-            workers=self.workers,
-        )
+        tau, lam = wave.tau * scale**2, wave.lam * scale
+        return Wave(atoms, tau=tau, lam=lam, amplitudes=wave.amplitudes, workers=self.workers)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

@@ -32,11 +32,9 @@ def count_chords(
     scale = 2 / np.log(longest / shortest)
     for i in range(len(points)):
         for j in range(i + 1):
-            chord, start, end = (
-                minus(vector(points, j), vector(points, i)),
-                vector(normals, i),
-                vector(normals, j),
-            )
+            chord = minus(vector(points, j), vector(points, i))
+            start = vector(normals, i)
+            end = vector(normals, j)
             length = np.sqrt(dot(chord, chord) + (shortest / 8) ** 2)
             out, back = dot(chord, start) / length, -dot(chord, end) / length
             if flat:  # whether the end that rises more has the chord on its left

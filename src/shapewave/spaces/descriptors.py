@@ -94,14 +94,8 @@ def _waves(shapes: Specimens) -> Spectra | Specimens:
 
 def _chords(points: Floats, normals: Floats, weights: Floats, settings: Settings) -> Floats:
     """Square roots of the shares at each length, whose dot product is the Bhattacharyya coefficient."""
-    counts = count_chords(
-        in_3d(points),
-        in_3d(normals),
-        weights,
-        points.shape[1] == 2,
-        settings.chord_range,
-        settings.chord_bins,
-    )
+    bins = settings.chord_range, settings.chord_bins
+    counts = count_chords(in_3d(points), in_3d(normals), weights, points.shape[1] == 2, *bins)
     counts = (counts + counts.swapaxes(1, 2)).reshape(len(counts), -1)  # each chord from both ends
     roots = np.sqrt(counts / (counts.sum(axis=1, keepdims=True) + 1e-4)).ravel()
     return np.asarray(roots / np.linalg.norm(roots))

@@ -43,11 +43,9 @@ def gram(waves: Iterable[Wave], *, workers: int | None = None) -> Complexes:
 
 def _cheaper_lattice(waves: list[Wave]) -> Lattice | None:
     """None where the closed form costs less: for few waves, narrow atoms, or very different scales."""
-    atoms, points, count = (
-        [wave.parameters for wave in waves],
-        np.vstack([wave.shape.points for wave in waves]),
-        len(waves),
-    )
+    atoms = [wave.parameters for wave in waves]
+    points = np.vstack([wave.shape.points for wave in waves])
+    count = len(waves)
     reach = max(wave.reach(DEPTH) for wave in atoms)
     near = min(1, 3 * reach / (np.ptp(bounds(points), axis=0).max() + reach)) ** (waves[0].dim - 1)
     by_pairs = (PAIR_COST * count**2 + near * len(points) ** 2) / 2

@@ -25,14 +25,8 @@ def best_rotations(moving: Specimens, fixed: Specimens, mirror: bool) -> tuple[F
     rotations = theirs[pairs[:, 1], None] @ starts @ mine[pairs[:, 0], None].mT
     for atoms, sigma, steps, kept in moving.settings.stages:
         rows = pairs.repeat(rotations.shape[1], axis=0)
-        found, overlaps = maximise_overlap(
-            moving.downsampled(atoms),
-            fixed.downsampled(atoms),
-            rows,
-            rotations.reshape(-1, 3, 3),
-            sigma,
-            steps,
-        )
+        sides = moving.downsampled(atoms), fixed.downsampled(atoms)
+        found, overlaps = maximise_overlap(*sides, rows, rotations.reshape(-1, 3, 3), sigma, steps)
         best = np.argsort(-overlaps.reshape(len(pairs), -1), axis=1, kind="stable")[:, :kept]
         best += rotations.shape[1] * np.arange(len(pairs))[:, None]
         rotations, overlaps = found[best], overlaps[best]
@@ -42,10 +36,8 @@ def best_rotations(moving: Specimens, fixed: Specimens, mirror: bool) -> tuple[F
 def polar_spectra(specimens: Specimens) -> Spectra:
     """Each 2D wave's circular harmonics, on rings about the origin: (m, angles, rings), of norm 1."""
     settings = specimens.settings
-    radii, directions = (
-        settings.ring_step * (np.arange(settings.rings) + 0.5),
-        circle_rotations(settings.angles)[..., 0],
-    )
+    radii = settings.ring_step * (np.arange(settings.rings) + 0.5)
+    directions = circle_rotations(settings.angles)[..., 0]
     places = (directions[:, None] * radii[:, None]).reshape(-1, 2)
     values = np.empty((len(specimens), len(directions), len(radii)), np.complex128)
     for row, out in enumerate(values):

@@ -78,10 +78,8 @@ class Dissimilarity:
         if first.dim == 3:  # one search serves both, as it is slow
             pairs = np.indices((len(first), len(second))).reshape(2, -1).T
             rotations = self._rotations_in_3d(*views[0]).reshape(-1, 3, 3)
-            return [
-                maximise_overlap(a, b, pairs, rotations, a.settings.sigma, 0)[1].reshape(len(a), len(b))
-                for a, b in views
-            ]
+            found = [maximise_overlap(a, b, pairs, rotations, a.settings.sigma, 0)[1] for a, b in views]
+            return [overlaps.reshape(len(first), len(second)) for overlaps in found]
         if "rotation" in self.keep:
             return [np.tensordot(a.conj(), b, ((1, 2), (1, 2))).real.astype(np.float64) for a, b in views]
         return [rotations_from_spectra(a, b, self.mirror)[1] for a, b in views]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from shapewave.arrays import Complexes, Floats, dots, unit
+from shapewave.arrays import Complexes, Floats, dots, group_means, unit
 from shapewave.geometry.shape import Shape
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.spaces.settings import Settings
@@ -74,7 +74,7 @@ def _condensed(
     """One atom for all those that lie close and face alike. The wave changes by a few per cent."""
     groups = voxel_groups(np.hstack([points / sigma, normals]), cell)[1]
     members = csr_array((np.ones(len(points)), (groups, np.arange(len(points)))))
-    centres = members @ points / members.sum(axis=1)[:, None]
+    centres = group_means(groups, points)
     phases = np.exp(1j * dots(normals, centres[groups] - points) / sigma)
     return centres, unit(members @ normals), members @ (amplitudes * phases)
 
@@ -95,20 +95,13 @@ def _vectors(lattice: Lattice, span: Span) -> Vectors:
 
 
 def _amplitudes(sigma: float, specimens: Specimens) -> Complexes:
-    amplitudes, calibration = (
-        np.zeros(specimens.weights.shape, np.complex128),
-        Calibration(*specimens.settings.calibration),
-    )
+    amplitudes = np.zeros(specimens.weights.shape, np.complex128)
+    calibration = Calibration(*specimens.settings.calibration)
     for row, out in enumerate(amplitudes):
         wave = specimens.wave(row, sigma, sigma)
-        wave, tree = (
-            wave._replace(amplitudes=wave.amplitudes / wave.amplitudes.mean()),
-            build_tree(wave.centres),
-        )
-        wave, lattice = (
-            wave._replace(amplitudes=calibration.amplitudes(wave, tree)),
-            _lattice(wave, specimens.settings),
-        )
+        tree, lattice = build_tree(wave.centres), _lattice(wave, specimens.settings)
+        wave = wave._replace(amplitudes=wave.amplitudes / wave.amplitudes.mean())
+        wave = wave._replace(amplitudes=calibration.amplitudes(wave, tree))
         samples = lattice.sample(prepare(wave, tree)).view(np.float64)
         out[: len(wave.centres)] = wave.amplitudes / np.sqrt(np.square(samples).sum() * lattice.cell)
     return amplitudes

@@ -116,13 +116,8 @@ class Specimens:
 
     def wave(self, row: int, sigma: float, lam: float) -> Parameters:
         points, normals, weights = self.atoms(row)
-        return Parameters(
-            points,
-            normals,
-            weights.astype(complex),
-            np.full(len(points), sigma**2),
-            np.full(len(points), lam),
-        )
+        ones = np.ones(len(points))
+        return Parameters(points, normals, weights.astype(complex), sigma**2 * ones, lam * ones)
 
 
 Shapes = Iterable[Shape | ArrayLike] | Specimens

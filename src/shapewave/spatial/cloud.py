@@ -110,10 +110,8 @@ def _stop_at_jumps(neighbours: Array, distances: Floats, dim: int) -> None:
         jumps = distances[rows, fewest:] > JUMP * distances[rows, fewest - 1 : -1]
         last = np.where(jumps.any(axis=1), jumps.argmax(axis=1) + fewest - 1, neighbours.shape[1])
         columns = np.minimum(np.arange(neighbours.shape[1]), last[:, None])
-        neighbours[rows], distances[rows] = (
-            neighbours[rows[:, None], columns],
-            distances[rows[:, None], columns],
-        )
+        neighbours[rows] = neighbours[rows[:, None], columns]
+        distances[rows] = distances[rows[:, None], columns]
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints
+from shapewave.arrays import Array, Arrays, Floats, Ints
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.vectors import Point, vector
 from shapewave.spatial.tree import LEAF, STACK, box_gap
@@ -14,16 +14,10 @@ TRIES = 3
 
 @kernel
 def find_nearest(
-    points: Floats,
-    order: Ints,
-    boxes: Floats,
-    queries: Floats,
-    rows: Array,
-    distances: Floats,
-    start: int,
-    stop: int,
+    tree: Arrays, queries: Floats, rows: Array, distances: Floats, start: int, stop: int
 ) -> None:
     """Write each query's nearest rows (m, k), nearest first, and their distances."""
+    points, order, boxes = tree
     k = rows.shape[1]
     stack, gaps = np.empty(STACK, np.int64), np.empty(STACK)
     found, squares = np.empty(4 * k + LEAF, np.int32), np.empty(4 * k + LEAF)
@@ -72,10 +66,8 @@ def _within(
         size -= 1
         node = stack[size]
         while 0 < node < first_leaf:
-            left, right = (
-                box_gap(boxes, 2 * node, point, point) <= limit,
-                box_gap(boxes, 2 * node + 1, point, point) <= limit,
-            )
+            left = box_gap(boxes, 2 * node, point, point) <= limit
+            right = box_gap(boxes, 2 * node + 1, point, point) <= limit
             stack[size] = 2 * node + 1
             size += left & right
             node = (2 * node + (not left)) * (left | right)

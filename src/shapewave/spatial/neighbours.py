@@ -17,7 +17,7 @@ def nearest(tree: Tree, queries: Floats, k: int) -> tuple[Array, Floats]:
     shape = len(queries), min(k, len(tree.points))
     rows, distances = np.empty(shape, np.int32), np.empty(shape)
     nearby = Nearby(queries, len(tree.points))
-    search = partial(find_nearest, *tree, in_3d(nearby.points), rows, distances)
+    search = partial(find_nearest, tuple(tree), in_3d(nearby.points), rows, distances)
     in_chunks(search, len(queries), label="finding neighbours")
     return nearby.restore(rows), nearby.restore(distances)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, bounds, in_3d
+from shapewave.arrays import Arrays, Floats, Ints, bounds, in_3d
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.threads import in_chunks
 from shapewave.runtime.vectors import Point, along, cross, dot, minus, normalised, vector
@@ -46,7 +46,12 @@ class Proximity:
         nearby = Nearby(points, len(self._simplices))
         queries = in_3d(nearby.points - self._origin)
         distances, feet, rows = np.empty(count), np.empty((count, 3)), np.empty(count, np.int64)
-        arguments = self._vertices, self._simplices, self._discs, self._tie, queries, distances, feet, rows
+        arguments = (
+            (self._vertices, self._simplices, self._discs),
+            self._tie,
+            queries,
+            (distances, feet, rows),
+        )
         in_chunks(partial(_find_closest, *arguments), count, label="measuring")
         distances, feet, rows = map(nearby.restore, (distances, feet, rows))
         normals = self._discs.take(self._nodes + rows, axis=0)[:, NORMAL : NORMAL + dim]
@@ -87,11 +92,9 @@ def _bound_ranges(
             for corner in range(dim):
                 offset = minus(vector(vertices, simplices[row, corner]), centre)
                 height = dot(offset, normal)
-                low, high, radius = (
-                    min(low, height),
-                    max(high, height),
-                    max(radius, dot(offset, offset) - height**2),
-                )
+                low = min(low, height)
+                high = max(high, height)
+                radius = max(radius, dot(offset, offset) - height**2)
         centre = along(centre, (low + high) / 2, normal)
         for axis in range(3):
             discs[disc, axis], discs[disc, NORMAL + axis] = centre[axis], normal[axis]
@@ -134,23 +137,13 @@ def _on_simplex(vertices: Floats, corners: Ints, normal: Point, point: Point) ->
 
 
 @kernel
-def _find_closest(
-    vertices: Floats,
-    simplices: Ints,
-    discs: Floats,
-    tie: float,
-    queries: Floats,
-    distances: Floats,
-    feet: Floats,
-    rows: Ints,
-    start: int,
-    stop: int,
-) -> None:
+def _find_closest(mesh: Arrays, tie: float, queries: Floats, out: Arrays, start: int, stop: int) -> None:
     """Write each query's signed distance, closest point and simplex.
 
     The sign comes from the angle-weighted normals of all the simplices within `tie` of the closest
     (the pseudonormal of Bærentzen and Aanæs, 2005), which is right at edges and corners too.
     """
+    (vertices, simplices, discs), (distances, feet, rows) = mesh, out
     nodes = len(discs) - len(simplices)
     stack, gaps = np.empty(STACK + LEAF, np.int64), np.empty(STACK + LEAF)
     for query in range(start, stop):

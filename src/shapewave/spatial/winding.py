@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from shapewave.arrays import Floats, in_3d, unit
+from shapewave.arrays import Arrays, Floats, in_3d, unit
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.threads import in_chunks
 from shapewave.runtime.vectors import along, dot, minus, vector
@@ -29,7 +29,7 @@ class WindingNumber:
         task = partial(_summarise, tree.points, dipoles, tree.boxes, clusters)
         in_chunks(task, len(clusters), label="clustering", first=2)
         blurs = blur**2 * areas ** (2 / (dim - 1))
-        self._sum = partial(_sum_windings, tree.points, dipoles, blurs, clusters, dim)
+        self._sum = partial(_sum_windings, (tree.points, dipoles, blurs, clusters), dim)
 
     def __call__(self, points: Floats) -> Floats:
         return self._columns(points, 1)[:, 0]
@@ -73,21 +73,12 @@ def _falloff(square: float, dim: int) -> float:
 
 
 @kernel
-def _sum_windings(
-    points: Floats,
-    dipoles: Floats,
-    blurs: Floats,
-    clusters: Floats,
-    dim: int,
-    queries: Floats,
-    out: Floats,
-    start: int,
-    stop: int,
-) -> None:
+def _sum_windings(sources: Arrays, dim: int, queries: Floats, out: Floats, start: int, stop: int) -> None:
     """Write the winding number at each query to out[:, 0] and, given four columns, its descent to the rest.
 
     `blurs` are squared lengths that soften each point's pole. A point adds nothing at its own position.
     """
+    points, dipoles, blurs, clusters = sources
     stack, first_leaf, slopes = np.empty(STACK, np.int64), len(clusters) // 2, out.shape[1] > 1
     for query in range(start, stop):
         point = vector(queries, query)

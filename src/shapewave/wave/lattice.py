@@ -40,7 +40,7 @@ class Lattice(NamedTuple):
         reaches = [[wave.reach(depth) / step for wave in group] for group in groups]
         # A product vanishes outside its narrower factor. Tiles are about as wide as that one's atoms reach.
         reach, narrower = min(zip(map(max, reaches), groups, strict=True), key=lambda pair: pair[0])
-        side = int(np.clip(np.ceil(reach), SMALLEST_TILE[dim], TILE[dim]))
+        side = int(np.clip(2 * np.ceil(reach / 2), SMALLEST_TILE[dim], TILE[dim]))
         counts = [len(wave.centres) for group in groups for wave in group]
         if CELL_COST * (2 * np.concatenate(reaches) + side / 2) ** dim @ counts > budget:
             return None

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Complexes, Floats, as_axes, as_positive, as_queries, frozen, lengths, unit
 from shapewave.errors import InputError
+from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.foreign import as_shape
 from shapewave.geometry.immutable import Immutable
 from shapewave.geometry.shape import Shape, concatenate
@@ -30,7 +31,7 @@ LAM_IN_SIGMAS = 2.0
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Wave(Immutable, HasWorkers):
+class Wave(Immutable, Displayed, HasWorkers):
     """ψ(x) = Σₖ aₖ exp(−|x − μₖ|²/τₖ + i νₖ·(x − μₖ)/λₖ), the paper's eq. 4.
 
     The centres μ and normals ν are those of `shape`; only a normal's direction counts. `tau` (a squared
@@ -94,11 +95,6 @@ class Wave(Immutable, HasWorkers):
 
     def __repr__(self) -> str:
         return f"Wave({len(self)} atoms, {self.dim}D, tau={np.median(self.tau):.3g}, lam={np.median(self.lam):.3g})"
-
-    def _repr_png_(self) -> bytes:
-        from shapewave.pictures.notebook import png_of
-
-        return png_of(self)
 
     @with_workers
     def __call__(self, x: ArrayLike, *, workers: int | None = None) -> Complexes:
@@ -214,13 +210,8 @@ class Wave(Immutable, HasWorkers):
         self._check_matches(other)
         shape = concatenate([self.shape, other.shape])
         tau, lam = np.append(self.tau, other.tau), np.append(self.lam, other.lam)
-        return Wave(
-            shape,
-            tau=tau,
-            lam=lam,
-            amplitudes=np.append(self.amplitudes, other.amplitudes),
-            workers=self.workers or other.workers,
-        )
+        amplitudes, workers = np.append(self.amplitudes, other.amplitudes), self.workers or other.workers
+        return Wave(shape, tau=tau, lam=lam, amplitudes=amplitudes, workers=workers)
 
     def __radd__(self, other: int) -> Wave:
         """Lets `sum` start from its 0."""

@@ -9,7 +9,7 @@ from shapewave.arrays import Bools, Floats, Ints, as_floats, bounds, distinct_ro
 from shapewave.errors import InputError
 from shapewave.geometry.sampling import check_count
 from shapewave.geometry.sampling.surfaces import area_vectors, sample_triangles
-from shapewave.spatial.nesting import nesting
+from shapewave.spatial.containment import nesting
 
 USUAL_POINTS = (20_000, 1_000_000)  # between these, one for each face
 NEARLY_CLOSED = 0.25  # the largest opening, as a share of the area, at which volume tells in from out
@@ -105,11 +105,9 @@ def _cavities(triangles: Floats, signs: Floats, parts: Ints, closed: Bools) -> B
     extremes = np.array([cloud[[*cloud.argmin(axis=0), *cloud.argmax(axis=0)]] for cloud in clouds])
 
     def encloses(shell: int, others: Ints) -> Bools:
-        wall, wall_signs, (low, high) = (
-            triangles[shells[shell]],
-            signs[shells[shell]],
-            bounds(extremes[shell]),
-        )
+        wall = triangles[shells[shell]]
+        wall_signs = signs[shells[shell]]
+        low, high = bounds(extremes[shell])
         clear = ((extremes[others] > low) & (extremes[others] < high)).all(axis=(1, 2))
         clear[clear] = [
             all(wall_signs @ _solid_angles(wall - x) > 0.75 for x in xs) for xs in extremes[others[clear]]

@@ -18,7 +18,7 @@ from shapewave.geometry.sampling.polylines import (
     turning_angles,
 )
 from shapewave.geometry.sampling.staircases import pixel_size, smooth_staircase
-from shapewave.spatial.nesting import nesting, ring_windings
+from shapewave.spatial.containment import nesting, ring_windings
 
 POINTS_PER_PIXEL = 2  # keeps the two sides of a line one pixel wide apart
 POINTS_PER_SMALL_RING = 8
@@ -101,10 +101,8 @@ def _checked(rings: Iterable[ArrayLike]) -> list[Floats]:
 
 def _holes(rings: list[Floats]) -> Bools:
     """Which counter-clockwise rings lie inside an odd number of the others."""
-    areas, probes = (
-        np.array([signed_area(ring) for ring in rings]),
-        np.array([_just_inside(ring) for ring in rings]),
-    )
+    areas = np.array([signed_area(ring) for ring in rings])
+    probes = np.array([_just_inside(ring) for ring in rings])
 
     def encloses(ring: int, others: Ints) -> Bools:
         return np.asarray(

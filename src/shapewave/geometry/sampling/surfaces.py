@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, group_sums, lengths, unit
+from shapewave.arrays import Floats, Ints, group_means, lengths, unit
 from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
 
@@ -53,16 +53,12 @@ def _spread_out(candidates: Floats, count: int) -> Ints:
     """One candidate from the middle of each of `count` patches, evened out by Lloyd's relaxation."""
     patches = np.arange(len(candidates)) // CANDIDATES_PER_POINT
     for _ in range(RELAXATIONS):
-        centres = _centres(candidates, patches, count)
+        centres = group_means(patches, candidates)
         closest = nearest_one(build_tree(centres), candidates)[0]
         # Each patch holds on to its most central candidate, so that none ends up empty.
         closest[_most_central(candidates, patches, centres)] = np.arange(count)
         patches = closest
-    return _most_central(candidates, patches, _centres(candidates, patches, count))
-
-
-def _centres(points: Floats, patches: Ints, count: int) -> Floats:
-    return group_sums(patches, points, count) / np.bincount(patches, minlength=count)[:, None]
+    return _most_central(candidates, patches, group_means(patches, candidates))
 
 
 def _most_central(points: Floats, patches: Ints, centres: Floats) -> Ints:

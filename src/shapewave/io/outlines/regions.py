@@ -8,7 +8,7 @@ import shapely
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.spatial.nesting import nesting, ring_windings
+from shapewave.spatial.containment import nesting, ring_windings
 
 MAX_CROSSINGS = 100_000
 SAME_VERTEX = 3e-5  # of the size of all the lines

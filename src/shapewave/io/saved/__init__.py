@@ -1,4 +1,4 @@
-"""Our own objects in files: the `schema`, the `records` that follow it, and the `archives` that hold them."""
+"""Our own objects in files: schema.toml, the `records` that follow it, and the `archives` that hold them."""
 
 from shapewave.io.saved.archives import VERSION, is_saved, load, save
 

@@ -1,7 +1,9 @@
 """An object as a record of the schema, which is JSON that names its arrays, and back again."""
 
 import json
+import tomllib
 from collections.abc import Mapping
+from importlib.resources import files
 from pkgutil import resolve_name
 from typing import Any
 
@@ -9,8 +11,8 @@ import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
-from shapewave.io.saved.schema import SCHEMA
 
+SCHEMA = tomllib.loads((files(__package__) / "schema.toml").read_text(encoding="utf-8"))
 SCALARS = {"bool": bool, "int": int, "float": float, "str": str, "complex": complex}
 
 
@@ -21,26 +23,24 @@ def to_record(item: object, arrays: dict[str, Array], prefix: str = "") -> dict[
         raise InputError(f"can save a shape, boundary, wave, transform, registration or model, not {kind}")
 
     def encoded(fields: dict[str, str], suffix: str = "") -> dict[str, Any]:
-        values = {name: getattr(item, name + suffix, None) for name in fields}
-        return {
-            name: _encoded(values[name], fields[name].rstrip("?"), arrays, prefix + name) for name in fields
-        }
+        values = {key: getattr(item, key + suffix, None) for key in fields}
+        return {key: _encoded(values[key], fields[key].rstrip("?"), arrays, prefix + key) for key in fields}
 
-    record = {"kind": kind, **encoded(SCHEMA[kind].fields)}
-    if learned := SCHEMA[kind].learned:
+    record = {"kind": kind, **encoded(SCHEMA[kind]["fields"])}
+    if learned := SCHEMA[kind].get("learned"):
         record["learned"] = encoded(learned, "_") if hasattr(item, next(iter(learned)) + "_") else None
     return record
 
 
 def from_record(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> Any:
     """Raises for a field that is missing, or that does not have its type and sizes."""
-    (_, fields, learned), sizes = SCHEMA[record["kind"]], {"2": 2, "3": 3}
-    values = {name: _decoded(record[name], kind, arrays, sizes) for name, kind in fields.items()}
+    layout, sizes = SCHEMA[record["kind"]], {"2": 2, "3": 3}
+    values = {name: _decoded(record[name], kind, arrays, sizes) for name, kind in layout["fields"].items()}
     if sizes.get("d", 2) not in (2, 3):
         raise ValueError("its points are neither 2D nor 3D")
     item = _class_of(record["kind"])(**values)
-    if learned and record["learned"] is not None:
-        for name, kind in learned.items():
+    if "learned" in layout and record["learned"] is not None:
+        for name, kind in layout["learned"].items():
             setattr(item, name + "_", _decoded(record["learned"][name], kind, arrays, sizes))
     return item
 
@@ -55,7 +55,7 @@ def as_json(record: Mapping[str, Any]) -> str:
 
 
 def _class_of(kind: str) -> Any:
-    return resolve_name(f"shapewave.{SCHEMA[kind].module}:{kind}")
+    return resolve_name(f"shapewave.{SCHEMA[kind]['module']}:{kind}")
 
 
 def _encoded(value: Any, kind: str, arrays: dict[str, Array], name: str) -> Any:
@@ -86,15 +86,10 @@ def _decoded(value: Any, kind: str, arrays: Mapping[str, Array], sizes: dict[str
         case "", _, member:
             return [_decoded(part, member, arrays, sizes) for part in value]
         case element, "[", letters:
-            array = _array(value, arrays)
-            if (
-                array.shape != tuple(map(sizes.setdefault, letters.split(","), array.shape))
-                or array.ndim != letters.count(",") + 1
-            ):
+            array, axes = _array(value, arrays), letters.split(",")
+            if array.ndim != len(axes) or array.shape != tuple(map(sizes.setdefault, axes, array.shape)):
                 raise ValueError(f"an array of shape {array.shape} is no {kind}")
-            return (
-                array if element == "any" else array.astype(SCALARS[element], casting="same_kind", copy=False)
-            )
+            return array.astype(SCALARS.get(element, array.dtype), casting="same_kind", copy=False)
         case name, _, _:
             item = value if name in SCALARS else from_record(value, arrays)
             if name not in [base.__name__ for base in type(item).__mro__]:

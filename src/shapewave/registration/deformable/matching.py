@@ -5,9 +5,9 @@ One-to-one matchings are summed by loopy belief propagation (Williams and Lau 20
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats
+from shapewave.arrays import Arrays, Floats
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.exponential import exponential
+from shapewave.runtime.elementary import exponential
 
 LOOPS = 1.2  # Bethe's count misses about LOOPS·q(1 − q) a point, in logs, where 1/q points can swap places
 
@@ -48,24 +48,14 @@ def _propagate(odds: Floats, claims: Floats, totals: Floats, offers: Floats, swe
 
 
 @kernel
-def match_softly(
-    moved: Floats,
-    target: Floats,
-    variances: Floats,
-    peaks: Floats,
-    exclusive: Bools,
-    sweeps: int,
-    sums: Floats,
-    log_sums: Floats,
-    start: int,
-    stop: int,
-) -> None:
+def match_softly(fits: Arrays, target: Floats, sweeps: int, out: Arrays, start: int, stop: int) -> None:
     """Match placements (b, m, 3) to a target (3, n). A pair's odds against no match are peak·exp(−r²/2σ²).
 
     Writes each source point's sums (b, m, 5) of probability times 1, r² and the offset to the target, and the
     log of the odds summed over all matchings. Where `exclusive`, a source point takes one target point at most,
     by that many `sweeps` of belief propagation.
     """
+    (moved, variances, peaks, exclusive), (sums, log_sums) = fits, out
     m, n = moved.shape[1], target.shape[1]
     odds, claims, totals, offers = np.empty((m, n)), np.empty((m, n)), np.empty(n), np.empty(n)
     xs, ys, zs = target[0], target[1], target[2]

@@ -78,12 +78,8 @@ def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
         presence = np.minimum(masses[regions].mean(axis=1) / (masses.mean() + 1e-9), 0.5) + 0.01
         presence /= presence.mean()
         stiffness = masses[:, None, None] * precisions
-        step = space.step(
-            fit.coefficients,
-            fit.amplitudes,
-            _curvature(features, stiffness)[None],
-            (features.T @ forces)[None],
-        )
+        curvature, slope = _curvature(features, stiffness), features.T @ forces
+        step = space.step(fit.coefficients, fit.amplitudes, curvature[None], slope[None])
         # Each variance is multiplied by the squares that it accounts for, over those that it expects.
         unfitted = max(1 - step.freedom[0] / (dim * masses.sum() + 1), 0.5)
         variance *= (shares * dots(pulls, pulls)).sum() / (unfitted * np.einsum("mii->", stiffness) + 1e-9)

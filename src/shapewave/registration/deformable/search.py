@@ -128,7 +128,7 @@ def _improve(space: WarpSpace, pair: Pair, features: Floats, fits: Fits, sweeps:
     moved = in_3d((features @ fits.coefficients).reshape(-1, dim)).reshape(count, -1, 3)
     sums, log_sums = np.empty((count, len(features), 5)), np.empty(count)
     target = in_3d(pair.target).T.copy()
-    task = partial(match_softly, moved, target, variances, peaks, fits.exclusive, sweeps, sums, log_sums)
+    task = partial(match_softly, (moved, variances, peaks, fits.exclusive), target, sweeps, (sums, log_sums))
     in_chunks(task, count, label="matching", first=1)
     masses, squares, pulls = sums[..., :1], sums[..., 1].sum(axis=1), sums[..., 2 : 2 + dim]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from shapewave.arrays import Complexes, Floats
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.exponential import exponentiate
+from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import Point, minus, vector
 from shapewave.spatial.tree import LEAF, STACK
 from shapewave.wave.backends.cpu.layout import CENTRE, ROWS, leaves_in_reach, vector_of

@@ -39,13 +39,9 @@ class CpuAtoms:
         self, points: Floats, *, floor: float | None = None, gradient: bool = False, laplacian: bool = False
     ) -> Sums:
         sums, shifts = np.empty((len(points), 5 if gradient else 1), np.complex128), np.empty(len(points))
-        queries, cuts = (
-            Nearby(points, len(self._tree.order)),
-            (SILENT if floor is None else floor, self.parameters.depth),
-        )
-        task = partial(
-            sum_at_points, self._nodes, self._leaves, in_3d(queries.points), *cuts, laplacian, sums, shifts
-        )
+        queries = Nearby(points, len(self._tree.order))
+        cuts = (SILENT if floor is None else floor, self.parameters.depth)
+        task = partial(sum_at_points, self._packed, in_3d(queries.points), *cuts, laplacian, (sums, shifts))
         terms = sum(in_chunks(task, len(points), label="evaluating"))
         sums, shifts = queries.restore(sums), queries.restore(shifts)
         return Sums(sums[:, 0], shifts, sums[:, 1 : 1 + self._dim], sums[:, -1].real, terms)
@@ -54,7 +50,7 @@ class CpuAtoms:
         count, sizes = len(axes[0]), [axis.shape[1] for axis in axes]
         ticks = np.ascontiguousarray(np.hstack([*axes, np.zeros((count, 3 - self._dim))]))
         out = np.empty((count, *sizes, 1)[:4], np.complex128)
-        sum_on_tiles(self._nodes, self._leaves, ticks, floor, out)
+        sum_on_tiles(*self._packed, ticks, floor, out)
         return out.reshape(count, *sizes)
 
     def overlap(self, other: Self, about: Floats | None = None) -> Complexes:
@@ -76,12 +72,12 @@ class CpuAtoms:
     def at_points_vjp(
         self, points: Floats, weights: Complexes, shifts: Floats | None = None, depth: float | None = None
     ) -> Parameters:
-        unit, depth = self._unit, depth or self.parameters.depth
+        depth = depth or self.parameters.depth
         if shifts is None:
             shifts = np.zeros(len(points))
         else:
             shifts, weights = shifts - self.log_peak, weights * np.exp(-self.log_peak)
-        parts = sum_moments(unit._nodes, unit._leaves, in_3d(points), np.conj(weights + 0j), shifts, depth)
+        parts = sum_moments(*self._unit._packed, in_3d(points), np.conj(weights + 0j), shifts, depth)
         moments = (parts[:, :, 0] + 1j * parts[:, :, 1]).mT.reshape(-1, MOMENTS)
         return self._gradient(moments[:, 0], moments[:, 1:4], moments[:, 4])
 
@@ -121,4 +117,4 @@ class CpuAtoms:
 
     def _pairs(self, other: CpuAtoms, out: Complexes) -> partial[int]:
         floor = other.log_peak - other.parameters.depth
-        return partial(sum_overlaps, self._leaves, other._nodes, other._leaves, self._dim, floor, out)
+        return partial(sum_overlaps, self._packed[1], other._packed, self._dim, floor, out)

@@ -31,10 +31,8 @@ def pack(points: Floats, order: Ints, boxes: Floats, table: Floats, nodes: Float
         size = np.hypot(atom[3], atom[4]) if row == place else 0.0
         for axis in range(3):
             out[(CENTRE + axis) * LEAF], out[(KAPPA + axis) * LEAF] = points[row, axis], atom[axis] / atom[6]
-        out[LOG_SIZE * LEAF], out[ANGLE * LEAF] = (
-            np.log(size) if size else SILENT,
-            np.arctan2(atom[4], atom[3]),
-        )
+        out[LOG_SIZE * LEAF] = np.log(size) if size else SILENT
+        out[ANGLE * LEAF] = np.arctan2(atom[4], atom[3])
         out[RATE * LEAF], out[TAU * LEAF], out[LAM * LEAF] = 1 / atom[5], atom[5], atom[6]
         _raise_tops(nodes, node, out[LOG_SIZE * LEAF], atom[5])
     for node in range(len(nodes) - 1, 0, -1):

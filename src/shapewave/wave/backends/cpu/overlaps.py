@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shapewave.arrays import Complexes, Floats
+from shapewave.arrays import Arrays, Complexes, Floats
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.exponential import exponentiate
+from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import minus
 from shapewave.spatial.tree import LEAF, STACK
 from shapewave.wave.backends.cpu.formula import log_overlap
@@ -26,19 +26,13 @@ OVERLAP_MOMENTS = 13  # of 1, of x − μ, and of its outer product
 
 @kernel
 def sum_overlaps(
-    first: Floats,
-    nodes: Floats,
-    leaves: Floats,
-    dim: int,
-    floor: float,
-    out: Complexes,
-    start: int,
-    stop: int,
+    first: Floats, other: Arrays, dim: int, floor: float, out: Complexes, start: int, stop: int
 ) -> int:
     """Write ∫ conj(gⱼ) ψ to out[j, 0] for the atoms j of the leaves `first`; return the number of terms.
 
     With OVERLAP_MOMENTS columns, `out` takes all of those.
     """
+    nodes, leaves = other
     room = len(leaves) * LEAF
     real, imag, volumes = np.empty(room), np.empty(room), np.empty(room)
     stack, found = np.empty(STACK, np.int64), np.empty(len(leaves), np.int64)
@@ -75,10 +69,8 @@ def _exponents(
         decay, phase, joint = log_overlap(
             offset, tau, kappa, number_of(leaf, TAU, i), vector_of(leaf, KAPPA, i)
         )
-        real[i], imag[i] = (
-            log_size + number_of(leaf, LOG_SIZE, i) + decay,
-            number_of(leaf, ANGLE, i) - angle + phase,
-        )
+        real[i] = log_size + number_of(leaf, LOG_SIZE, i) + decay
+        imag[i] = number_of(leaf, ANGLE, i) - angle + phase
         volumes[i] = np.pi * joint if dim == 2 else np.pi * joint * np.sqrt(np.pi * joint)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapewave.arrays import Floats, Ints
 from shapewave.runtime.compiling import kernel
-from shapewave.runtime.exponential import exponentiate
+from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import along, cross, minus, times, vector
 from shapewave.wave.backends.cpu.formula import log_overlap
 

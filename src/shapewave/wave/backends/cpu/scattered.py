@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shapewave.arrays import Complexes, Floats, Ints
+from shapewave.arrays import Arrays, Complexes, Floats, Ints
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.exponential import exponentiate
+from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import Point, along, minus, vector
 from shapewave.spatial.tree import LEAF, STACK, box_gap, leaf_range
 from shapewave.wave.backends.cpu.formula import log_atom
@@ -27,14 +27,12 @@ from shapewave.wave.backends.cpu.layout import (
 
 @kernel
 def sum_at_points(
-    nodes: Floats,
-    leaves: Floats,
+    atoms: Arrays,
     queries: Floats,
     floor: float,
     depth: float,
     laplacian: bool,
-    sums: Complexes,
-    shifts: Floats,
+    out: Arrays,
     start: int,
     stop: int,
 ) -> int:
@@ -43,6 +41,7 @@ def sum_at_points(
     Terms are left out if their log size is under `floor` or, if that is SILENT, `depth` under the largest.
     With five columns, `sums` also takes ∇ψ (scaled like ψ) and the local λ.
     """
+    (nodes, leaves), (sums, shifts) = atoms, out
     real, imag = np.empty(len(leaves) * LEAF), np.empty(len(leaves) * LEAF)
     visited = np.empty(len(leaves), np.int64)
     stack, bounds = np.empty(STACK, np.int64), np.empty(STACK)
@@ -59,10 +58,8 @@ def sum_at_points(
                 and node < first_leaf
                 and (laplacian or not _all_above(nodes, node, bound, least))
             ):
-                left, right = (
-                    _bound(nodes, 2 * node, point, laplacian),
-                    _bound(nodes, 2 * node + 1, point, laplacian),
-                )
+                left = _bound(nodes, 2 * node, point, laplacian)
+                right = _bound(nodes, 2 * node + 1, point, laplacian)
                 node, bound = 2 * node + (right > left), max(left, right)
                 stack[size], bounds[size] = node ^ 1, min(left, right)
                 size += min(left, right) > least
@@ -134,10 +131,8 @@ def _derivatives(
         for i in range(len(leaf) // ROWS):
             a, b, rate = reals[i], imags[i], 2 * number_of(leaf, RATE, i)
             inward, kappa = minus(vector_of(leaf, CENTRE, i), point), vector_of(leaf, KAPPA, i)
-            re, im = (
-                along(along(re, a * rate, inward), -b, kappa),
-                along(along(im, b * rate, inward), a, kappa),
-            )
+            re = along(along(re, a * rate, inward), -b, kappa)
+            im = along(along(im, b * rate, inward), a, kappa)
             size = np.sqrt(a * a + b * b)
             envelope, lam = envelope + size, lam + size * number_of(leaf, LAM, i)
     out[1], out[2], out[3] = complex(re[0], im[0]), complex(re[1], im[1]), complex(re[2], im[2])

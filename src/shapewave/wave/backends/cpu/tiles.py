@@ -4,7 +4,7 @@ import numpy as np
 
 from shapewave.arrays import Complexes, Floats
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.exponential import exponentiate
+from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import Point
 from shapewave.spatial.tree import LEAF, STACK
 from shapewave.wave.backends.cpu.formula import log_atom
@@ -39,21 +39,16 @@ def sum_on_tiles(nodes: Floats, leaves: Floats, axes: Floats, floor: float, out:
         for place in range(leaves_in_reach(nodes, low, high, 0.0, floor, stack, found)):
             leaf, count = leaves[found[place]], 0
             for atom in range(LEAF):
-                gaps = (
-                    _gap(leaf, atom, 0, low, high),
-                    _gap(leaf, atom, 1, low, high),
-                    _gap(leaf, atom, 2, low, high),
-                )
-                if number_of(leaf, LOG_SIZE, atom) - gaps[0] - gaps[1] - gaps[2] > floor:
+                dy, dz = _gap(leaf, atom, 1, low, high), _gap(leaf, atom, 2, low, high)
+                size = number_of(leaf, LOG_SIZE, atom) - dy - dz
+                if size - _gap(leaf, atom, 0, low, high) > floor:
                     # The first factor takes the amplitude and the other two's decay, so it bounds its plane.
-                    at, size = count * width, number_of(leaf, LOG_SIZE, atom) - gaps[1] - gaps[2]
-                    _factor(
-                        leaf, atom, 0, ticks[:nx], size, number_of(leaf, ANGLE, atom), real[at:], imag[at:]
-                    )
+                    at, angle = count * width, number_of(leaf, ANGLE, atom)
+                    _factor(leaf, atom, 0, ticks[:nx], size, angle, real[at:], imag[at:])
                     at += nx
-                    _factor(leaf, atom, 1, ticks[nx : nx + ny], gaps[1], 0.0, real[at:], imag[at:])
+                    _factor(leaf, atom, 1, ticks[nx : nx + ny], dy, 0.0, real[at:], imag[at:])
                     at += ny
-                    _factor(leaf, atom, 2, ticks[nx + ny :], gaps[2], 0.0, real[at:], imag[at:])
+                    _factor(leaf, atom, 2, ticks[nx + ny :], dz, 0.0, real[at:], imag[at:])
                     count += 1
             exponentiate(real, imag, count * width, 0.0)
             for at in range(0, count * width, width):
