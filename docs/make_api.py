@@ -8,6 +8,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +38,22 @@ HEAD = """# API reference
 
 `Floats`, `Ints`, `Bools`, `Complexes` and `Array` are NumPy arrays. Wherever a `Shape` is taken, so is an (n, d) array
 of bare points, or [another library's object](formats/scans.md#other-libraries). `workers` is the number of cores to
-use, by default all. Input that cannot be used raises [`InputError`](#inputerror).
+use: by default, or with -1, all. Input that cannot be used raises [`InputError`](#inputerror).
 """
 
 
-def page() -> str:
+def public_names() -> dict[str, Any]:
     named: dict[str, Any] = {name: getattr(sw, name) for name in sw.__all__ if name != "examples"}
     named |= {
         f"examples.{name}": item
         for name, item in inspect.getmembers(examples, inspect.isfunction)
         if item.__module__ == examples.__name__ and not name.startswith("_")
     }
+    return named
+
+
+def page() -> str:
+    named = public_names()
     groups: dict[str, list[str]] = {layer: [] for layer in TOPICS}
     for name in sorted(named, key=str.lower):
         groups[named[name].__module__.split(".")[1]].append(name)
@@ -64,19 +70,42 @@ def entry(name: str, item: Any) -> Iterator[str]:
     node = definition(item)
     if isinstance(node, ast.FunctionDef):
         yield block(signature(name, node))
-        yield ast.get_docstring(node) or ""
+        yield markdown(node)
         return
     members = own_and_inherited(item)
     if isinstance(constructor := members.get("__init__"), ast.FunctionDef):
         yield block(signature(name, constructor))
-    yield ast.get_docstring(node) or ""
+    elif has_parameters(item, node):
+        yield block(signature(name, constructor_of(node)))
+    yield markdown(node)
     if bases := [f"`{base.__name__}`" for base in item.__bases__ if issubclass(base, BaseException)]:
         yield f"A kind of {' and '.join(bases)}."
     if bases := [f"[`{base.__name__}`](#{base.__name__.lower()})" for base in item.__bases__ if public(base)]:
         yield f"It also has the members of {' and '.join(bases)}."
-    yield "\n".join(
-        member(key, node) for key, node in members.items() if not key.startswith("_") or key in OPERATORS
-    )
+    if shown := [member(key, node) for key, node in members.items() if key[0] != "_" or key in OPERATORS]:
+        yield from ("**Members**", "\n".join(shown))
+
+
+def markdown(node: ast.FunctionDef | ast.ClassDef) -> str:
+    """A NumPy-style docstring, with each section as a list or a block of code."""
+    summary, *sections = re.split(r"\n\n(\w+)\n-+\n", ast.get_docstring(node) or "")
+    parts = [summary]
+    for title, text in zip(sections[::2], sections[1::2], strict=True):
+        if title == "Examples":
+            parts.append(f"```pycon\n{text}\n```")
+        else:
+            parts += [f"**{title}**", re.sub(r"^(\S.*)\n +", r"- `\1`: ", text, flags=re.MULTILINE)]
+    return "\n\n".join(parts)
+
+
+def has_parameters(kind: type, node: ast.ClassDef) -> bool:
+    return is_dataclass(kind) and "\nParameters\n" in (ast.get_docstring(node) or "")
+
+
+def constructor_of(node: ast.ClassDef) -> ast.FunctionDef:
+    """A dataclass's, from its fields."""
+    fields = [ast.unparse(field) for field in node.body if isinstance(field, ast.AnnAssign)]
+    return ast.parse(f"def __init__({', '.join(fields).replace('_: KW_ONLY', '*')}): ...").body[0]
 
 
 def definition(item: Any) -> ast.FunctionDef | ast.ClassDef:
@@ -111,13 +140,15 @@ def member(name: str, node: ast.FunctionDef | ast.AnnAssign) -> str:
         head = f"`{name}: {ast.unparse(node.returns)}`"
     else:
         head = "class method " * ("classmethod" in decorators) + f"`{signature(name, node)}`"
-    if text := ast.get_docstring(node):
+    if text := markdown(node):
         head += "\\\n" + textwrap.indent(text, "  ")
     return f"- {head}"
 
 
 def signature(name: str, node: ast.FunctionDef) -> str:
     node.args.args = [argument for argument in node.args.args if argument.arg not in ("self", "cls")]
+    if node.args.kwonlyargs and node.args.kwonlyargs[-1].arg.startswith("_"):
+        del node.args.kwonlyargs[-1], node.args.kw_defaults[-1]
     returns = f" -> {ast.unparse(node.returns)}" if node.returns and node.name != "__init__" else ""
     arguments = ast.unparse(node.args).replace("=", " = ")
     return f"{name}({arguments}){returns}"

@@ -1,5 +1,7 @@
 """The manual: its examples run, its commands parse, its links lead somewhere, and its reference is current."""
 
+import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -16,6 +18,7 @@ from shapewave.io.formats import READERS, WRITERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+API = runpy.run_path(str(ROOT / "docs/make_api.py"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -103,5 +106,18 @@ def test_every_option_and_format_is_documented():
 
 
 def test_the_api_reference_is_current():
-    made = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
-    assert text_of(ROOT / "docs/api.md") == made, "run python docs/make_api.py"
+    assert text_of(ROOT / "docs/api.md") == API["page"](), "run python docs/make_api.py"
+
+
+@pytest.mark.parametrize("name", API["public_names"]())
+def test_a_docstring_describes_each_argument_and_its_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    item, runner = API["public_names"]()[name], doctest.DocTestRunner()
+    assert "\nExamples\n" in inspect.getdoc(item)
+    if inspect.isfunction(item) or "\nParameters\n" in inspect.getdoc(item):
+        described = re.findall(
+            r"\w+", " ".join(re.findall(r"^(\w[\w, ]*)(?: :|$)", inspect.getdoc(item), re.M))
+        )
+        assert {key for key in inspect.signature(item).parameters if key[0] != "_"} <= set(described)
+    for test in doctest.DocTestFinder().find(item, name, globs={}):
+        assert runner.run(test).failed == 0

@@ -117,3 +117,8 @@ def group_sums(groups: Array, rows: Floats, count: int = 0) -> Floats:
 def group_means(groups: Array, rows: Floats) -> Floats:
     """The mean of the rows (n, d) in each group. No group may be empty."""
     return group_sums(groups, rows) / np.bincount(groups)[:, None]
+
+
+def check_faces(faces: Ints, n_vertices: int) -> None:
+    if np.size(faces) and not 0 <= np.min(faces) <= np.max(faces) < n_vertices:
+        raise InputError(f"some faces name vertices beyond the {n_vertices:,} that there are")

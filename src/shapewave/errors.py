@@ -11,11 +11,31 @@ _held: ContextVar[list[Warning] | None] = ContextVar("warnings", default=None)
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the cause."""
+    """Input that cannot be used. The message names the cause.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> sw.reconstruct([[1, 2]])
+    Traceback (most recent call last):
+    shapewave.errors.InputError: one point is not a shape
+    """
 
 
 class RepairWarning(UserWarning):
-    """Input that was mended before use. The message gives the count."""
+    """Input that was repaired before use. The message gives the count.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always", category=sw.RepairWarning) as caught:
+    ...     curves = sw.reconstruct([*examples.circle().points, [np.nan, 0]])
+    >>> print(caught[0].message)
+    left out 1 points with a missing or infinite coordinate
+    """
 
 
 def warn(warning: Warning) -> None:

@@ -18,14 +18,8 @@ _BODY = [
     (-0.56, -0.38), (-0.78, -0.27), (-0.96, -0.13),
 ]  # fmt: skip
 _FIN = [
-    (-0.44, -0.02),
-    (-0.24, 0.09),
-    (0.06, 0.16),
-    (0.12, 0.06),
-    (0.00, -0.13),
-    (-0.22, -0.20),
-    (-0.44, -0.13),
-]
+    (-0.44, -0.02), (-0.24, 0.09), (0.06, 0.16), (0.12, 0.06), (0.00, -0.13), (-0.22, -0.20), (-0.44, -0.13),
+]  # fmt: skip
 
 # The left half of each plan view, from nose to tail.
 AIRCRAFT = {
@@ -45,7 +39,19 @@ AIRCRAFT = {
 
 
 def fish_rings() -> dict[str, Floats]:
-    """The closed curves of a fish: its body, and a fin and an eye inside it."""
+    """The closed curves of a fish about 2 long: its body, and a fin and an eye inside it.
+
+    Returns
+    -------
+    dict of str to ndarray (k, 2)
+        Each ring's vertices, in order.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> list(examples.fish_rings())
+    ['body', 'fin', 'eye']
+    """
     return {"body": _rounded(_BODY), "fin": _rounded(_FIN), "eye": circle(48).points * 0.06 + [-0.66, 0.1]}
 
 
@@ -53,6 +59,17 @@ def fish_parts(*, spacing: float = 0.03) -> list[Shape]:
     """A Shape for each of the fish's curves, whose waves add up to the fish.
 
     The fin and the eye face inward, so that their phase agrees with the body's in the space between.
+
+    Parameters
+    ----------
+    spacing : float
+        The distance between points. The fish is about 2 long.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> [part.name for part in examples.fish_parts()]
+    ['body', 'fin', 'eye']
     """
     parts = []
     for name, ring in fish_rings().items():
@@ -63,14 +80,39 @@ def fish_parts(*, spacing: float = 0.03) -> list[Shape]:
 
 
 def fish(*, n_points: int = 600) -> Shape:
-    """The fish as one shape, with its fin and eye as holes."""
+    """The fish, about 2 long, as one shape with its fin and eye as holes.
+
+    Parameters
+    ----------
+    n_points : int
+        Evenly spread.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> examples.fish(n_points=500)
+    Shape('fish', 500 oriented points, 2D)
+    """
     return Shape.from_rings(fish_rings().values(), n_points=n_points).replace(name="fish")
 
 
 def aircraft(kind: str, seed: int = 0, *, n_points: int = 200) -> Shape:
-    """One of a family of outlines, nose up, with its kind as its label: "delta", "swing" or "airliner".
+    """One of a family of outlines about 2 long, nose up, with its kind as its label.
 
-    The seed varies the span, the sweep, the wings' place and the bank, and each corner a little.
+    Parameters
+    ----------
+    kind : {"delta", "swing", "airliner"}
+        The family.
+    seed : int
+        Varies the span, the sweep, the wings' place and the bank, and each corner a little.
+    n_points : int
+        Evenly spaced.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> examples.aircraft("delta", 3)
+    Shape('delta-3', 200 oriented points, 2D)
     """
     if kind not in AIRCRAFT:
         raise InputError(f"an aircraft's kind is one of {', '.join(AIRCRAFT)}, not {kind!r}")
@@ -87,7 +129,24 @@ def aircraft(kind: str, seed: int = 0, *, n_points: int = 200) -> Shape:
 
 
 def gear_mask(*, size: int = 200) -> Bools:
-    """A square image of a gear with twelve teeth and six holes."""
+    """A square image of a gear with twelve teeth and six holes.
+
+    Parameters
+    ----------
+    size : int
+        Pixels along each side.
+
+    Returns
+    -------
+    ndarray of bool (size, size)
+        True inside.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> examples.gear_mask(size=50).shape
+    (50, 50)
+    """
     x, y = np.meshgrid(*[np.linspace(-1, 1, size)] * 2)
     z = x + 1j * y
     mask: Bools = np.abs(z) < 0.8 + 0.08 * np.clip(2 * np.cos(12 * np.angle(z)), -1, 1)
@@ -97,14 +156,38 @@ def gear_mask(*, size: int = 200) -> Bools:
 
 
 def circle(n_points: int = 200) -> Shape:
-    """The unit circle."""
+    """The unit circle.
+
+    Parameters
+    ----------
+    n_points : int
+        Evenly spread.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> examples.circle(500)
+    Shape('circle', 500 oriented points, 2D)
+    """
     angles = np.arange(n_points) * (2 * np.pi / n_points)
     points = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     return Shape(points, points, name="circle")
 
 
 def sphere(n_points: int = 2000) -> Shape:
-    """The unit sphere."""
+    """The unit sphere.
+
+    Parameters
+    ----------
+    n_points : int
+        Evenly spread.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> examples.sphere(500)
+    Shape('sphere', 500 oriented points, 3D)
+    """
     share, angles = _fibonacci(n_points)
     z = 2 * share - 1
     points = np.stack([np.sqrt(1 - z**2) * np.cos(angles), np.sqrt(1 - z**2) * np.sin(angles), z], axis=1)
@@ -112,7 +195,21 @@ def sphere(n_points: int = 2000) -> Shape:
 
 
 def torus(n_points: int = 4000, *, tube: float = 0.4) -> Shape:
-    """A tube of the given radius around the unit circle."""
+    """A tube around the unit circle.
+
+    Parameters
+    ----------
+    n_points : int
+        Evenly spread.
+    tube : float
+        Its radius.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> examples.torus(1000, tube=0.2)
+    Shape('torus', 1000 oriented points, 3D)
+    """
     share, angles = _fibonacci(n_points)
     table = np.linspace(0, 2 * np.pi, 1000)
     around = np.interp(2 * np.pi * share, table + tube * np.sin(table), table)  # even by area
@@ -122,7 +219,19 @@ def torus(n_points: int = 4000, *, tube: float = 0.4) -> Shape:
 
 
 def knot(n_points: int = 12_000) -> Shape:
-    """A tube around a trefoil knot."""
+    """A tube of radius 0.42 around a trefoil knot about 6 across.
+
+    Parameters
+    ----------
+    n_points : int
+        Evenly spread.
+
+    Examples
+    --------
+    >>> from shapewave import examples
+    >>> examples.knot(500)
+    Shape('knot', 500 oriented points, 3D)
+    """
     share, around = _fibonacci(n_points)
     t = 2 * np.pi * share + np.array([[0.0], [1e-6]])
     spine, ahead = np.stack(

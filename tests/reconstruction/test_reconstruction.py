@@ -330,3 +330,11 @@ def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
     monkeypatch.setattr(threads, "SECONDS_BEFORE_PROGRESS", 0)
     sw.reconstruct(ball(2000, 3), workers=1)
     assert ("evaluating" in stream.getvalue()) == terminal
+
+
+def test_labels_with_a_missing_one_are_not_blended():
+    circle = ball(200, 2)
+    labels = np.where(circle.points[:, 0] > 0, 1.0, 4.0)
+    labels[7] = np.nan
+    found = sw.reconstruct(circle.replace(attributes={"label": labels})).attributes["label"]
+    np.testing.assert_array_equal(np.unique(found), [1, 4, np.nan])

@@ -35,6 +35,9 @@ MAKERS = {
     "classifier": lambda: sw.ShapeClassifier().fit(aircraft(range(3))),
     "projection-classifier": lambda: sw.ShapeClassifier(rule="projection").fit(aircraft(range(3))),
     "dictionary": lambda: sw.ShapeDictionary(3, sparsity=2).fit(aircraft(range(3))),
+    "curves": lambda: sw.reconstruct(wave().shape),
+    "mesh": lambda: sw.reconstruct(examples.sphere(100), resolution=0.4),
+    "registration": lambda: sw.register(*aircraft([0]), model="deformable"),
     "index": lambda: sw.ShapeIndex(aircraft(range(3)), mirror=True),
 }
 
@@ -44,6 +47,11 @@ def results(item):
     unseen = aircraft([9])
     if isinstance(item, sw.Wave):
         parts = [item(PLACES).real, item(PLACES).imag, sw.reconstruct(item).area]
+    elif isinstance(item, sw.Curves | sw.Mesh):
+        places = np.pad(PLACES, [(0, 0), (0, item.vertices.shape[1] - 2)])
+        parts = [sw.signed_distance(item, places), item.support.mean(), item.invented, len(item.attributes)]
+    elif isinstance(item, sw.Registration):
+        parts = [item.moved.points[:3], item.target.normals[:3], item.overlap, item.rmse, item.reliable]
     elif isinstance(item, sw.ShapeIndex):
         parts = [*item.query(unseen[1], 3), *item.neighbours(2, rerank=True)]
     elif isinstance(item, sw.ShapeClassifier):

@@ -24,7 +24,7 @@ WITH_NORMALS = (".ply", ".csv", ".xyz", ".npy", ".npz", ".obj", ".svg")
     epilog="Example: shapewave normals scan.ply --viewpoint 0,0,1 -o oriented.ply",
 )
 @inputs_argument
-@output_option("The same rows with normals; .ply, .csv and .npz also get a confidence and a stray mark.")
+@output_option("The same rows with normals; .ply, .csv and .npz also get a confidence and an outlier mark.")
 @click.option("--viewpoint", metavar="X,Y[,Z]", help="Where the scanner stood, for a single scan.")
 @each_file_options
 def normals(
@@ -46,6 +46,6 @@ def _normals(viewpoint: list[float] | None, shape: sw.Shape, job: Job) -> Said:
     job.draw(shape)
     strays, confidence = shape.attributes["stray"].sum(), shape.attributes["confidence"].mean()
     return (
-        f"{output}: {len(shape):,} normals, {strays:,} stray points, mean confidence {confidence:.2f}",
+        f"{output}: {len(shape):,} normals, {strays:,} outliers, mean confidence {confidence:.2f}",
         {"output": output, "points": len(shape), "strays": strays, "confidence": confidence},
     )

@@ -5,16 +5,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from shapewave.arrays import Array, Floats, Ints, bounds, distinct, in_3d
-from shapewave.contouring.octree import (
-    CHILD,
-    LEVEL,
-    NO_BLOCK,
-    SIDE,
-    find_crossings,
-    link_blocks,
-    refine,
-    sample_positions,
-)
+from shapewave.contouring import octree
+from shapewave.contouring.octree import CHILD, LEVEL, NO_BLOCK, SIDE
 from shapewave.errors import InputError
 from shapewave.runtime.threads import in_chunks
 from shapewave.spatial.tree import Tree
@@ -51,7 +43,7 @@ class BlockGrid:
         self.blocks: Ints = nodes[leaves]
         self.around = np.empty((len(self.blocks), 27), np.int32)
         numbers = np.where(leaves, leaves.cumsum() - 1, NO_BLOCK)
-        link = partial(link_blocks, nodes, numbers, self.blocks, self.dim, self.around)
+        link = partial(octree.link_blocks, nodes, numbers, self.blocks, self.dim, self.around)
         in_chunks(link, len(self.blocks), label="linking")
 
     def _refined(self, points: Floats, levels: Ints) -> Ints:
@@ -59,7 +51,7 @@ class BlockGrid:
         while done < len(points):
             if count + 64 * MAX_LEVEL > len(nodes):
                 nodes = np.vstack([nodes, nodes])
-            count, done = refine(nodes, count, points[: done + (1 << 20)], levels, self.dim, done)
+            count, done = octree.refine(nodes, count, points[: done + (1 << 20)], levels, self.dim, done)
             if count * SIDE**self.dim > MAX_CELLS:
                 raise InputError(
                     f"the grid is past the limit of {MAX_CELLS:,} cells; ask for a larger resolution"
@@ -74,13 +66,15 @@ class BlockGrid:
 
     def positions(self, samples: Array) -> Floats:
         return np.asarray(
-            self.origin + self.side * sample_positions(self.blocks, samples, self.dim)[:, : self.dim]
+            self.origin + self.side * octree.sample_positions(self.blocks, samples, self.dim)[:, : self.dim]
         )
 
     def on_border(self, samples: Array) -> Array:
         """Which samples lie in the outermost cells."""
         half_cell = 0.5 / (SIDE << self.blocks[samples // SIDE**self.dim, LEVEL])
-        reach = np.abs(sample_positions(self.blocks, samples, self.dim)[:, : self.dim] - 0.5).max(axis=1)
+        reach = np.abs(octree.sample_positions(self.blocks, samples, self.dim)[:, : self.dim] - 0.5).max(
+            axis=1
+        )
         return np.asarray(reach + 2 * half_cell > 0.5)
 
     def crossings(self, signs: Array, chosen: Ints) -> Array:
@@ -88,7 +82,9 @@ class BlockGrid:
 
         def find(start: int, stop: int) -> list[Array]:
             pieces = np.array_split(chosen[start:stop], 1 + (stop - start) // 256)
-            return [find_crossings(self.blocks, self.around, signs, self.dim, piece) for piece in pieces]
+            return [
+                octree.find_crossings(self.blocks, self.around, signs, self.dim, piece) for piece in pieces
+            ]
 
         chunks = in_chunks(find, len(chosen), label="finding the boundary")
         return np.concatenate([cells for chunk in chunks for cells in chunk])

@@ -7,7 +7,7 @@ their corners are the same sample (the dual grid of Schaefer and Warren, 2004).
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints
+from shapewave.arrays import Array, Arrays, Floats, Ints
 from shapewave.runtime.compiling import inline, kernel
 
 SIDE = 8
@@ -89,7 +89,7 @@ def find_crossings(blocks: Ints, around: Array, signs: Array, dim: int, chosen: 
     negative, positive = np.empty((SIDE + 2, SIDE + 2), np.int64), np.empty((SIDE + 2, SIDE + 2), np.int64)
     cells, count = np.empty((len(chosen) * (SIDE + 1) ** dim, 1 << dim), np.int32), 0
     for block in chosen:
-        _gather(blocks, around, signs, block, deep, shift, halo, negative, positive)
+        _gather(blocks, around, signs, block, deep, shift, (halo, negative, positive))
         for i in range(SIDE + 1):
             for j in range(SIDE + 1):
                 below = negative[i, j] | negative[i + 1, j] | negative[i, j + 1] | negative[i + 1, j + 1]
@@ -110,17 +110,10 @@ def find_crossings(blocks: Ints, around: Array, signs: Array, dim: int, chosen: 
 
 @inline
 def _gather(
-    blocks: Ints,
-    around: Array,
-    signs: Array,
-    block: int,
-    deep: int,
-    shift: int,
-    halo: Array,
-    negative: Ints,
-    positive: Ints,
+    blocks: Ints, around: Array, signs: Array, block: int, deep: int, shift: int, out: Arrays
 ) -> None:
     """Write the samples of a block and of the cells that touch it, and their signs as a bit for each k."""
+    halo, negative, positive = out
     x, y, z = SIDE * blocks[block, 0] - 1, SIDE * blocks[block, 1] - 1, SIDE * blocks[block, 2] - shift
     for i in range(SIDE + 2):
         for j in range(SIDE + 2):

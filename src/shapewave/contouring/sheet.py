@@ -58,14 +58,14 @@ class Sheet:
         numbers = kept.cumsum(dtype=np.int32) - np.int32(1)
         return Sheet(self.vertices[kept], numbers[self.simplices.compress(rows, axis=0)], self.support[kept])
 
-    def cut_out(self, doubtful: Bools) -> Sheet:
-        """Without the regions of low support that hold a doubtful vertex.
+    def cut_out(self, marked: Bools) -> Sheet:
+        """Without the regions of low support that hold a marked vertex.
 
         Simplices are split where the support crosses RIM_SUPPORT: dropping whole triangles would leave a
         ragged rim, and vertices where two fans touch.
         """
         regions = self.regions(self.support < RIM_SUPPORT)
-        lost = np.isin(regions, regions[doubtful & (regions >= 0)])
+        lost = np.isin(regions, regions[marked & (regions >= 0)])
         if not lost.any():
             return self
         flags = lost[self.simplices]

@@ -13,7 +13,21 @@ from shapewave.wave.wave import Wave
 
 @dataclass(frozen=True, eq=False)
 class Superposition:
-    """The points (m, d) of each wave's zero phase that the sum moves or erases. True if there are none."""
+    """What the sum of two waves does to their boundaries. It is true if both survive.
+
+    Attributes
+    ----------
+    lost_from_first, lost_from_second : ndarray (m, d)
+        The points of each wave's zero phase that the sum moves or erases.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> wave = sw.Wave(examples.circle())
+    >>> sw.superposition(wave, wave).lost_from_first.shape
+    (0, 2)
+    """
 
     lost_from_first: Floats
     lost_from_second: Floats
@@ -32,7 +46,28 @@ def superposition(
 ) -> Superposition:
     """Check that `first + second` still passes through zero phase, outwards, near each wave's boundary.
 
-    Near means within `tolerance`, a length: by default a quarter of the smaller of the local σ and λ.
+    Parameters
+    ----------
+    first, second : Wave
+        Of one dimension.
+    tolerance : float, optional
+        The length that counts as near. By default a quarter of the smaller of the local σ and λ.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    Superposition
+        True if both boundaries survive.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> circle = examples.circle()
+    >>> apart = circle.replace(points=circle.points + [3, 0])
+    >>> sw.superposition(sw.Wave(circle), sw.Wave(apart)).stable
+    True
     """
     both = first + second
 

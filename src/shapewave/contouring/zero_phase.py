@@ -21,7 +21,27 @@ PROBES = 4096
 
 @with_workers
 def zero_phase(wave: Wave, *, workers: int | None = None) -> Curves | Mesh:
-    """The sheets of Im ψ = 0, Re ψ > 0 on the ridge of |ψ|, as they are: no nesting, closing or repair."""
+    """The sheets of Im ψ = 0, Re ψ > 0 on the ridge of |ψ|, as they are: no nesting, closing or repair.
+
+    Parameters
+    ----------
+    wave : Wave
+        Any wave.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    Curves or Mesh
+        In 2D or in 3D, in the wave's units.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> len(sw.zero_phase(sw.Wave(examples.circle())).rings)
+    1
+    """
     sheet = ridge_sheet(wave)
     return sheet.to_boundary(closed=not sheet.rim().any(), attributes={}, frame=wave.shape.frame)
 

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, Ints, as_queries, dots, lengths
+from shapewave.arrays import Array, Floats, Ints, as_queries, check_faces, dots, lengths
 from shapewave.errors import InputError
+from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.displayed import Displayed
-from shapewave.geometry.exports import open3d_mesh, trimesh_mesh
+from shapewave.geometry.exports import open3d_mesh
 from shapewave.geometry.foreign import from_foreign, part_of
 from shapewave.geometry.frame import Frame
-from shapewave.geometry.parts import check_faces, on_border
+from shapewave.geometry.parts import on_border
 from shapewave.geometry.sampling.polylines import signed_area
 from shapewave.geometry.shape import Shape
 from shapewave.runtime.settings import with_workers
@@ -26,11 +27,28 @@ if TYPE_CHECKING:
 
 
 class Assignment(NamedTuple):
-    """Where points belong on a boundary."""
+    """Where points belong on a boundary, as `Curves.assign` and `Mesh.assign` return it.
 
-    part: Ints  # (m,) the nearest curve (rings, then arcs) or connected part of a mesh
-    position: Floats | None  # (m,) in 2D, the length along that curve from its first vertex
-    distance: Floats  # (m,) to the boundary
+    Attributes
+    ----------
+    part : ndarray of int (m,)
+        The nearest curve (rings, then arcs), or connected part of a mesh.
+    position : ndarray (m,) or None
+        In 2D, the length along that curve from its first vertex.
+    distance : ndarray (m,)
+        To the boundary, in the data's units.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.reconstruct(examples.circle()).assign([[3, 0]]).distance.round(2)
+    array([2.])
+    """
+
+    part: Ints
+    position: Floats | None
+    distance: Floats
 
     @property
     def order(self) -> Ints:
@@ -64,8 +82,24 @@ class Boundary(Displayed):
 class Curves(Boundary):
     """Closed rings, then open arcs, with the inside on their left.
 
-    Curve i is `vertices[offsets[i]:offsets[i + 1]]`, and the first `n_rings` are the rings. So outer rings
-    run counter-clockwise and holes clockwise. A ring does not repeat its first vertex.
+    So outer rings run counter-clockwise and holes clockwise. A ring does not repeat its first vertex.
+
+    Attributes
+    ----------
+    vertices : ndarray (n, 2)
+        Curve i is `vertices[offsets[i]:offsets[i + 1]]`, and the first `n_rings` are the rings.
+    support : ndarray (n,)
+        From 0 in a gap to 1 on the data.
+    invented : float
+        The share of the length that closes gaps in the data.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> curves = sw.reconstruct(examples.circle())
+    >>> len(curves.rings), round(curves.area, 2)
+    (1, 3.14)
     """
 
     offsets: Ints
@@ -143,7 +177,27 @@ class Curves(Boundary):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Mesh(Boundary):
-    """Triangles `faces` (m, 3) that run counter-clockwise when seen from outside."""
+    """Triangles that run counter-clockwise when seen from outside.
+
+    Attributes
+    ----------
+    vertices : ndarray (n, 3)
+        Coordinates, in the data's units.
+    faces : ndarray of int (m, 3)
+        Rows of `vertices`.
+    support : ndarray (n,)
+        From 0 in a gap to 1 on the data.
+    invented : float
+        The share of the area that closes gaps in the data.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> mesh = sw.reconstruct(examples.sphere())
+    >>> mesh.closed, round(mesh.volume, 1)
+    (True, 4.2)
+    """
 
     faces: Ints
     closed: bool
@@ -173,7 +227,10 @@ class Mesh(Boundary):
 
     def to_trimesh(self) -> Any:
         """A `trimesh.Trimesh` with the same vertices, faces and colours."""
-        return trimesh_mesh(self.vertices, self.faces, self.attributes)
+        import trimesh
+
+        colors = rgb_of(self.attributes)
+        return trimesh.Trimesh(self.vertices.copy(), self.faces.copy(), vertex_colors=colors, process=False)
 
     def to_open3d(self) -> Any:
         """An `open3d.geometry.TriangleMesh` with the same vertices, faces and colours."""

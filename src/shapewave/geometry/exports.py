@@ -1,4 +1,4 @@
-"""Shapes and meshes as trimesh and Open3D objects. Each library is imported when it is asked for."""
+"""Points and meshes as Open3D objects. The library is imported when it is asked for."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -8,18 +8,6 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats, Ints, in_3d
 from shapewave.geometry.colors import rgb_of
-
-
-def trimesh_cloud(points: Floats, attributes: Mapping[str, Array]) -> Any:
-    import trimesh
-
-    return trimesh.PointCloud(in_3d(points), colors=rgb_of(attributes))  # type: ignore[no-untyped-call]
-
-
-def trimesh_mesh(vertices: Floats, faces: Ints, attributes: Mapping[str, Array]) -> Any:
-    import trimesh
-
-    return trimesh.Trimesh(vertices.copy(), faces.copy(), vertex_colors=rgb_of(attributes), process=False)
 
 
 def open3d_cloud(points: Floats, normals: Floats | None, attributes: Mapping[str, Array]) -> Any:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shapewave.arrays import check_faces
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.colors import as_color
-from shapewave.geometry.parts import NO_FACES, Part, check_faces, joined
+from shapewave.geometry.parts import NO_FACES, Part, joined
 from shapewave.geometry.shape import Shape, concatenate
 
 POINTS_ON_LINES = 512  # at least, over all the open lines of a geometry

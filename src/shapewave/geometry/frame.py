@@ -13,9 +13,28 @@ from shapewave.errors import InputError
 class Frame:
     """The image or volume that a shape was traced in.
 
-    `size` counts pixels along x, y (and z), and `spacing` is a pixel's extent along each, in `unit`. The source
-    covers the box from the origin to size × spacing, with its first row at the top, unless `affine` places it:
-    that is the 4 × 4 matrix from a cell's indices to its centre. `space` is NIfTI's code for where that leads.
+    It covers the box from the origin to size × spacing, with its first row at the top, unless `affine` places
+    it.
+
+    Parameters
+    ----------
+    size : tuple of int (d,)
+        The number of cells along x, y (and z).
+    spacing : tuple of float (d,)
+        A cell's extent along each, in `unit`.
+    affine : tuple (4, 4), optional
+        The matrix from a cell's indices to its centre.
+    unit : str, optional
+        Such as "mm".
+    space : int
+        NIfTI's code for where `affine` leads.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import shapewave as sw
+    >>> sw.Frame((4, 3), (0.5, 2.0)).centres(np.array([[0, 0]]))
+    array([[0.25, 1.  ]])
     """
 
     size: tuple[int, ...]
@@ -28,6 +47,7 @@ class Frame:
     def from_affine(
         cls, size: tuple[int, ...], affine: Floats, unit: str | None = None, space: int = 1
     ) -> Self:
+        """The frame of `size` cells that a 4 × 4 matrix places."""
         dim = len(size)
         if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:dim, :dim]) < dim:
             raise InputError("the affine that places the grid is singular or not finite")
@@ -52,3 +72,16 @@ class Frame:
         """The inverse of `centres`, with fractions."""
         dim, matrix = len(self.size), self.matrix
         return (points - matrix[:dim, 3]) @ np.linalg.inv(matrix[:dim, :dim]).T
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page(Frame):
+    """A frame that also knows the drawing's own coordinates (u, v), in which v runs down.
+
+    `corner` is the point (x, y) at u = v = 0, and `scale` is how far u and v go for a unit of x and y.
+    `attributes` are the names and values that size the page in SVG.
+    """
+
+    corner: tuple[float, ...]
+    scale: tuple[float, ...]
+    attributes: tuple[tuple[str, str], ...]

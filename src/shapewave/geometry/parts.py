@@ -64,8 +64,3 @@ def on_border(faces: Ints, n_vertices: int) -> Bools:
     border = np.zeros(n_vertices, dtype=bool)
     border[np.concatenate(np.divmod(edges[uses % 2 == 1], n_vertices))] = True
     return border
-
-
-def check_faces(faces: Ints, n_vertices: int) -> None:
-    if np.size(faces) and not 0 <= np.min(faces) <= np.max(faces) < n_vertices:
-        raise InputError(f"some faces name vertices beyond the {n_vertices:,} that there are")

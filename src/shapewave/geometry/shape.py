@@ -9,19 +9,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, as_floats, frozen
+from shapewave.arrays import Array, Floats, as_floats, frozen, in_3d
 from shapewave.errors import InputError
+from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.displayed import Displayed
-from shapewave.geometry.exports import open3d_cloud, trimesh_cloud
+from shapewave.geometry.exports import open3d_cloud
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.immutable import FrozenDict, Immutable
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Shape(Immutable, Displayed):
-    """Immutable points (n, d) in 2D or 3D, with outward normals (n, d) or None.
+    """Immutable points on a boundary, in 2D or 3D, with outward normals if they are known.
 
-    Rows are kept exactly as given. `attributes` holds one array a name, each with a row a point.
+    Rows are kept exactly as given, and every array is a read-only copy.
+
+    Parameters
+    ----------
+    points : array_like (n, d)
+        Coordinates, with d = 2 or 3, in any unit. Lengths elsewhere are in the same unit.
+    normals : array_like (n, d), optional
+        Directions out of the solid.
+    attributes : mapping of str to array_like (n, ...), optional
+        Anything known of each point, such as `color`.
+    name, label : str, optional
+        The specimen's name, and its class.
+    frame : Frame, optional
+        The image or volume that it was traced in.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> square = sw.Shape([[0, 0], [1, 0], [1, 1], [0, 1]], name="square")
+    >>> square.select(square.points[:, 0] > 0)
+    Shape('square', 2 bare points, 2D)
     """
 
     points: Floats
@@ -62,9 +83,22 @@ class Shape(Immutable, Displayed):
 
     @classmethod
     def from_rings(cls, rings: Iterable[ArrayLike], *, n_points: int | None = None) -> Shape:
-        """Points evenly spaced along ordered outlines, each (n, 2). A ring inside a ring is a hole.
+        """Points evenly spaced along ordered outlines. A ring inside a ring is a hole.
 
         Direction and start vertex do not matter. Pixel staircases are smoothed and true corners kept.
+
+        Parameters
+        ----------
+        rings : iterable of array_like (k, 2)
+            The vertices of each closed outline, in order.
+        n_points : int, optional
+            By default 512, or more for many vertices or a thin shape.
+
+        Examples
+        --------
+        >>> import shapewave as sw
+        >>> sw.Shape.from_rings([[(0, 0), (2, 0), (2, 1), (0, 1)]], n_points=60)
+        Shape(60 oriented points, 2D)
         """
         from shapewave.geometry.sampling.rings import sample_rings
 
@@ -72,9 +106,21 @@ class Shape(Immutable, Displayed):
 
     @classmethod
     def from_mask(cls, mask: ArrayLike, *, spacing: ArrayLike | None = None) -> Shape:
-        """The boundary of the non-zero cells of a `[row, col]` or `[plane, row, col]` array.
+        """The boundary of the non-zero cells of an image or a volume.
 
-        `spacing` is a cell's size, in that order. A pixel's centre is x = col + ½, y = height − row − ½.
+        Parameters
+        ----------
+        mask : array_like [row, col] or [plane, row, col]
+            A pixel's centre is at x = col + ½, y = height − row − ½, times the spacing.
+        spacing : float or array_like (d,), optional
+            A cell's size, in the order of the mask's axes.
+
+        Examples
+        --------
+        >>> import shapewave as sw
+        >>> from shapewave import examples
+        >>> sw.Shape.from_mask(examples.gear_mask(), spacing=0.5).frame.spacing
+        (0.5, 0.5)
         """
         from shapewave.geometry.sampling.masks import sample_mask
 
@@ -90,7 +136,27 @@ class Shape(Immutable, Displayed):
         n_points: int | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
     ) -> Shape:
-        """Points evenly spread over triangles (m, 3), each with the `attributes` of a vertex beside it."""
+        """Points evenly spread over triangles, with outward normals.
+
+        Parameters
+        ----------
+        vertices : array_like (n, 3)
+            Coordinates.
+        faces : array_like of int (m, 3)
+            Rows of `vertices`, wound either way.
+        n_points : int, optional
+            By default one a face, from 20,000 to a million.
+        attributes : mapping of str to array_like (n, ...), optional
+            Each point takes those of a vertex beside it.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import shapewave as sw
+        >>> faces = [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]
+        >>> sw.Shape.from_mesh(np.eye(4, 3), faces, n_points=500)
+        Shape(500 oriented points, 3D)
+        """
         from shapewave.geometry.sampling.meshes import sample_mesh
 
         points, normals, nearest = sample_mesh(vertices, faces, n_points)
@@ -117,7 +183,9 @@ class Shape(Immutable, Displayed):
 
     def to_trimesh(self) -> Any:
         """A `trimesh.PointCloud`, which holds colours but no normals. 2D gets z = 0."""
-        return trimesh_cloud(self.points, self.attributes)
+        import trimesh
+
+        return trimesh.PointCloud(in_3d(self.points), colors=rgb_of(self.attributes))  # type: ignore[no-untyped-call]
 
     def to_open3d(self) -> Any:
         """An `open3d.geometry.PointCloud`, with normals and colours. 2D gets z = 0."""

@@ -18,7 +18,22 @@ NEWTON_STEPS = 60
 
 
 class Transform(ABC):
-    """Subclasses are frozen dataclasses of arrays, numbers and other transforms, which is what `save` keeps."""
+    """A map from one frame to another: affine, a smooth warp, or a composition or inverse of these.
+
+    Call it on points (..., d) or on a Shape. `b @ a` applies `a` first.
+
+    Attributes
+    ----------
+    dim : int
+        2 or 3.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> shift = sw.Affine.from_parts([[1, 0], [0, 1]], [3, 0])
+    >>> isinstance(shift, sw.Transform), (shift @ shift).inverse()([7, 1])
+    (True, array([1., 1.]))
+    """
 
     @property
     @abstractmethod
@@ -65,6 +80,7 @@ class Transform(ABC):
         return Composed(self, first)
 
     def inverse(self) -> Transform:
+        """The map that undoes this one."""
         return Inverted(self)
 
     def rough_inverse(self, points: Floats) -> Floats:
@@ -74,7 +90,19 @@ class Transform(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Affine(Transform):
-    """x ↦ Ax + t, as the homogeneous `matrix` (d + 1, d + 1)."""
+    """The map x ↦ Ax + t.
+
+    Parameters
+    ----------
+    matrix : array_like (d + 1, d + 1)
+        Homogeneous and invertible, with t, in the target's units, in its last column.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> sw.Affine([[0, -1, 5], [1, 0, 0], [0, 0, 1]])([1, 0])
+    array([5., 1.])
+    """
 
     matrix: Floats
 
@@ -88,6 +116,7 @@ class Affine(Transform):
 
     @classmethod
     def from_parts(cls, linear: ArrayLike, shift: ArrayLike = 0.0) -> Affine:
+        """From A (d, d) and t (d,)."""
         linear = as_floats(linear, "the linear part")
         matrix = np.eye(len(linear) + 1)
         matrix[:-1, :-1], matrix[:-1, -1] = linear, shift

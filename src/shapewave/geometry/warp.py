@@ -29,11 +29,8 @@ class Warp(Transform):
         centres = as_floats(self.centres, "a warp's centres")
         weights = as_floats(self.weights, "a warp's weights")
         widths = as_positive(self.widths, "a warp's widths")
-        if (
-            widths.ndim != 1
-            or centres.shape[1:] != (self.dim,)
-            or weights.shape != widths.shape + centres.shape
-        ):
+        expected = widths.size, len(centres), self.dim
+        if widths.ndim != 1 or centres.shape != expected[1:] or weights.shape != expected:
             raise InputError(
                 f"a warp needs centres (c, {self.dim}), widths (s,) and weights (s, c, {self.dim})"
             )

@@ -53,10 +53,29 @@ RASTERS = {".png", ".tif", ".tiff", ".nii", ".nii.gz"}  # these hold a mask, or 
 
 
 def read(path: str | PathLike[str], *, ordered: bool = False, invert: bool = False) -> Shape:
-    """The shape in a table, a scan, a mesh, a mask or a drawing, named after the file.
+    """Read the shape in a table, a scan, a mesh, a mask or a drawing.
 
-    A table keeps its rows, unless `ordered` takes them as a ring. Meshes and masks are sampled, with
-    normals. `invert` swaps an image's object and background.
+    Parameters
+    ----------
+    path : str or path
+        Its extension chooses the format.
+    ordered : bool
+        Take a table's rows as a ring. Otherwise they are kept as they are.
+    invert : bool
+        Swap an image's object and background.
+
+    Returns
+    -------
+    Shape
+        Named after the file, and in its units. Meshes and masks are sampled, with normals.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.write("fish.csv", examples.fish())
+    >>> sw.read("fish.csv")
+    Shape('fish', 600 oriented points, 2D)
     """
     shapes = shapes_in(Path(path), ReadOptions(ordered=ordered, invert=invert))
     if len(shapes) != 1:
@@ -84,7 +103,25 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
 
 
 def write(path: str | PathLike[str], item: "Shape | Curves | Mesh | SignedDistance") -> None:
-    """Write points, curves or a mesh, or as an image a mask or a distance. The file appears whole or not at all."""
+    """Write points, curves or a mesh, or as an image a mask or a distance.
+
+    The file appears whole or not at all.
+
+    Parameters
+    ----------
+    path : str or path
+        Its extension chooses the format.
+    item : Shape, Curves, Mesh or SignedDistance
+        Units are never converted.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.write("fish.svg", sw.reconstruct(examples.fish()))
+    >>> sw.read("fish.svg").dim
+    2
+    """
     path, item = Path(path), as_writable(item)
     if not isinstance(item, Shape | Curves | Mesh):
         from shapewave.reconstruction.distance import SignedDistance

@@ -32,11 +32,8 @@ def clean(shape: Shape) -> Cleaned:
     if shape.normals is not None:
         shape = shape.replace(normals=_unit_or_zero(shape.normals))
     low, high = bounds(shape.points)
-    if (
-        shape.dim == 3
-        and low[2] == high[2]
-        and (shape.normals is None or np.abs(shape.normals[:, 2]).max() < 1e-6)
-    ):
+    level = shape.dim == 3 and low[2] == high[2]
+    if level and (shape.normals is None or np.abs(shape.normals[:, 2]).max() < 1e-6):
         warn_of_repair(len(shape), "all {} points have the same third coordinate: solving in 2D")
         shape = shape.replace(
             points=shape.points[:, :2], normals=None if shape.normals is None else shape.normals[:, :2]

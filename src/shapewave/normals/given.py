@@ -28,10 +28,8 @@ def repaired_normals(cloud: Cloud, given: Floats, local: LocalGeometry) -> Float
         local = LocalGeometry.of(cloud, given)
     probes = np.r_[strided(len(cloud), PROBES)]
     winding = WindingNumber(cloud.tree, given, local.areas)
-    if (
-        not (local.opposed > SEAM).any()
-        and (np.abs(winding(cloud.points[probes]) - 0.5) > 0.75).mean() < 0.002
-    ):
+    has_seams = (local.opposed > SEAM).any()
+    if not has_seams and (np.abs(winding(cloud.points[probes]) - 0.5) > 0.75).mean() < 0.002:
         return given
     normals, parts, _ = consistent(cloud, given, local.roughness(cloud.dim) / 2)
     areas = LocalGeometry.of(cloud, normals).areas

@@ -94,10 +94,28 @@ def _tells_surfaces(cloud: Cloud, normals: Floats) -> bool:
 def estimate_normals(
     points: Shape | ArrayLike, *, viewpoint: ArrayLike | None = None, workers: int | None = None
 ) -> Shape:
-    """The same rows with outward unit normals, and the attributes `confidence` (0 to 1) and `stray`.
+    """Outward unit normals for bare points. Given normals are kept, and flipped where they point inward.
 
-    Normals that a Shape already has are kept, and flipped where they point inward. For a single scan,
-    `viewpoint` is the scanner's position, which every normal then faces.
+    Parameters
+    ----------
+    points : Shape or array_like (n, d)
+        In any order.
+    viewpoint : array_like (d,), optional
+        For a single scan, the scanner's position, which every normal then faces.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    Shape
+        The same rows, with the attributes `confidence` (0 to 1) and `stray`, which marks the outliers.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.estimate_normals(examples.circle().points).normals[25].round(2)
+    array([0.71, 0.71])
     """
     shape = as_shape(points)
     viewpoint = None if viewpoint is None else as_queries(viewpoint, shape.dim)

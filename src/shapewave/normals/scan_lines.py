@@ -18,11 +18,8 @@ ROUNDS = 14  # each takes out a third
 def crowded_on_lines(cloud: Cloud) -> Bools:
     """The points to leave out. None, if the lines never come to form a surface."""
     crowded = np.zeros(len(cloud), bool)
-    if (
-        cloud.dim == 2
-        or len(cloud) < 500
-        or _in_line(cloud, np.r_[strided(len(cloud), 1000)]).mean() < COMMON
-    ):
+    probes = np.r_[strided(len(cloud), 1000)]
+    if cloud.dim == 2 or len(cloud) < 500 or _in_line(cloud, probes).mean() < COMMON:
         return crowded
     rows = np.arange(len(cloud))
     for _ in range(ROUNDS):

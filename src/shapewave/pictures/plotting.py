@@ -38,15 +38,47 @@ def plot(
     labels: Iterable[object] | None = None,
     components: tuple[int, int] = (0, 1),
 ) -> Axes:
-    """Draw on a matplotlib axis, or on a new pyplot one, and return it. 3D needs only an ordinary axis.
+    """Draw a shape, a field, a fit or a model. 3D needs only an ordinary axis.
 
-    - A Shape, bare points, Curves or a Mesh, in one `color` or its own. `normals` draws arrows, which by
-      default only a single 2D shape has. In 3D, `view` points toward the eye and `up` to the top of the
-      picture; each is an axis such as "z" or "-y", or a direction (x, y, z).
-    - A list of those, in one frame or in a `grid`, coloured by `labels` if they are given.
-    - A Wave or a SignedDistance; in 3D, where the coordinate `plane` ("x", "y" or "z") equals `at`.
-    - A Registration or a list of them, after the fit or `before` it.
-    - A fitted ShapePCA, as its scores on two `components`, coloured by `labels`; or a ShapeDictionary's waves.
+    Parameters
+    ----------
+    item : object
+        A Shape, bare points, Curves or a Mesh, or a list of those; a Wave or a SignedDistance; a Registration
+        or a list of them; a fitted ShapePCA, as its scores; or a ShapeDictionary, as its waves.
+    ax : matplotlib.axes.Axes, optional
+        By default a new pyplot one.
+    color : colour, optional
+        In place of a shape's own.
+    normals : bool, optional
+        Draw arrows, which by default only a single 2D shape has.
+    view, up : str or array_like (3,), optional
+        In 3D, the directions toward the eye and to the picture's top: each an axis such as "z" or "-y", or a
+        vector.
+    plane : {"x", "y", "z"}, optional
+        For a 3D field, the coordinate that is held.
+    at : float, optional
+        Its value, in the data's units.
+    before : bool
+        Draw a registration's source where it started.
+    grid : bool
+        Give each of a list its own cell.
+    labels : iterable, optional
+        One for each shape, to colour them by.
+    components : tuple of int (2,)
+        Of a ShapePCA, counted from 0.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axis that was drawn on.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> from matplotlib.figure import Figure
+    >>> ax = sw.plot(examples.fish(), Figure().add_subplot())
+    >>> ax.figure.savefig("fish.png")
     """
     if ax is None:
         from matplotlib import pyplot
@@ -62,7 +94,7 @@ def plot(
     elif hasattr(item, "get_params"):
         from shapewave.pictures.spaces import draw_space  # on use, as it loads scikit-learn
 
-        draw_space(ax, item, labels, components, view, up)
+        draw_space(ax, item, labels, components, view=view, up=up)
     elif are_fits(items):
         draw_scene(ax, fit_layers(items, before=before), normals=bool(normals), view=view, up=up)
     else:

@@ -16,7 +16,7 @@ from shapewave.pictures.render import render
 from shapewave.pictures.style import BLUE, STONE
 
 OVERSAMPLING = 1.7  # smooths the edges
-MOST_ON_3D_AXES = 20_000  # points or faces, past which matplotlib is too slow to turn
+MOST_ON_3D_AXES = 20_000  # points or faces, past which matplotlib is too slow to rotate
 
 
 def draw_scene(

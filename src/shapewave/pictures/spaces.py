@@ -1,6 +1,7 @@
 """A fitted shape space."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 from shapewave.arrays import Floats, bounds
 from shapewave.errors import InputError, holding_warnings
 from shapewave.geometry.shape import Shape
-from shapewave.pictures.camera import Direction, camera
+from shapewave.pictures.camera import camera
 from shapewave.pictures.fields import draw_wave
 from shapewave.pictures.gallery import cells, inset
 from shapewave.pictures.layers import Drawable, Layer
@@ -22,15 +23,10 @@ from shapewave.spaces.pca import ShapePCA
 OUTLINE = 0.11  # an outline's size, as a share of the scores' range
 MOST_OUTLINES = 40
 
+Labels = Iterable[object] | None
 
-def draw_space(
-    ax: Axes,
-    model: object,
-    labels: Iterable[object] | None,
-    components: tuple[int, int],
-    view: Direction | None,
-    up: Direction | None,
-) -> None:
+
+def draw_space(ax: Axes, model: object, labels: Labels, components: tuple[int, int], **view: Any) -> None:
     need_flat(ax, "a shape space")
     if not isinstance(model, Basis):
         raise InputError(f"cannot draw a {type(model).__name__}")
@@ -40,17 +36,10 @@ def draw_space(
         for cell, wave in zip(cells(ax, len(model.coefficients_)), model.waves_, strict=True):
             draw_wave(cell, wave)
     elif isinstance(model, ShapePCA):
-        _draw_scores(ax, model, labels, components, view, up)
+        _draw_scores(ax, model, labels, components, **view)
 
 
-def _draw_scores(
-    ax: Axes,
-    model: ShapePCA,
-    labels: Iterable[object] | None,
-    components: tuple[int, int],
-    view: Direction | None,
-    up: Direction | None,
-) -> None:
+def _draw_scores(ax: Axes, model: ShapePCA, labels: Labels, components: tuple[int, int], **view: Any) -> None:
     """Every training shape as a dot, and as a small picture where there is room."""
     count, known = len(model.scores_), range(max(2, model.n_components_))
     if np.shape(components) != (2,) or any(k not in known for k in components):
@@ -74,9 +63,9 @@ def _draw_scores(
     ax.set_ylabel(f"component {chosen[1] + 1} ({shares[1]:.0%})")
     layers = [Layer(_outline(model, row), colors[row]) for row in shown]
     if layers[0].dim == 3:
-        _, up, view = camera(layers, view, up)
+        _, view["up"], view["view"] = camera(layers, **view)
     for row, layer in zip(shown, layers, strict=True):
-        draw_scene(inset(ax, scores[row], size), [layer], view=view, up=up)
+        draw_scene(inset(ax, scores[row], size), [layer], **view)
     add_legend(ax, legend)
 
 

@@ -16,17 +16,8 @@ ACCENT = "#d1495b"
 BLUE = "#2e86ab"
 STONE = "#a9c3dc"  # a surface, before it is shaded
 PALETTE = (
-    BLUE,
-    ACCENT,
-    "#edae49",
-    "#55a868",
-    "#8d6cab",
-    "#e07b39",
-    "#4cc3c7",
-    "#d98cb8",
-    "#8c6d4f",
-    "#7f8c99",
-)
+    BLUE, ACCENT, "#edae49", "#55a868", "#8d6cab", "#e07b39", "#4cc3c7", "#d98cb8", "#8c6d4f", "#7f8c99",
+)  # fmt: skip
 MOST_IN_LEGEND = 12
 
 

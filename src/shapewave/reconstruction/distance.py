@@ -19,9 +19,32 @@ Source = Shape | Wave | Curves | Mesh | ArrayLike
 
 
 class SignedDistance(Displayed, HasWorkers):
-    """The distance to a shape's closed boundary, negative inside. Queries `x` have shape (..., d).
+    """The distance to a shape's closed boundary, negative inside, in the data's units.
 
-    `boundary` is that boundary, and `invented` the share of it that closes gaps in the data.
+    Queries `x` have shape (..., d).
+
+    Parameters
+    ----------
+    source : Shape, array_like (n, d), Wave, Curves or Mesh
+        Points and waves are reconstructed, with every gap closed.
+    resolution : float, optional
+        As for `reconstruct`.
+    workers : int, optional
+        Cores for every call on this object that names none; -1 means all, which is the default.
+
+    Attributes
+    ----------
+    boundary : Curves or Mesh
+        What distances are measured to.
+    invented : float
+        The share of it that closes gaps in the data.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.SignedDistance(examples.circle())([[0.5, 0], [3, 0]]).round(2)
+    array([-0.5,  2. ])
     """
 
     def __init__(
@@ -38,6 +61,7 @@ class SignedDistance(Displayed, HasWorkers):
 
     @with_workers
     def __call__(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
+        """The signed distance (...)."""
         x, closest = self._closest(x)
         return closest.distances.reshape(x.shape[:-1])
 
@@ -72,6 +96,7 @@ class SignedDistance(Displayed, HasWorkers):
 
     @with_workers
     def closest_point(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
+        """The nearest place (..., d) on the boundary."""
         return self.measure(x)[2]
 
     @with_workers
@@ -89,7 +114,29 @@ class SignedDistance(Displayed, HasWorkers):
 
 @with_workers
 def signed_distance(source: Source, x: ArrayLike, *, workers: int | None = None) -> Floats:
-    """The distance from `x` (..., d) to the closed boundary, negative inside. Reuse a `SignedDistance` for more."""
+    """The distance to a shape's closed boundary, negative inside. Reuse a `SignedDistance` for more calls.
+
+    Parameters
+    ----------
+    source : Shape, array_like (n, d), Wave, Curves or Mesh
+        A warning says if over a quarter of its boundary is invented.
+    x : array_like (..., d)
+        Queries.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    ndarray (...)
+        In the data's units.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.signed_distance(examples.sphere(), [[0, 0, 3]]).round(2)
+    array([2.])
+    """
     distance = SignedDistance(source, workers=workers)
     if distance.invented > MOST_INVENTED:
         warn_of_repair(round(100 * distance.invented), "the shape is open: {}% of its boundary was invented")

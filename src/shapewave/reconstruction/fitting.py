@@ -1,7 +1,5 @@
 """A wave whose scales follow the data, and whose zero phase passes through it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -26,7 +24,30 @@ NARROWING = 0.25  # of σ for each unit of bend
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class FittedWave(Wave):
-    """A wave with one atom for each usable point, and a ridge of height about 1."""
+    """What `fit_wave` returns: a wave with an atom for each usable point, and a ridge of height about 1.
+
+    A positive multiple has the same boundary, and is a `FittedWave` too. Any other change gives a plain
+    `Wave`.
+
+    Attributes
+    ----------
+    areas : ndarray (n,)
+        Each atom's share of the boundary's length or area, in the data's units.
+    bends : ndarray (n,)
+        The mean of 1 − cos over the angles to its neighbours' normals.
+    noise : float
+        The standard deviation that was removed, a length; 0 for clean points.
+    strays : ndarray of int
+        The given rows that were left out as outliers.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> wave = sw.fit_wave(examples.circle())
+    >>> wave.noise, round(float(wave.areas.sum()))
+    (0.0, 6)
+    """
 
     areas: Floats
     bends: Floats
@@ -63,7 +84,31 @@ def fit_wave(shape: Shape | ArrayLike, *, n_atoms: None = None, workers: int | N
 def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int, workers: int | None = None) -> Wave: ...
 @with_workers
 def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int | None = None, workers: int | None = None) -> Wave:
-    """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated."""
+    """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated.
+
+    Parameters
+    ----------
+    shape : Shape or array_like (n, d)
+        With or without normals.
+    n_atoms : int, optional
+        Use only so many atoms, which maximise the points' likelihood under the density while the zero phase
+        is held on them.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    FittedWave or Wave
+        With the usable points in their given order or, given `n_atoms`, a plain `Wave`.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> wave = sw.fit_wave(examples.circle().points, n_atoms=12)
+    >>> len(wave), wave.phase([[0.9, 0], [1.1, 0]]) > 0
+    (12, array([False,  True]))
+    """
     repaired = repair(shape)
     if n_atoms is None:
         return _atom_for_each_point(repaired, workers)

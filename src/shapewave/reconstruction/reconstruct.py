@@ -29,10 +29,30 @@ def reconstruct(
     resolution: float | None = None,
     workers: int | None = None,
 ) -> Curves | Mesh:
-    """The boundary that points lie on, or that a wave holds: `Curves` in 2D, a `Mesh` in 3D.
+    """The boundary that points lie on, or that a wave holds.
 
-    A part is closed if less than a quarter of it would be invented; `closed` forces it either way.
-    `resolution` is the cell size in the data's units, by default a fraction of the local point spacing.
+    Parameters
+    ----------
+    source : Shape, array_like (n, d) or Wave
+        Points need no normals.
+    closed : bool, optional
+        Close every gap, or none. By default a part is closed if less than a quarter of it would be invented.
+    resolution : float, optional
+        The cell size, in the data's units. By default a fraction of the local point spacing.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    Curves or Mesh
+        In 2D or in 3D, in the data's units.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> len(sw.reconstruct(examples.fish().points).rings)
+    3
     """
     if resolution is not None:
         resolution = float(as_positive(resolution, "resolution"))

@@ -39,9 +39,8 @@ def _in_open_gaps(sheet: Sheet, wave: FittedWave, close_most: bool) -> Bools:
     invented = sheet.support < INVENTED
     part_areas = np.bincount(sheet.parts, sheet.areas)
     if close_most:
-        invented &= (np.bincount(sheet.parts, sheet.areas * invented) > MOST_INVENTED * part_areas)[
-            sheet.parts
-        ]
+        largely_gap = np.bincount(sheet.parts, sheet.areas * invented) > MOST_INVENTED * part_areas
+        invented &= largely_gap[sheet.parts]
     rows = np.flatnonzero(invented)
     if len(rows):
         gaps, areas = sheet.regions(invented)[rows], sheet.areas[rows]

@@ -30,10 +30,31 @@ Link = tuple[float, tuple[int, int], Affine]  # how surely two scans meet, which
 
 @with_workers
 def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = None) -> list[Registration]:
-    """A rigid fit for each scan, into the first one's frame.
+    """Bring many overlapping scans rigidly into the first one's frame.
 
-    A scan that fits nowhere is named in a warning, and gets an unreliable fit that leaves it where it is. If that
-    is the first scan, the frame is that of the first one that does fit.
+    A scan that fits nowhere is named in a warning, and gets an unreliable fit that leaves it where it is. If
+    that is the first scan, the frame is that of the first one that does fit.
+
+    Parameters
+    ----------
+    scans : iterable of Shape or array_like (n, d)
+        At least two, in one unit and in any poses.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    list of Registration
+        One for each scan.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> points = examples.fish().points
+    >>> fits = sw.register_all([points, points[points[:, 0] < 0.4] + [3, 1]])
+    >>> fits[1].transform.shift.round(2)
+    array([-3., -1.])
     """
     sides = [Scan(shape) for shape in checked(scans)]
     if len(sides) < 2:

@@ -28,11 +28,36 @@ def register(
     matches: ArrayLike | None = None,
     workers: int | None = None,
 ) -> Registration:
-    """The map of a `model` that takes the source onto the target, found from any pose.
+    """Find the map that takes a source onto a target, from any pose.
 
-    Models are "rigid", "similarity", "anisotropic" (a rotation, then a scale along each of the target's axes),
-    "affine" and "deformable". `init`, a transform or its matrix, skips the search. `mirror` allows mirror
-    images. A deformable fit takes known `matches`, as pairs (source row, target row).
+    Parameters
+    ----------
+    source, target : Shape or array_like (n, d)
+        Bare or oriented, whole or partial.
+    model : {"rigid", "similarity", "anisotropic", "affine", "deformable"}
+        "anisotropic" is a rotation, then a scale along each of the target's axes.
+    init : Transform or array_like (d + 1, d + 1), optional
+        A start, in place of the global search.
+    mirror : bool
+        Allow reflections.
+    matches : array_like of int (k, 2), optional
+        For the deformable model, known pairs of a source row and a target row.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    Registration
+        The transform, and how well it fits.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> fish = examples.fish()
+    >>> fit = sw.register(fish.points + [3, 1], fish)
+    >>> fit.reliable, fit.transform.shift.round(2)
+    (True, array([-3., -1.]))
     """
     if model not in (*LINEAR_MODELS, "deformable"):
         raise InputError(f"the model must be one of {', '.join(LINEAR_MODELS)} and deformable, not {model!r}")

@@ -15,10 +15,28 @@ from shapewave.wave.wave import Wave
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Registration(Displayed):
-    """`transform` takes the source's frame to the target's.
+    """A fit of a source onto a target.
 
-    `overlap` is the share of the source that then lies on the target, and `rmse` the distance of that share
-    from it, in the target's units. `reliable` is false when the fit is probably wrong.
+    Attributes
+    ----------
+    transform : Transform
+        From the source's frame to the target's.
+    overlap : float
+        The share of the source that then lies on the target.
+    rmse : float
+        The RMS distance of that share from the target, in the target's units.
+    reliable : bool
+        False when the fit is probably wrong.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> fish = examples.fish()
+    >>> fit = sw.register(fish.points + 1, fish)
+    >>> fit.overlap, np.allclose(fit.moved.points, fish.points)
+    (1.0, True)
     """
 
     source: Shape
@@ -35,6 +53,7 @@ class Registration(Displayed):
 
     @property
     def mirrored(self) -> bool:
+        """Whether the transform is a reflection."""
         return bool(np.median(self._determinants()[self._finite()]) < 0)
 
     @property

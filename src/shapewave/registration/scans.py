@@ -125,14 +125,9 @@ class Scan:
         firsts = firsts[order]
         if (outliers := bare_outliers(cloud)).any():
             firsts, cloud = firsts[~outliers], cloud.without(outliers)
-        normals = (
-            None if self._normals is None else unit(np.nan_to_num(self._normals[firsts], posinf=0, neginf=0))
-        )
-        if (
-            normals is None
-            or not lengths(normals).all()
-            or LocalGeometry.of(cloud, normals).opposed.mean() > 0.02
-        ):
+        given = np.zeros_like(cloud.points) if self._normals is None else self._normals[firsts]
+        normals = unit(np.nan_to_num(given, posinf=0, neginf=0))
+        if not lengths(normals).all() or LocalGeometry.of(cloud, normals).opposed.mean() > 0.02:
             normals = estimate(cloud, None)
         local = LocalGeometry.of(cloud, normals)
         points, noise = denoise(cloud, normals, local) if is_noisy(local, self.dim) else (cloud.points, 0.0)

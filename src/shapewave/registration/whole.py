@@ -45,11 +45,8 @@ def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
     typical = float(np.median(lengths(residuals)))
     if np.quantile([*lengths(residuals), *back[:, 0]], 0.95) < 0.01 * target.size:
         return True
-    if (
-        len(moved) < 50
-        or typical > 0.15 * target.size
-        or np.quantile(back, 0.95) > 3 * typical + 3 * target.spacing
-    ):
+    covered = np.quantile(back, 0.95) <= 3 * typical + 3 * target.spacing
+    if len(moved) < 50 or typical > 0.15 * target.size or not covered:
         return False
     cloud = Cloud.of(feet + 1e-3 * residuals)
     residuals = residuals / np.maximum(lengths(residuals), 2 * typical + 1e-300)[:, None]

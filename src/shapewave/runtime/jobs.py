@@ -5,18 +5,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from time import perf_counter, process_time
-from typing import Generic, TypeVar
+from typing import Generic
 
 from shapewave.errors import holding_warnings, warn
 from shapewave.runtime.blas import one_blas_thread
-from shapewave.runtime.settings import count_workers, current, shows_progress, using
-from shapewave.runtime.threads import SECONDS_BEFORE_PROGRESS
+from shapewave.runtime.settings import Result, count_workers, current, shows_progress, using
+from shapewave.runtime.threads import SECONDS_BEFORE_PROGRESS, Item
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Outcome = tuple[Result, list[Warning]]
 
 TRIAL_SECONDS = 0.25  # on threads, before their pace is judged
@@ -39,8 +37,8 @@ def stream(task: Callable[[Item], Result], items: Sequence[Item], label: str) ->
         return
     from tqdm import tqdm
 
-    options = {"leave": False, "delay": SECONDS_BEFORE_PROGRESS, "disable": not shows_progress()}
-    for result, held in tqdm(_outcomes(task, items), label, len(items), **options):  # type: ignore[call-overload]
+    bar = partial(tqdm, leave=False, delay=SECONDS_BEFORE_PROGRESS, disable=not shows_progress())
+    for result, held in bar(_outcomes(task, items), label, len(items)):
         for warning in held:
             warn(warning)
         yield result

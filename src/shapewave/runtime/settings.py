@@ -65,13 +65,8 @@ def with_workers(function: Callable[Arguments, Result]) -> Callable[Arguments, R
 
 
 def check_workers(workers: Any) -> None:
-    if workers is None:
-        return
-    if (
-        isinstance(workers, bool)
-        or not isinstance(workers, Integral)
-        or (workers < 1 and workers != ALL_CORES)
-    ):
+    whole = isinstance(workers, Integral) and not isinstance(workers, bool)
+    if workers is not None and not (whole and (workers >= 1 or workers == ALL_CORES)):
         raise InputError(
             f"workers must be a whole number of at least 1, or -1 for all cores, not {workers!r}"
         )

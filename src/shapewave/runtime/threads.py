@@ -12,10 +12,9 @@ from contextvars import copy_context
 from time import perf_counter
 from typing import TypeVar
 
-from shapewave.runtime.settings import count_workers, shows_progress, using
+from shapewave.runtime.settings import Result, count_workers, shows_progress, using
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CHUNK_SECONDS = 0.03
 SECONDS_WORTH_A_THREAD = 1.5e-3

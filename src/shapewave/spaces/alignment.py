@@ -10,12 +10,7 @@ import numpy as np
 
 from shapewave.arrays import Floats, dots
 from shapewave.runtime.jobs import blocks, parallel_map
-from shapewave.spaces.rotation_search import (
-    best_rotations,
-    maximise_overlap,
-    polar_spectra,
-    rotations_from_spectra,
-)
+from shapewave.spaces import rotation_search
 from shapewave.spaces.specimens import Specimens, as_keep
 from shapewave.spatial.axes import right_handed
 
@@ -74,16 +69,20 @@ def _mean_shape(specimens: Specimens, mirror: bool) -> Specimens:
     shapes = _few(specimens[specimens.representatives(MEAN_SHAPES[dim])])
     candidates = shapes[shapes.representatives(CANDIDATES[dim])]
     mean = _on_principal_axes(
-        candidates[int(best_rotations(candidates, candidates, mirror)[1].sum(axis=0).argmax())]
+        candidates[
+            int(rotation_search.best_rotations(candidates, candidates, mirror)[1].sum(axis=0).argmax())
+        ]
     )
-    spectra = polar_spectra(shapes) if dim == 2 else None
+    spectra = rotation_search.polar_spectra(shapes) if dim == 2 else None
     rotations = np.zeros((len(shapes), dim, dim))
     for _ in range(ROUNDS[dim]):
         before = rotations
         if spectra is None:
             rotations = _rotations_onto(mean, shapes, mirror)
         else:
-            rotations = rotations_from_spectra(spectra, polar_spectra(mean), mirror)[0][:, 0]
+            rotations = rotation_search.rotations_from_spectra(
+                spectra, rotation_search.polar_spectra(mean), mirror
+            )[0][:, 0]
         mean = shapes.moved(rotations).pooled().downsampled(2 * shapes.settings.alignment_atoms[dim - 2])
         if np.abs(rotations - before).max() < CONVERGED:
             break
@@ -104,5 +103,7 @@ def _rotations_onto(reference: Specimens, shapes: Specimens, mirror: bool) -> Fl
 
 def _block_rotations(reference: Specimens, mirror: bool, shapes: Specimens) -> Floats:
     pairs = np.column_stack([np.arange(len(shapes)), np.zeros(len(shapes), np.int64)])
-    starts, settings = best_rotations(shapes, reference, mirror)[0][:, 0], shapes.settings
-    return maximise_overlap(shapes, reference, pairs, starts, settings.sigma, settings.alignment_steps)[0]
+    starts, settings = rotation_search.best_rotations(shapes, reference, mirror)[0][:, 0], shapes.settings
+    return rotation_search.maximise_overlap(
+        shapes, reference, pairs, starts, settings.sigma, settings.alignment_steps
+    )[0]

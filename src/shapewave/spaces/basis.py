@@ -1,7 +1,5 @@
 """What PCA and dictionaries share: an aligned set, a few waves made from it, and a code for each shape."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cached_property
 from numbers import Real
@@ -63,6 +61,7 @@ class Basis(Transformer, ABC):
         return self
 
     def fit_transform(self, shapes: Shapes, y: Any = None) -> Floats:
+        """Fit, and return the training shapes' scores (m, k)."""
         return self.fit(shapes).scores_.copy()
 
     def transform(self, shapes: Shapes) -> Floats:

@@ -1,6 +1,7 @@
 """Which class a shape belongs to, and the reconstruction that shows why."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -26,32 +27,46 @@ PENALTIES = np.geomspace(0.01, 3, 12)
 NO_DIFFERENCE = 1e-4  # a distance that sampling alone causes
 
 
+@dataclass(eq=False, repr=False)
 class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classifies 2D or 3D shapes, with nothing to tune.
 
-    The `"ridge"` rule is kernel ridge regression on `similarity`, with its penalty chosen by leaving one
-    out. The `"projection"` rule is the paper's: the class whose
-    `n_components` principal components leave the smallest residual. `keep` and `mirror` are as in `ShapePCA`.
+    Parameters
+    ----------
+    rule : {"ridge", "projection"}
+        Kernel ridge regression on `similarity`, with its penalty chosen by leaving one out; or the paper's
+        rule, the class whose principal components leave the smallest residual.
+    n_components : int
+        Of each class, for the projection rule and for `explain`.
+    keep, mirror
+        As for `ShapePCA`.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Attributes
+    ----------
+    classes_ : ndarray (c,)
+        The labels, sorted.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> shapes = [examples.aircraft(kind, seed) for kind in ("delta", "swing") for seed in range(3)]
+    >>> sw.ShapeClassifier().fit(shapes).predict([examples.aircraft("swing", 9)]).tolist()
+    ['swing']
     """
 
-    def __init__(
-        self,
-        *,
-        rule: Literal["ridge", "projection"] = "ridge",
-        n_components: int = 24,
-        keep: tuple[str, ...] = (),
-        mirror: bool = False,
-        workers: int | None = None,
-    ) -> None:
-        self.rule = rule
-        self.n_components = n_components
-        self.keep = keep
-        self.mirror = mirror
-        self.workers = workers
+    _: KW_ONLY
+    rule: Literal["ridge", "projection"] = "ridge"
+    n_components: int = 24
+    keep: tuple[str, ...] = ()
+    mirror: bool = False
+    workers: int | None = None
 
     @with_workers
     def fit(self, shapes: Shapes, labels: ArrayLike | None = None, *, y: ArrayLike | None = None) -> Self:
-        """`labels` default to the shapes' own."""
+        """Learn from m shapes and their `labels` (m,), or in scikit-learn's spelling `y`; by default their own."""
         if self.rule not in ("ridge", "projection"):
             raise InputError(f"the rule is 'ridge' or 'projection', not {self.rule!r}")
         if labels is not None and y is not None:
@@ -78,6 +93,7 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, shapes: Shapes) -> Array:
+        """Each shape's class (m,)."""
         best = self._scores(shapes).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
@@ -102,11 +118,12 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
     def _fit_ridge(self) -> None:
         descriptors, rows = (Descriptors.of(self.specimens_), self._anchor_rows())
         self.anchors_, self._anchors = rows, descriptors[rows]
+        measure = Dissimilarity.of(self.mirror, self.keep)
         others = np.setdiff1d(np.arange(len(descriptors)), rows)
         distances = np.empty((len(descriptors), len(rows)))
-        distances[rows] = self._measure.within(self._anchors)
+        distances[rows] = measure.within(self._anchors)
         if len(others):
-            distances[others] = self._measure.between(descriptors[others], self._anchors)
+            distances[others] = measure.between(descriptors[others], self._anchors)
         self.width_ = max(float(distances.mean()), NO_DIFFERENCE)
         kernel = np.exp(-distances / self.width_)
         # Similarity is not quite a positive kernel, so Nyström's features leave out its negative part.
@@ -129,16 +146,12 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         specimens = as_specimens(shapes, self.specimens_.settings).matching(self.specimens_.dim)
         if self.spaces_:
             return -np.column_stack([space.residuals(specimens) for space in self.spaces_])
-        distances = self._measure.between(Descriptors.of(specimens), self._anchors)
+        distances = Dissimilarity.of(self.mirror, self.keep).between(Descriptors.of(specimens), self._anchors)
         return np.asarray(np.exp(-distances / self.width_) @ self.weights_ + self.offsets_)
 
     @cached_property
     def _anchors(self) -> Descriptors:
         return Descriptors.of(self.specimens_[self.anchors_])
-
-    @property
-    def _measure(self) -> Dissimilarity:
-        return Dissimilarity.of(self.mirror, self.keep)
 
 
 def _own_labels(shapes: Sequence[Shape | ArrayLike]) -> Array:

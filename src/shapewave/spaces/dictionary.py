@@ -1,6 +1,7 @@
 """A few learned waves, of which each shape uses only some."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from sklearn.linear_model import orthogonal_mp_gram
@@ -15,29 +16,42 @@ ROUNDS = 20
 EXPLAINED = 1e-5  # a squared residual, or a product with one, that is only rounding
 
 
+@dataclass(eq=False, repr=False)
 class ShapeDictionary(Basis):
-    """`n_waves` waves, learned so that each shape is close to a combination of `sparsity` of them.
+    """A few waves, learned so that each shape is close to a sparse combination of them.
 
-    `transform` gives the sparse codes, and `inverse_transform` their waves. Alignment, and the attributes
-    for the training shapes, are those of `ShapePCA`. There are fewer waves if fewer explain every shape.
+    `transform` gives the codes (m, k), and `inverse_transform` their waves. Alignment, and the attributes for
+    the training shapes, are those of `ShapePCA`.
+
+    Parameters
+    ----------
+    n_waves : int
+        At most. There are fewer if fewer explain every shape.
+    sparsity : int
+        The most waves that one shape uses.
+    width : float, optional
+        The atoms' σ as a share of the size. By default 0.1, or 0.15 in 3D.
+    keep, mirror
+        As for `ShapePCA`.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> shapes = [examples.aircraft(kind, seed) for kind in ("delta", "swing") for seed in range(3)]
+    >>> (sw.ShapeDictionary(2, sparsity=1).fit_transform(shapes) != 0).sum(axis=1)
+    array([1, 1, 1, 1, 1, 1])
     """
 
-    def __init__(
-        self,
-        n_waves: int = 16,
-        *,
-        sparsity: int = 4,
-        width: float | None = None,
-        keep: tuple[str, ...] = (),
-        mirror: bool = False,
-        workers: int | None = None,
-    ) -> None:
-        self.n_waves = n_waves
-        self.sparsity = sparsity
-        self.width = width
-        self.keep = keep
-        self.mirror = mirror
-        self.workers = workers
+    n_waves: int = 16
+    _: KW_ONLY
+    sparsity: int = 4
+    width: float | None = None
+    keep: tuple[str, ...] = ()
+    mirror: bool = False
+    workers: int | None = None
 
     @property
     def waves_(self) -> list[Wave]:

@@ -25,7 +25,29 @@ PAIR_COST, NODE_COST, PRODUCT_COST = 25_000, 5.0, 0.05
 
 @with_workers
 def gram(waves: Iterable[Wave], *, workers: int | None = None) -> Complexes:
-    """The Hermitian matrix of `waves[i].inner(waves[j])`, to 1e-8 of the product of their norms."""
+    """The inner products of all pairs of waves (eq. 7).
+
+    Parameters
+    ----------
+    waves : iterable of Wave
+        m waves of one dimension.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    ndarray of complex (m, m)
+        The Hermitian matrix of `waves[i].inner(waves[j])`, to 1e-8 of the product of their norms.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> wave = sw.Wave(examples.circle())
+    >>> (sw.gram([wave, 2 * wave]).real / wave.norm() ** 2).round(6)
+    array([[1., 2.],
+           [2., 4.]])
+    """
     waves = list(waves)
     if not waves or not all(isinstance(wave, Wave) for wave in waves):
         raise InputError("a Gram matrix needs one or more Waves; `similarity` compares Shapes")

@@ -1,8 +1,7 @@
 """Find the shapes of a collection that are most like a given one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -25,31 +24,45 @@ from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 ROWS = 128  # of an (m, m) table that are held at once
 
 
+@dataclass(eq=False, repr=False)
 class ShapeIndex(Transformer):
-    """A collection of 2D or 3D shapes to search by `similarity`, with the same `mirror` and `keep`.
+    """A collection of 2D or 3D shapes to search by `similarity`. Members are numbered in the order they came.
 
-    Giving `shapes` is short for `fit(shapes)`. Members are numbered in the order they came, and `names_`
-    and `labels_` hold each one's name and label, or "" if it has none.
+    Parameters
+    ----------
+    shapes : iterable of Shape or array_like (n, d), optional
+        Short for `fit(shapes)`.
+    mirror, keep
+        As for `similarity`.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Attributes
+    ----------
+    names_, labels_ : tuple of str (m,)
+        Each member's name and label, or "" if it has none.
+    specimens_ : object
+        The members' atoms.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> index = sw.ShapeIndex([examples.aircraft(kind) for kind in examples.AIRCRAFT])
+    >>> indices, scores = index.query(examples.aircraft("swing", 9), k=1)
+    >>> index.labels_[indices[0]]
+    'swing'
     """
 
-    specimens_: Specimens
-    names_: tuple[str, ...]
-    labels_: tuple[str, ...]
+    shapes: Shapes | None = None
+    _: KW_ONLY
+    mirror: bool = False
+    keep: tuple[str, ...] = ()
+    workers: int | None = None
 
-    def __init__(
-        self,
-        shapes: Shapes | None = None,
-        *,
-        mirror: bool = False,
-        keep: tuple[str, ...] = (),
-        workers: int | None = None,
-    ) -> None:
-        self.shapes = shapes
-        self.mirror = mirror
-        self.keep = keep
-        self.workers = workers
-        if shapes is not None:
-            self.fit(shapes)
+    def __post_init__(self) -> None:
+        if self.shapes is not None:
+            self.fit(self.shapes)
 
     def __len__(self) -> int:
         return len(getattr(self, "names_", ()))

@@ -1,5 +1,7 @@
 """Kernel PCA of waves: the paper's eq. 12, on the centred real part of the Gram matrix."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse.linalg import aslinearoperator, eigsh
@@ -19,31 +21,50 @@ DENSE_UP_TO = 2000  # shapes; past that, iterating costs less than the whole Gra
 NEGLIGIBLE = 1e-6  # of the first variance, and squared, of a wave's norm
 
 
+@dataclass(eq=False, repr=False)
 class ShapePCA(Basis):
-    """The main ways in which a set of 2D or 3D shapes varies.
+    """The main ways in which a set of 2D or 3D shapes varies: kernel PCA of their waves (eq. 12).
 
-    Position, size and rotation are removed, except for those named in `keep`. With `mirror`, shapes of
-    the rarer chirality are mirrored. There are fewer than `n_components` if the shapes vary in fewer ways.
-    `width` is the atoms' σ as a share of the size; by default it grows with how much the shapes differ.
+    Parameters
+    ----------
+    n_components : int
+        At most. There are fewer if the shapes vary in fewer ways.
+    width : float, optional
+        The atoms' σ as a share of the size, from 0.05 to 1. By default it grows with how much the shapes
+        differ.
+    keep : tuple of {"position", "size", "rotation"}
+        What is not removed by alignment.
+    mirror : bool
+        Reflect the shapes of the rarer chirality.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
 
-    After `fit`: `n_components_`, `explained_variance_`, `explained_variance_ratio_`, `mean_`, `width_`, and
-    for the training shapes `scores_`, `residuals_`, `sizes_`, `mirrored_` and `poses_`.
+    Attributes
+    ----------
+    explained_variance_, explained_variance_ratio_ : ndarray (k,)
+        Of each component, for waves of norm 1.
+    scores_ : ndarray (m, k)
+        Of the m training shapes.
+    residuals_ : ndarray (m,)
+        Near 0 for a good fit, and about 1 for a shape unlike any other.
+    sizes_ : ndarray (m,)
+        Each boundary's RMS radius, in the data's units.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> pca = sw.ShapePCA(2).fit([examples.aircraft("delta", seed) for seed in range(6)])
+    >>> pca.scores_.shape, sw.reconstruct(pca.mode(0, 2)).closed
+    ((6, 2), True)
     """
 
-    def __init__(
-        self,
-        n_components: int = 24,
-        *,
-        width: float | None = None,
-        keep: tuple[str, ...] = (),
-        mirror: bool = False,
-        workers: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.width = width
-        self.keep = keep
-        self.mirror = mirror
-        self.workers = workers
+    n_components: int = 24
+    _: KW_ONLY
+    width: float | None = None
+    keep: tuple[str, ...] = ()
+    mirror: bool = False
+    workers: int | None = None
 
     @property
     def n_components_(self) -> int:

@@ -22,10 +22,31 @@ WIDEST = {2: 1024, 3: 8}  # of a block with few rows
 def similarity(
     shapes: Shapes, *, mirror: bool = False, keep: Iterable[str] = (), workers: int | None = None
 ) -> Floats:
-    """Symmetric scores (m, m) above 0 and up to 1, for equal shapes. No score depends on a third shape.
+    """How alike each pair of shapes is, whatever their poses. No score depends on a third shape.
 
-    Position, size and rotation are ignored, except for those named in `keep`. With `mirror`, a shape
-    equals its mirror image.
+    Parameters
+    ----------
+    shapes : iterable of Shape or array_like (n, d)
+        m shapes of one dimension.
+    mirror : bool
+        A shape equals its mirror image.
+    keep : iterable of {"position", "size", "rotation"}
+        What counts as a difference. By default none of these does.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    ndarray (m, m)
+        Symmetric, above 0, and 1 for equal shapes.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> fish = examples.fish()
+    >>> sw.similarity([fish, fish.replace(points=3 * fish.points), examples.circle()])[0] > 0.99
+    array([ True,  True, False])
     """
     measure = Dissimilarity.of(mirror, keep)
     return np.exp(-measure.within(Descriptors.of(as_specimens(shapes, most=MOST_SHAPES))))

@@ -140,8 +140,8 @@ def as_specimens(shapes: Shapes, settings: Settings | None = None, most: float =
         raise InputError(
             f"{len(given):,} shapes are past the limit of {most:,}; search them with a ShapeIndex"
         )
-    done = {n: _prepared[s] for n, s in given.items() if isinstance(s, Shape) and s in _prepared}
-    done = {number: specimen for number, specimen in done.items() if specimen.settings == settings}
+    known = {n: _prepared[s] for n, s in given.items() if isinstance(s, Shape) and s in _prepared}
+    done = {number: specimen for number, specimen in known.items() if specimen.settings == settings}
     new = [(number, shape) for number, shape in given.items() if number not in done]
     task = partial(_specimen, settings)
     for (number, shape), specimen in zip(new, parallel_map(task, new, "preparing"), strict=True):

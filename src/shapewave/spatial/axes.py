@@ -26,10 +26,8 @@ class PrincipalAxes(NamedTuple):
 
     def canonical(self) -> Floats:
         """A rotation that follows the points' pose, so that a fit can. The identity, if symmetry leaves none."""
-        if (
-            np.diff(self.variances).min() <= SYMMETRIC * self.variances[-1]
-            or np.sort(self.skews)[1] < SYMMETRIC
-        ):
+        alike = np.diff(self.variances).min() <= SYMMETRIC * self.variances[-1]
+        if alike or np.sort(self.skews)[1] < SYMMETRIC:
             return np.eye(len(self.axes))
         return right_handed(self.axes, int(self.skews.argmin()))
 

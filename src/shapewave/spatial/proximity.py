@@ -46,13 +46,8 @@ class Proximity:
         nearby = Nearby(points, len(self._simplices))
         queries = in_3d(nearby.points - self._origin)
         distances, feet, rows = np.empty(count), np.empty((count, 3)), np.empty(count, np.int64)
-        arguments = (
-            (self._vertices, self._simplices, self._discs),
-            self._tie,
-            queries,
-            (distances, feet, rows),
-        )
-        in_chunks(partial(_find_closest, *arguments), count, label="measuring")
+        search = partial(_find_closest, (self._vertices, self._simplices, self._discs), self._tie, queries)
+        in_chunks(partial(search, (distances, feet, rows)), count, label="measuring")
         distances, feet, rows = map(nearby.restore, (distances, feet, rows))
         normals = self._discs.take(self._nodes + rows, axis=0)[:, NORMAL : NORMAL + dim]
         return Closest(distances, feet[:, :dim] + self._origin, self._order[rows], normals)

@@ -10,7 +10,7 @@ import numpy as np
 from shapewave.arrays import Arrays, Floats, in_3d, unit
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.threads import in_chunks
-from shapewave.runtime.vectors import along, dot, minus, vector
+from shapewave.runtime.vectors import along, dot, minus, times, vector
 from shapewave.spatial.tree import LEAF, STACK, Tree, leaf_range
 
 # Columns of a cluster: centre (3), dipole (3), the dipole's moment about the centre (9), squared radius.
@@ -90,11 +90,7 @@ def _sum_windings(sources: Arrays, dim: int, queries: Floats, out: Floats, start
             square = dot(r, r)
             if square > FAR * c[RADIUS] and c[RADIUS] > 0:
                 dipole, falloff = (c[DIPOLE], c[DIPOLE + 1], c[DIPOLE + 2]), _falloff(square, dim)
-                moment = (
-                    dot(r, (c[6], c[7], c[8])),
-                    dot(r, (c[9], c[10], c[11])),
-                    dot(r, (c[12], c[13], c[14])),
-                )
+                moment = times(((c[6], c[7], c[8]), (c[9], c[10], c[11]), (c[12], c[13], c[14])), r)
                 total += (dot(dipole, r) + c[6] + c[10] + c[14] - dim * dot(r, moment) / square) * falloff
                 if slopes:
                     descent = along(descent, falloff, along(dipole, -dim * dot(dipole, r) / square, r))

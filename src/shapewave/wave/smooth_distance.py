@@ -18,9 +18,29 @@ from shapewave.wave.values import sums_at
 def smooth_distance(
     points: Shape | ArrayLike, x: ArrayLike, *, width: float | None = None, workers: int | None = None
 ) -> Floats:
-    """−w log Σₖ exp(−|x − μₖ|/w) (eq. 2), at most w·log N under the distance to the nearest point.
+    """The soft minimum −w log Σₖ exp(−|x − μₖ|/w) of the distances to some points (eq. 2).
 
-    The `width` w is a length, by default the points' spacing.
+    Parameters
+    ----------
+    points : Shape or array_like (n, d)
+        The points μ. They need no normals.
+    x : array_like (..., d)
+        Queries.
+    width : float, optional
+        The length w, by default the points' spacing.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    ndarray (...)
+        In the data's units, and at most w·log n under the distance to the nearest point.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> sw.smooth_distance([[0, 0], [10, 0]], [[0, 3]], width=0.1).round(3)
+    array([3.])
     """
     shape = as_shape(points)
     if not np.isfinite(shape.points).all():

@@ -1,7 +1,5 @@
 """ψ at scattered points: term by term, or through a small grid when the atoms are wide."""
 
-from functools import reduce
-
 import numpy as np
 from numpy.polynomial import chebyshev
 
@@ -80,9 +78,7 @@ def _interpolate(atoms: Atoms, points: Floats, counts: Ints, gradient: bool) -> 
         for first in range(0, len(scaled), step):
             *others, last = (basis[:, first : first + step] for basis in bases)
             partial = (matrix @ last).reshape(out.shape[1], *counts[:-1], -1)
-            out[start + first :][: last.shape[1]] = reduce(_contract, others[::-1], partial).T
+            for basis in others[::-1]:
+                partial = np.einsum("...km,km->...m", partial, basis)
+            out[start + first :][: last.shape[1]] = partial.T
     return out.view(np.complex128)
-
-
-def _contract(partial: Floats, basis: Floats) -> Floats:
-    return np.asarray(np.einsum("...km,km->...m", partial, basis))

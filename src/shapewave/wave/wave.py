@@ -32,11 +32,32 @@ LAM_IN_SIGMAS = 2.0
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Wave(Immutable, Displayed, HasWorkers):
-    """ψ(x) = Σₖ aₖ exp(−|x − μₖ|²/τₖ + i νₖ·(x − μₖ)/λₖ), the paper's eq. 4.
+    """The immutable wave ψ(x) = Σₖ aₖ exp(−|x − μₖ|²/τₖ + i νₖ·(x − μₖ)/λₖ), the paper's eq. 4.
 
-    The centres μ and normals ν are those of `shape`; only a normal's direction counts. `tau` (a squared
-    length), `lam` (a length) and the complex `amplitudes` are each one number, or one an atom. By default
-    √τ is 0.9 point spacings and λ = 2√τ. Queries `x` have shape (..., d).
+    Its arrays are read-only, with a row for each of the shape's points, in their order. Queries `x` have
+    shape (..., d), and give results of shape (...) unless a method says otherwise. Sums and multiples of
+    waves are waves.
+
+    Parameters
+    ----------
+    shape : Shape
+        The n centres μ and normals ν. Only a normal's direction counts.
+    tau : float or array_like (n,), optional
+        The squared width, a squared length. By default √τ is 0.9 point spacings.
+    lam : float or array_like (n,), optional
+        A length: the phase repeats every 2πλ. By default 2√τ.
+    amplitudes : complex or array_like (n,)
+        The factors a.
+    workers : int, optional
+        Cores for every call on this wave that names none; -1 means all, which is the default.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> wave = sw.Wave(examples.circle())
+    >>> wave.modular_distance([[0.9, 0], [1.1, 0]]).round(2)
+    array([-0.1,  0.1])
     """
 
     shape: Shape

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from shapewave.arrays import Bools, Floats, Ints, as_floats, bounds, distinct_rows, dots, lengths
+from shapewave.arrays import Bools, Floats, Ints, as_floats, bounds, check_faces, distinct_rows, dots, lengths
 from shapewave.errors import InputError
 from shapewave.geometry.sampling import check_count
 from shapewave.geometry.sampling.surfaces import area_vectors, sample_triangles
@@ -37,8 +37,7 @@ def _checked(vertices: Floats, faces: Ints) -> Ints:
         raise InputError(f"vertices need shape (n, 3), not {vertices.shape}")
     if faces.ndim != 2 or faces.shape[1] != 3 or faces.dtype.kind not in "iu" or not len(faces):
         raise InputError(f"faces need integers of shape (m, 3), not {faces.dtype} of shape {faces.shape}")
-    if faces.min() < 0 or faces.max() >= len(vertices):
-        raise InputError(f"faces name vertices {faces.min()} to {faces.max()}, but there are {len(vertices)}")
+    check_faces(faces, len(vertices))
     if not np.isfinite(vertices)[faces].all():
         raise InputError("some faces have vertices that are not finite")
     return faces

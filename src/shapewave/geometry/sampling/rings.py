@@ -7,16 +7,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats, Ints, as_floats, lengths, unit
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.sampling import MAX_SAMPLES, check_count
-from shapewave.geometry.sampling.polylines import (
-    along,
-    arc_lengths,
-    edges,
-    from_farthest_vertex,
-    perimeter,
-    signed_area,
-    turning_angles,
-)
+from shapewave.geometry.sampling import MAX_SAMPLES, check_count, polylines
 from shapewave.geometry.sampling.staircases import pixel_size, smooth_staircase
 from shapewave.spatial.containment import nesting, ring_windings
 
@@ -30,14 +21,14 @@ def sample_rings(rings: Iterable[ArrayLike], n_points: int | None = None) -> tup
     """Points and outward normals on rings that may run either way. A ring inside a ring is a hole."""
     check_count(n_points)
     outlines = _checked(rings)
-    outlines = [ring if signed_area(ring) >= 0 else ring[::-1] for ring in outlines]
+    outlines = [ring if polylines.signed_area(ring) >= 0 else ring[::-1] for ring in outlines]
     holes = _holes(outlines)
-    crossed = [abs(turning_angles(ring).sum() - 2 * np.pi) > 1 for ring in outlines]
+    crossed = [abs(polylines.turning_angles(ring).sum() - 2 * np.pi) > 1 for ring in outlines]
     outlines = [ring[::-1] if hole else ring for ring, hole in zip(outlines, holes, strict=True)]
 
     if pixel := pixel_size(outlines):
         outlines = [smooth_staircase(ring, pixel) for ring in outlines]
-    spans = np.array([perimeter(ring) for ring in outlines])
+    spans = np.array([polylines.perimeter(ring) for ring in outlines])
     if n_points is None:
         counts = counts_at(spans, pixel / POINTS_PER_PIXEL if pixel else _usual_spacing(outlines, spans))
     else:
@@ -55,11 +46,11 @@ def sample_rings(rings: Iterable[ArrayLike], n_points: int | None = None) -> tup
 
 def sample_ring(ring: Floats, count: int) -> tuple[Floats, Floats]:
     """Evenly spaced points, each with the right-hand normal of the stretch that it stands for."""
-    ring = from_farthest_vertex(ring)
-    knots = arc_lengths(ring)
-    halves = along(ring - ring[0], knots, np.arange(2 * count) * (knots[-1] / (2 * count)))
+    ring = polylines.from_farthest_vertex(ring)
+    knots = polylines.arc_lengths(ring)
+    halves = polylines.along(ring - ring[0], knots, np.arange(2 * count) * (knots[-1] / (2 * count)))
     starts, points = halves[::2], halves[1::2]
-    tangents = edges(starts)
+    tangents = polylines.edges(starts)
     doubles_back = lengths(tangents) < 1e-6 * knots[-1] / count
     normals = np.where(doubles_back[:, None], points - starts, tangents[:, ::-1] * [1, -1])
     return points + ring[0], unit(normals)
@@ -90,7 +81,7 @@ def _checked(rings: Iterable[ArrayLike]) -> list[Floats]:
             raise InputError(f"a ring needs shape (n, 2), not {ring.shape}")
         if not np.isfinite(ring).all():
             raise InputError("a ring has vertices that are not finite")
-        ring = ring[edges(ring).any(axis=1)]
+        ring = ring[polylines.edges(ring).any(axis=1)]
         if len(ring) >= 3 and np.linalg.matrix_rank(ring - ring[0], rtol=1e-9) == 2:
             outlines.append(ring)
     if not outlines:
@@ -101,7 +92,7 @@ def _checked(rings: Iterable[ArrayLike]) -> list[Floats]:
 
 def _holes(rings: list[Floats]) -> Bools:
     """Which counter-clockwise rings lie inside an odd number of the others."""
-    areas = np.array([signed_area(ring) for ring in rings])
+    areas = np.array([polylines.signed_area(ring) for ring in rings])
     probes = np.array([_just_inside(ring) for ring in rings])
 
     def encloses(ring: int, others: Ints) -> Bools:
@@ -114,7 +105,7 @@ def _holes(rings: list[Floats]) -> Bools:
 
 def _just_inside(ring: Floats) -> Floats:
     """A point beside the longest edge. A vertex would not do, as rings may touch there."""
-    steps = edges(ring)
+    steps = polylines.edges(ring)
     longest = np.argmax(lengths(steps))
     probe: Floats = ring[longest] + steps[longest] / 2 + 1e-5 * steps[longest, ::-1] * [-1, 1]
     return probe
@@ -123,7 +114,7 @@ def _just_inside(ring: Floats) -> Floats:
 def _usual_spacing(rings: list[Floats], spans: Floats) -> float:
     """Fine enough for every vertex, and for two points across the shape's mean width."""
     length = spans.sum()
-    width = 2 * sum(abs(signed_area(ring)) for ring in rings) / length
+    width = 2 * sum(abs(polylines.signed_area(ring)) for ring in rings) / length
     for_thinness = min(2 * length / width, MOST_POINTS_FOR_THINNESS) if width else 0
     return float(length / max(USUAL_POINTS, sum(map(len, rings)), for_thinness))
 

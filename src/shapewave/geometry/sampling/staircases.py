@@ -3,16 +3,7 @@
 import numpy as np
 
 from shapewave.arrays import Bools, Floats, lengths
-from shapewave.geometry.sampling.polylines import (
-    STRAIGHT,
-    along,
-    arc_lengths,
-    edges,
-    following,
-    from_farthest_vertex,
-    preceding,
-    turning_angles,
-)
+from shapewave.geometry.sampling import polylines
 
 # Lengths in pixels.
 SHORT = 1.5  # an edge of one pixel, straight or diagonal
@@ -26,11 +17,11 @@ FEWEST_STEPS = 8
 
 def pixel_size(rings: list[Floats]) -> float | None:
     """The pixel of rings that follow a square lattice in small steps, at any rotation; otherwise None."""
-    eighths = np.concatenate([turning_angles(ring) for ring in rings]) / (np.pi / 4)
-    if np.abs(eighths - np.rint(eighths)).max() > STRAIGHT:
+    eighths = np.concatenate([polylines.turning_angles(ring) for ring in rings]) / (np.pi / 4)
+    if np.abs(eighths - np.rint(eighths)).max() > polylines.STRAIGHT:
         return None
     rings = [_bends(ring) for ring in rings]
-    runs = np.concatenate([lengths(edges(ring)) for ring in rings])
+    runs = np.concatenate([lengths(polylines.edges(ring)) for ring in rings])
     pixel = float(runs[runs < 1.01 * runs.min()].mean())
     multiples = runs[None] / pixel
     if (np.rint(eighths) % 2).any():  # chain codes have diagonals, and marching squares has half diagonals
@@ -44,9 +35,9 @@ def pixel_size(rings: list[Floats]) -> float | None:
 
 def smooth_staircase(ring: Floats, pixel: float) -> Floats:
     """The curve that the pixels stand for. Corners between two long runs stay where they are."""
-    ring = from_farthest_vertex(_bends(ring))
-    after = lengths(edges(ring)) / pixel
-    before = preceding(after)
+    ring = polylines.from_farthest_vertex(_bends(ring))
+    after = lengths(polylines.edges(ring)) / pixel
+    before = polylines.preceding(after)
     corners = (np.minimum(before, after) > SHORT) & (before + after > 5.5)
     if corners.all():
         return ring
@@ -55,23 +46,23 @@ def smooth_staircase(ring: Floats, pixel: float) -> Floats:
     steps = _steps(ring, pixel)
     cut = pixel * ((steps | np.roll(steps, 1)) & ~corners)
     reach = np.minimum(np.stack([before, after], axis=1) / 2, LONGEST_RAMP) * [-1, 1]
-    knots = arc_lengths(ring)
-    ramps = along(ring, knots, (knots[:-1, None] + cut[:, None] * reach).ravel())
+    knots = polylines.arc_lengths(ring)
+    ramps = polylines.along(ring, knots, (knots[:-1, None] + cut[:, None] * reach).ravel())
     return _blurred(ramps, np.repeat(corners, 2), pixel)
 
 
 def _bends(ring: Floats) -> Floats:
-    return ring[np.abs(turning_angles(ring)) > STRAIGHT]
+    return ring[np.abs(polylines.turning_angles(ring)) > polylines.STRAIGHT]
 
 
 def _steps(ring: Floats, pixel: float) -> Bools:
     """Which edges are short and lie between opposite bends. The end of a thin line is not one."""
-    angles = turning_angles(ring)
-    return (lengths(edges(ring)) < SHORT * pixel) & (angles * following(angles) < 0)
+    angles = polylines.turning_angles(ring)
+    return (lengths(polylines.edges(ring)) < SHORT * pixel) & (angles * polylines.following(angles) < 0)
 
 
 def _blurred(ring: Floats, pinned: Bools, pixel: float) -> Floats:
-    knots = arc_lengths(ring)
+    knots = polylines.arc_lengths(ring)
     length = knots[-1]
     count = 8 * int(length / pixel / 4 + 1.618)  # about two a pixel; the odd offset avoids rounding ties
     places = np.arange(count) * (length / count)
@@ -79,11 +70,11 @@ def _blurred(ring: Floats, pinned: Bools, pixel: float) -> Floats:
 
     # Taking the blur's residual twice over flattens ripples without shrinking curves.
     residual = 1 - np.exp(-2 * (np.pi * width * np.fft.rfftfreq(count, length / count)) ** 2)
-    spectrum = np.fft.rfft(along(ring, knots, places) - ring[0], axis=0)
+    spectrum = np.fft.rfft(polylines.along(ring, knots, places) - ring[0], axis=0)
     shifts = np.fft.irfft(-spectrum * residual[:, None] ** 2, count, axis=0)
     shifts /= np.maximum(1, lengths(shifts) / (LARGEST_SHIFT * pixel))[:, None]
     if not pinned.any():
-        return along(ring, knots, places) + shifts
+        return polylines.along(ring, knots, places) + shifts
 
     pins = knots[:-1][pinned]
     merged = np.union1d(places, pins)
@@ -91,4 +82,6 @@ def _blurred(ring: Floats, pinned: Bools, pixel: float) -> Floats:
     upper = np.searchsorted(pins, merged, side="right")
     clearance = np.minimum(pins[upper] - merged, merged - pins[upper - 1])
     freedom = np.clip(clearance / (2 * width) - 0.5, 0, 1)
-    return along(ring, knots, merged) + freedom[:, None] * along(shifts, np.append(places, length), merged)
+    return polylines.along(ring, knots, merged) + freedom[:, None] * polylines.along(
+        shifts, np.append(places, length), merged
+    )

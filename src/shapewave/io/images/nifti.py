@@ -25,7 +25,7 @@ from shapewave.io.options import ReadOptions
 UNITS = {1: "m", 2: "mm", 3: "um"}  # by the low three bits of xyzt_units
 LONGEST_HEADER = 540
 CHUNK = 1 << 24
-# For nibabel's notes on the header fields that it mends.
+# For nibabel's notes on the header fields that it repairs.
 SILENT = logging.Logger("nifti", logging.CRITICAL + 1)
 
 

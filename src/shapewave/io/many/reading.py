@@ -34,10 +34,34 @@ def read_many(
     on_error: OnError | None = None,
     workers: int | None = None,
 ) -> list[Shape]:
-    """The shapes in a folder or zip at any depth, or in one file, each named after its file.
+    """Read the shapes in a folder or zip at any depth, or in one file.
 
-    A shape's label is its sub-folder. A file that cannot be read raises, unless `on_error` is given: that
-    is called with each such file's `InputError`, and the rest are returned.
+    Parameters
+    ----------
+    path : str or path
+        The folder, zip or file.
+    ordered, invert : bool
+        As for `read`.
+    on_error : callable, optional
+        Is given the `InputError` of each file that cannot be read, and the rest are returned. Without it,
+        such a file raises.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    list of Shape
+        Each named after its file, and labelled with its sub-folder.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> from pathlib import Path
+    >>> Path("set/round").mkdir(parents=True)
+    >>> sw.write("set/round/coin.csv", examples.circle())
+    >>> [(shape.name, shape.label) for shape in sw.read_many("set")]
+    [('coin', 'round')]
     """
     options = ReadOptions(ordered=ordered, invert=invert, split=True)
     return [shape for _, shape in read_each(Path(path), options, on_error or _raise)]

@@ -16,14 +16,7 @@ from shapewave.geometry.shape import Shape
 from shapewave.io.damage import raising_logged_errors, refusing
 from shapewave.io.limits import open_zip, read_at_most
 from shapewave.io.options import ReadOptions
-from shapewave.io.outlines.beziers import (
-    chains_of,
-    check_finite,
-    check_vertex_count,
-    ellipse,
-    flattened,
-    rectangle,
-)
+from shapewave.io.outlines import beziers
 from shapewave.io.outlines.regions import filled
 
 MAX_BYTES = 1 << 26
@@ -98,9 +91,9 @@ def _shape(geometries: list[Any]) -> Shape:
 
 def _geometry(roi: ImagejRoi) -> Any:
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):  # roifile's own coordinates drop curves and fractions
-        rings = flattened(_composite(roi.multi_coordinates) if roi.composite else _box(roi))
+        rings = beziers.flattened(_composite(roi.multi_coordinates) if roi.composite else _box(roi))
     elif roi.roitype in AREAS | LINES | {ROI_TYPE.POINT}:
-        check_finite(stored := np.asarray(roi.coordinates()))
+        beziers.check_finite(stored := np.asarray(roi.coordinates()))
         points = stored.astype(float)
         if len(points) < 1 + (roi.roitype != ROI_TYPE.POINT):
             raise InputError("the ROI has too few points")
@@ -124,11 +117,11 @@ def _box(roi: ImagejRoi) -> list[Floats]:
         if roi.subpixelrect
         else (roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
     )
-    check_finite(np.array(box))
+    beziers.check_finite(np.array(box))
     if roi.roitype == ROI_TYPE.OVAL:
-        return ellipse(x + width / 2, y + height / 2, width / 2, height / 2)
+        return beziers.ellipse(x + width / 2, y + height / 2, width / 2, height / 2)
     radius = max(0, roi.rounded_rect_arc_size) / 2
-    return rectangle(x, y, width, height, radius, radius)
+    return beziers.rectangle(x, y, width, height, radius, radius)
 
 
 def _composite(stored: Any) -> list[Floats]:
@@ -136,19 +129,19 @@ def _composite(stored: Any) -> list[Floats]:
     path = se.Path()
     steps = {0: (path.move, 1), 1: (path.line, 1), 2: (path.quad, 2), 3: (path.cubic, 3), 4: (path.closed, 0)}
     with refusing("the path of this composite ROI is damaged"):
-        check_finite(stored)
+        beziers.check_finite(stored)
         numbers = iter(stored.tolist())
         for code in numbers:
             step, n_points = steps[code]
             step(*[(next(numbers), next(numbers)) for _ in range(n_points)])
-        return chains_of(path)
+        return beziers.chains_of(path)
 
 
 def _spline(knots: Floats, *, closed: bool) -> Floats:
     """Only the knots are stored. ImageJ's PolygonRoi.fitSpline spaces them by the root of their distance."""
     from scipy.interpolate import CubicSpline
 
-    check_vertex_count(STEPS_PER_KNOT * len(knots))
+    beziers.check_vertex_count(STEPS_PER_KNOT * len(knots))
     knots = np.vstack([knots, knots[0]]) if closed else knots
     places = np.append(0, np.maximum(np.sqrt(lengths(np.diff(knots, axis=0))), 1e-3).cumsum())
     steps = np.arange(STEPS_PER_KNOT * (len(knots) - 1) + 1) / STEPS_PER_KNOT

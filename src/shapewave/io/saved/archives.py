@@ -20,7 +20,23 @@ VERSION = 2
 
 
 def save(path: str | PathLike[str], item: object) -> None:
-    """Keep a shape, wave, transform, model or index in a .npz file, which appears whole or not at all."""
+    """Keep an object in a .npz file of plain arrays, which appears whole or not at all.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to write.
+    item : object
+        A Shape, Curves, Mesh, Wave, Transform, Registration, model or index.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.save("fish.npz", sw.Wave(examples.fish()))
+    >>> len(sw.load("fish.npz"))
+    600
+    """
     arrays = {"shapewave": np.array(VERSION)}
     arrays["record"] = np.array(as_json(to_record(item, arrays)).encode())
     with replacing(Path(path)) as file:
@@ -39,7 +55,26 @@ def is_saved(path: Path) -> bool:
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """What `save` kept."""
+    """Open a file that `save` wrote, in this release or an earlier one. No code in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to read.
+
+    Returns
+    -------
+    object
+        What was saved. A model gives the answers that it gave then.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.save("fish.npz", examples.fish())
+    >>> sw.load("fish.npz")
+    Shape('fish', 600 oriented points, 2D)
+    """
     with (
         naming(path),
         Path(path).open("rb") as file,

@@ -93,8 +93,8 @@ def _matrix(node: Node) -> Floats:
     if "matrix" in node:
         return np.array(node["matrix"], dtype=np.float64).reshape(4, 4).T
     matrix = np.eye(4)
-    turn = Rotation.from_quat(np.array(node.get("rotation", (0, 0, 0, 1)), dtype=np.float64))
-    matrix[:3, :3] = turn.as_matrix() * node.get("scale", 1)
+    rotation = Rotation.from_quat(np.array(node.get("rotation", (0, 0, 0, 1)), dtype=np.float64))
+    matrix[:3, :3] = rotation.as_matrix() * node.get("scale", 1)
     matrix[:3, 3] = node.get("translation", 0)
     return matrix
 

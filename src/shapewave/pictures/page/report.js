@@ -39,7 +39,7 @@ function fillSummary() {
     `${data.names.length.toLocaleString("en")} specimens in ${data.dim}D${counts.size > 1 ? `, ${counts.size} classes` : ""}.`,
     `Removed: ${removed.join(", ") || "nothing"}.`,
     data.mirror ? `Mirrored: ${data.mirrored.filter(Boolean).length}.` : "",
-    data.dim === 3 ? "Drag any shape to turn them all." : "",
+    data.dim === 3 ? "Drag any shape to rotate them all." : "",
   ].join(" ");
 }
 

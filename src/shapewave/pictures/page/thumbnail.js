@@ -1,4 +1,4 @@
-// Draws the thumbnails of pictures/thumbnails.py. All 3D thumbnails share one view, which dragging any of them turns.
+// Draws the thumbnails of pictures/thumbnails.py. All 3D thumbnails share one view, which dragging any of them rotates.
 
 const INK = [27, 42, 65], BLUE = [46, 134, 171], RED = [209, 73, 91], GREY = [170, 178, 188];
 const view = { yaw: 0.5, pitch: 0.5 };

@@ -24,7 +24,7 @@ def _offer(odds: Floats, claims: Floats, totals: Floats, offers: Floats) -> floa
 
 @inline
 def _propagate(odds: Floats, claims: Floats, totals: Floats, offers: Floats, sweeps: int) -> float:
-    """Turn odds into the probabilities of a one-to-one matching. Returns the rows' part of Bethe's log Z."""
+    """Convert odds to the probabilities of a one-to-one matching. Returns the rows' part of Bethe's log Z."""
     claims[:] = 0.0
     for _ in range(sweeps):
         for i in range(len(odds)):

@@ -92,10 +92,8 @@ def _refine(space: WarpSpace, pair: Pair, fit: Fits, steps: int) -> Fits:
             explained=masses.sum(keepdims=True) / n,
             evidence=baseline + np.log(totals).sum() + step.log_prior,
         )
-        if (
-            np.sqrt(np.mean((features @ (fit.coefficients - before.coefficients)[0]) ** 2))
-            < CONVERGED * fit.noise[0]
-        ):
+        movement = features @ (fit.coefficients - before.coefficients)[0]
+        if np.sqrt(np.mean(movement**2)) < CONVERGED * fit.noise[0]:
             break
     return fit
 

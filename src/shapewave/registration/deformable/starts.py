@@ -37,17 +37,9 @@ RESTARTS = [
     Schedule(0.15, 1.0, 0.9, False),
     PARTIAL._replace(noise=0.12),
 ]
-AT_EVERY_ROTATION = {  # with scales, in ratios of the two RMS radii
-    2: [
-        (1.0, FLEXIBLE),
-        (1.0, MIXTURE),
-        (1.0, STIFF),
-        (0.7, STIFF),
-        (1.4, STIFF),
-        (0.8, PARTIAL),
-        (1.25, PARTIAL),
-    ],
-    3: [(1.0, STIFF._replace(noise=0.3)), (1.0, PARTIAL)],
+AT_EVERY_ROTATION = {  # the scales to try under each schedule, in ratios of the two RMS radii
+    2: [(FLEXIBLE, [1.0]), (MIXTURE, [1.0]), (STIFF, [1.0, 0.7, 1.4]), (PARTIAL, [0.8, 1.25])],
+    3: [(STIFF._replace(noise=0.3), [1.0]), (PARTIAL, [1.0])],
 }
 
 
@@ -102,7 +94,8 @@ def from_any_pose(source: Normalised, target: Normalised, *, mirror: bool) -> li
     rotated = [
         (np.vstack([np.zeros(dim), scale * matrix]), schedule)
         for matrix in source.axes @ rotations @ target.axes.T
-        for scale, schedule in AT_EVERY_ROTATION[dim]
+        for schedule, scales in AT_EVERY_ROTATION[dim]
+        for scale in scales
     ]
     shifted = [
         (np.vstack([shift, scale * np.eye(dim)]), STIFF._replace(noise=0.18, slack=1.0))

@@ -1,7 +1,5 @@
 """What a back end takes and gives. Every array has a row for each atom or point, in the caller's order."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self
 

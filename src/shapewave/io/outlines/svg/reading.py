@@ -11,7 +11,7 @@ import shapely
 from shapewave.arrays import Floats, unit
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.foreign import from_geo_interface
-from shapewave.geometry.page import Page
+from shapewave.geometry.frame import Page
 from shapewave.geometry.shape import Shape
 from shapewave.io.damage import refusing
 from shapewave.io.limits import read_at_most

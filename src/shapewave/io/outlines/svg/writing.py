@@ -10,8 +10,7 @@ import numpy as np
 from shapewave.arrays import Floats, unit
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Curves
-from shapewave.geometry.frame import Frame
-from shapewave.geometry.page import Page
+from shapewave.geometry.frame import Frame, Page
 from shapewave.geometry.shape import Shape
 
 PAGE, MARGIN = 800, 16  # pixels, for a drawing that has no source image

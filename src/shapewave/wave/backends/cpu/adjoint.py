@@ -7,7 +7,7 @@ from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import Point, minus, vector
 from shapewave.spatial.tree import LEAF, STACK
-from shapewave.wave.backends.cpu.layout import CENTRE, ROWS, leaves_in_reach, vector_of
+from shapewave.wave.backends.cpu.layout import ROWS, atom_of, leaves_in_reach
 from shapewave.wave.backends.cpu.scattered import leaf_exponents
 
 MOMENTS = 5  # of 1, the three coordinates of x − μ, and |x − μ|²
@@ -38,7 +38,7 @@ def sum_moments(
 @inline
 def _add(leaf: Floats, point: Point, weight: complex, real: Floats, imag: Floats, out: Floats) -> None:
     for i in range(len(leaf) // ROWS):
-        x, y, z = minus(point, vector_of(leaf, CENTRE, i))
+        x, y, z = minus(point, atom_of(leaf, i).centre)
         a, b = real[i] * weight.real - imag[i] * weight.imag, real[i] * weight.imag + imag[i] * weight.real
         factors = 1.0, x, y, z, x * x + y * y + z * z
         for moment in range(MOMENTS):

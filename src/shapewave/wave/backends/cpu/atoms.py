@@ -31,9 +31,9 @@ class CpuAtoms:
         table = np.zeros((count, 7))
         table[:, : self._dim], table[:, 5], table[:, 6] = parameters.normals, parameters.tau, parameters.lam
         table[:, 3], table[:, 4] = parameters.amplitudes.real, parameters.amplitudes.imag
-        self._nodes, self._leaves = np.zeros((len(tree.boxes), 9)), np.empty((-(-count // LEAF), ROWS * LEAF))
-        pack(*tree, table, self._nodes, self._leaves)
-        self.log_peak = float(self._nodes[1, TOP_LOG_SIZE])
+        self._packed = np.zeros((len(tree.boxes), 9)), np.empty((-(-count // LEAF), ROWS * LEAF))
+        pack(*tree, table, *self._packed)
+        self.log_peak = float(self._packed[0][1, TOP_LOG_SIZE])
 
     def at_points(
         self, points: Floats, *, floor: float | None = None, gradient: bool = False, laplacian: bool = False

@@ -4,20 +4,41 @@ A leaf is ROWS rows of LEAF numbers, read as one flat array: with constant offse
 aliasing once, and not once a row.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shapewave.arrays import Floats, Ints
 from shapewave.runtime.compiling import inline, kernel
-from shapewave.runtime.vectors import Point
+from shapewave.runtime.vectors import Point, vector
 from shapewave.spatial.tree import LEAF, box_gap
 
-# Rows of a leaf: centre μ (3), wave vector ν/λ (3), 1/τ, log|a|, arg a, τ, λ.
 ROWS = 11
-CENTRE, KAPPA, RATE, LOG_SIZE, ANGLE, TAU, LAM = 0, 3, 6, 7, 8, 9, 10
 # Columns of a node, after its box: the largest log|a| and τ in it, and its squared diagonal over that τ.
 TOP_LOG_SIZE, TOP_TAU, ACROSS = 6, 7, 8
 # The log|a| of a zero amplitude and of the padding in the last leaf. Finite, so that differences are too.
 SILENT = -1e300
+
+
+class Atom(NamedTuple):
+    """In the order of a leaf's rows."""
+
+    centre: Point
+    kappa: Point  # ν/λ
+    rate: float  # 1/τ
+    log_size: float
+    angle: float
+    tau: float
+    lam: float
+
+
+@inline
+def atom_of(leaf: Floats, i: int) -> Atom:
+    """What a caller does not use is never loaded."""
+    centre = leaf[i], leaf[LEAF + i], leaf[2 * LEAF + i]
+    kappa = leaf[3 * LEAF + i], leaf[4 * LEAF + i], leaf[5 * LEAF + i]
+    rate, log_size, angle = leaf[6 * LEAF + i], leaf[7 * LEAF + i], leaf[8 * LEAF + i]
+    return Atom(centre, kappa, rate, log_size, angle, leaf[9 * LEAF + i], leaf[10 * LEAF + i])
 
 
 @kernel
@@ -27,14 +48,13 @@ def pack(points: Floats, order: Ints, boxes: Floats, table: Floats, nodes: Float
         nodes[node, TOP_LOG_SIZE], nodes[node, TOP_TAU] = SILENT, 1e-300
     for place in range(len(leaves) * LEAF):
         row, node = min(place, len(points) - 1), len(nodes) // 2 + place // LEAF
-        atom, out = table[order[row]], leaves[place // LEAF, place % LEAF :]
-        size = np.hypot(atom[3], atom[4]) if row == place else 0.0
-        for axis in range(3):
-            out[(CENTRE + axis) * LEAF], out[(KAPPA + axis) * LEAF] = points[row, axis], atom[axis] / atom[6]
-        out[LOG_SIZE * LEAF] = np.log(size) if size else SILENT
-        out[ANGLE * LEAF] = np.arctan2(atom[4], atom[3])
-        out[RATE * LEAF], out[TAU * LEAF], out[LAM * LEAF] = 1 / atom[5], atom[5], atom[6]
-        _raise_tops(nodes, node, out[LOG_SIZE * LEAF], atom[5])
+        atom = table[order[row]]
+        size, tau, lam = np.hypot(atom[3], atom[4]) if row == place else 0.0, atom[5], atom[6]
+        log_size, angle = np.log(size) if size else SILENT, np.arctan2(atom[4], atom[3])
+        kappa = atom[0] / lam, atom[1] / lam, atom[2] / lam
+        for field, value in enumerate((*vector(points, row), *kappa, 1 / tau, log_size, angle, tau, lam)):
+            leaves[place // LEAF, field * LEAF + place % LEAF] = value
+        _raise_tops(nodes, node, log_size, tau)
     for node in range(len(nodes) - 1, 0, -1):
         diagonal = 0.0
         for axis in range(3):
@@ -48,16 +68,6 @@ def pack(points: Floats, order: Ints, boxes: Floats, table: Floats, nodes: Float
 def _raise_tops(nodes: Floats, node: int, log_size: float, tau: float) -> None:
     nodes[node, TOP_LOG_SIZE] = max(nodes[node, TOP_LOG_SIZE], log_size)
     nodes[node, TOP_TAU] = max(nodes[node, TOP_TAU], tau)
-
-
-@inline
-def number_of(leaf: Floats, row: int, atom: int) -> float:
-    return float(leaf[row * LEAF + atom])
-
-
-@inline
-def vector_of(leaf: Floats, row: int, atom: int) -> Point:
-    return leaf[row * LEAF + atom], leaf[(row + 1) * LEAF + atom], leaf[(row + 2) * LEAF + atom]
 
 
 @inline

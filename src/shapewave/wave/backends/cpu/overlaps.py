@@ -8,18 +8,7 @@ from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import minus
 from shapewave.spatial.tree import LEAF, STACK
 from shapewave.wave.backends.cpu.formula import log_overlap
-from shapewave.wave.backends.cpu.layout import (
-    ANGLE,
-    CENTRE,
-    KAPPA,
-    LOG_SIZE,
-    ROWS,
-    SILENT,
-    TAU,
-    leaves_in_reach,
-    number_of,
-    vector_of,
-)
+from shapewave.wave.backends.cpu.layout import ROWS, SILENT, Atom, atom_of, leaves_in_reach
 
 OVERLAP_MOMENTS = 13  # of 1, of x − μ, and of its outer product
 
@@ -38,13 +27,12 @@ def sum_overlaps(
     stack, found = np.empty(STACK, np.int64), np.empty(len(leaves), np.int64)
     mean, terms = np.empty(3, np.complex128), 0
     for row in range(start, stop):
-        own, j = first[row // LEAF], row % LEAF
-        if number_of(own, LOG_SIZE, j) == SILENT:
+        own = atom_of(first[row // LEAF], row % LEAF)
+        if own.log_size == SILENT:
             continue
-        centre = vector_of(own, CENTRE, j)
-        count = leaves_in_reach(nodes, centre, centre, number_of(own, TAU, j), floor, stack, found) * LEAF
+        count = leaves_in_reach(nodes, own.centre, own.centre, own.tau, floor, stack, found) * LEAF
         for at in range(0, count, LEAF):
-            _exponents(own, j, leaves[found[at // LEAF]], dim, real[at:], imag[at:], volumes[at:])
+            _exponents(own, leaves[found[at // LEAF]], dim, real[at:], imag[at:], volumes[at:])
         exponentiate(real, imag, count, 0.0)
         x = y = 0.0
         for i in range(count):
@@ -53,38 +41,30 @@ def sum_overlaps(
         if out.shape[1] > 1:
             for i in range(count):
                 overlap = complex(real[i], imag[i]) * volumes[i]
-                _add_moments(own, j, leaves[found[i // LEAF]], i % LEAF, overlap, mean, out[row])
+                _add_moments(own, atom_of(leaves[found[i // LEAF]], i % LEAF), overlap, mean, out[row])
         terms += count
     return terms
 
 
 @inline
-def _exponents(
-    own: Floats, j: int, leaf: Floats, dim: int, real: Floats, imag: Floats, volumes: Floats
-) -> None:
-    tau, log_size, angle = number_of(own, TAU, j), number_of(own, LOG_SIZE, j), number_of(own, ANGLE, j)
-    centre, kappa = vector_of(own, CENTRE, j), vector_of(own, KAPPA, j)
+def _exponents(own: Atom, leaf: Floats, dim: int, real: Floats, imag: Floats, volumes: Floats) -> None:
     for i in range(len(leaf) // ROWS):
-        offset = minus(centre, vector_of(leaf, CENTRE, i))
-        decay, phase, joint = log_overlap(
-            offset, tau, kappa, number_of(leaf, TAU, i), vector_of(leaf, KAPPA, i)
-        )
-        real[i] = log_size + number_of(leaf, LOG_SIZE, i) + decay
-        imag[i] = number_of(leaf, ANGLE, i) - angle + phase
-        volumes[i] = np.pi * joint if dim == 2 else np.pi * joint * np.sqrt(np.pi * joint)
+        other = atom_of(leaf, i)
+        offset = minus(own.centre, other.centre)
+        decay, phase, tau = log_overlap(offset, own.tau, own.kappa, other.tau, other.kappa)
+        real[i], imag[i] = own.log_size + other.log_size + decay, other.angle - own.angle + phase
+        volumes[i] = np.pi * tau if dim == 2 else np.pi * tau * np.sqrt(np.pi * tau)
 
 
 @inline
-def _add_moments(
-    own: Floats, j: int, leaf: Floats, i: int, overlap: complex, mean: Complexes, out: Complexes
-) -> None:
+def _add_moments(own: Atom, other: Atom, overlap: complex, mean: Complexes, out: Complexes) -> None:
     """A product of two atoms is a Gaussian with a complex mean, and has a Gaussian's moments."""
-    share = number_of(own, TAU, j) / (number_of(own, TAU, j) + number_of(leaf, TAU, i))
-    variance = 0.5 * share * number_of(leaf, TAU, i)
+    share = own.tau / (own.tau + other.tau)
+    variance = 0.5 * share * other.tau
     for a in range(3):
-        offset = number_of(leaf, CENTRE + a, i) - number_of(own, CENTRE + a, j)
-        beat = number_of(leaf, KAPPA + a, i) - number_of(own, KAPPA + a, j)
-        mean[a] = complex(share * offset, variance * beat)
+        mean[a] = complex(
+            share * (other.centre[a] - own.centre[a]), variance * (other.kappa[a] - own.kappa[a])
+        )
     for a in range(3):
         out[1 + a] += overlap * mean[a]
         out[4 + 4 * a] += overlap * variance

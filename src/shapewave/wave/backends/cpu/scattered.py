@@ -8,21 +8,7 @@ from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import Point, along, minus, vector
 from shapewave.spatial.tree import LEAF, STACK, box_gap, leaf_range
 from shapewave.wave.backends.cpu.formula import log_atom
-from shapewave.wave.backends.cpu.layout import (
-    ACROSS,
-    ANGLE,
-    CENTRE,
-    KAPPA,
-    LAM,
-    LOG_SIZE,
-    RATE,
-    ROWS,
-    SILENT,
-    TOP_LOG_SIZE,
-    TOP_TAU,
-    number_of,
-    vector_of,
-)
+from shapewave.wave.backends.cpu.layout import ACROSS, ROWS, SILENT, TOP_LOG_SIZE, TOP_TAU, atom_of
 
 
 @kernel
@@ -114,9 +100,9 @@ def _all_above(nodes: Floats, node: int, bound: float, least: float) -> bool:
 def leaf_exponents(leaf: Floats, point: Point, laplacian: bool, real: Floats, imag: Floats) -> None:
     """The logarithm of each atom of a leaf at a point."""
     for i in range(len(leaf) // ROWS):
-        offset = minus(point, vector_of(leaf, CENTRE, i))
-        decay, phase = log_atom(offset, number_of(leaf, RATE, i), vector_of(leaf, KAPPA, i), laplacian)
-        real[i], imag[i] = number_of(leaf, LOG_SIZE, i) + decay, number_of(leaf, ANGLE, i) + phase
+        atom = atom_of(leaf, i)
+        decay, phase = log_atom(minus(point, atom.centre), atom.rate, atom.kappa, laplacian)
+        real[i], imag[i] = atom.log_size + decay, atom.angle + phase
 
 
 @inline
@@ -129,11 +115,10 @@ def _derivatives(
     for place in range(len(visited)):
         leaf, reals, imags = leaves[visited[place]], real[place * LEAF :], imag[place * LEAF :]
         for i in range(len(leaf) // ROWS):
-            a, b, rate = reals[i], imags[i], 2 * number_of(leaf, RATE, i)
-            inward, kappa = minus(vector_of(leaf, CENTRE, i), point), vector_of(leaf, KAPPA, i)
-            re = along(along(re, a * rate, inward), -b, kappa)
-            im = along(along(im, b * rate, inward), a, kappa)
-            size = np.sqrt(a * a + b * b)
-            envelope, lam = envelope + size, lam + size * number_of(leaf, LAM, i)
+            a, b, atom = reals[i], imags[i], atom_of(leaf, i)
+            inward, size = minus(atom.centre, point), np.sqrt(a * a + b * b)
+            re = along(along(re, 2 * a * atom.rate, inward), -b, atom.kappa)
+            im = along(along(im, 2 * b * atom.rate, inward), a, atom.kappa)
+            envelope, lam = envelope + size, lam + size * atom.lam
     out[1], out[2], out[3] = complex(re[0], im[0]), complex(re[1], im[1]), complex(re[2], im[2])
     out[4] = lam / envelope

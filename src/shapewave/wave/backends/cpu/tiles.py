@@ -8,15 +8,7 @@ from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import Point
 from shapewave.spatial.tree import LEAF, STACK
 from shapewave.wave.backends.cpu.formula import log_atom
-from shapewave.wave.backends.cpu.layout import (
-    ANGLE,
-    CENTRE,
-    KAPPA,
-    LOG_SIZE,
-    RATE,
-    leaves_in_reach,
-    number_of,
-)
+from shapewave.wave.backends.cpu.layout import Atom, atom_of, leaves_in_reach
 
 
 @kernel
@@ -38,17 +30,14 @@ def sum_on_tiles(nodes: Floats, leaves: Floats, axes: Floats, floor: float, out:
         sum_real[:], sum_imag[:] = 0.0, 0.0
         for place in range(leaves_in_reach(nodes, low, high, 0.0, floor, stack, found)):
             leaf, count = leaves[found[place]], 0
-            for atom in range(LEAF):
-                dy, dz = _gap(leaf, atom, 1, low, high), _gap(leaf, atom, 2, low, high)
-                size = number_of(leaf, LOG_SIZE, atom) - dy - dz
-                if size - _gap(leaf, atom, 0, low, high) > floor:
+            for slot in range(LEAF):
+                atom, at = atom_of(leaf, slot), count * width
+                dy, dz = _gap(atom, 1, low, high), _gap(atom, 2, low, high)
+                if atom.log_size - _gap(atom, 0, low, high) - dy - dz > floor:
                     # The first factor takes the amplitude and the other two's decay, so it bounds its plane.
-                    at, angle = count * width, number_of(leaf, ANGLE, atom)
-                    _factor(leaf, atom, 0, ticks[:nx], size, angle, real[at:], imag[at:])
-                    at += nx
-                    _factor(leaf, atom, 1, ticks[nx : nx + ny], dy, 0.0, real[at:], imag[at:])
-                    at += ny
-                    _factor(leaf, atom, 2, ticks[nx + ny :], dz, 0.0, real[at:], imag[at:])
+                    _factor(atom, 0, ticks[:nx], atom.log_size - dy - dz, atom.angle, real[at:], imag[at:])
+                    _factor(atom, 1, ticks[nx : nx + ny], dy, 0.0, real[at + nx :], imag[at + nx :])
+                    _factor(atom, 2, ticks[nx + ny :], dz, 0.0, real[at + nx + ny :], imag[at + nx + ny :])
                     count += 1
             exponentiate(real, imag, count * width, 0.0)
             for at in range(0, count * width, width):
@@ -64,28 +53,19 @@ def sum_on_tiles(nodes: Floats, leaves: Floats, axes: Floats, floor: float, out:
 
 
 @inline
-def _gap(leaf: Floats, atom: int, axis: int, low: Point, high: Point) -> float:
-    centre = number_of(leaf, CENTRE + axis, atom)
-    gap = max(low[axis] - centre, centre - high[axis], 0.0)
-    return gap * gap * number_of(leaf, RATE, atom)
+def _gap(atom: Atom, axis: int, low: Point, high: Point) -> float:
+    gap = max(low[axis] - atom.centre[axis], atom.centre[axis] - high[axis], 0.0)
+    return gap * gap * atom.rate
 
 
 @inline
 def _factor(
-    leaf: Floats,
-    atom: int,
-    axis: int,
-    ticks: Floats,
-    log_size: float,
-    angle: float,
-    real: Floats,
-    imag: Floats,
+    atom: Atom, axis: int, ticks: Floats, size: float, angle: float, real: Floats, imag: Floats
 ) -> None:
-    centre, rate = number_of(leaf, CENTRE + axis, atom), number_of(leaf, RATE, atom)
-    kappa = number_of(leaf, KAPPA + axis, atom), 0.0, 0.0
+    centre, kappa = atom.centre[axis], (atom.kappa[axis], 0.0, 0.0)
     for i in range(len(ticks)):
-        decay, phase = log_atom((ticks[i] - centre, 0.0, 0.0), rate, kappa, False)
-        real[i], imag[i] = log_size + decay, angle + phase
+        decay, phase = log_atom((ticks[i] - centre, 0.0, 0.0), atom.rate, kappa, False)
+        real[i], imag[i] = size + decay, angle + phase
 
 
 @inline
