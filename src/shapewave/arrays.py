@@ -121,4 +121,4 @@ def group_means(groups: Array, rows: Floats) -> Floats:
 
 def check_faces(faces: Ints, n_vertices: int) -> None:
     if np.size(faces) and not 0 <= np.min(faces) <= np.max(faces) < n_vertices:
-        raise InputError(f"some faces name vertices beyond the {n_vertices:,} that there are")
+        raise InputError(f"some faces name vertices that are missing: there are {n_vertices:,}")

@@ -41,6 +41,7 @@ class Lattice(NamedTuple):
         # A product vanishes outside its narrower factor. Tiles are about as wide as that one's atoms reach.
         reach, narrower = min(zip(map(max, reaches), groups, strict=True), key=lambda pair: pair[0])
         side = int(np.clip(2 * np.ceil(reach / 2), SMALLEST_TILE[dim], TILE[dim]))
+        side = side if side <= 8 else -(-side // 8) * 8  # long rows run fastest in whole SIMD blocks
         counts = [len(wave.centres) for group in groups for wave in group]
         if CELL_COST * (2 * np.concatenate(reaches) + side / 2) ** dim @ counts > budget:
             return None
