@@ -25,6 +25,7 @@ TOPICS = {
     "normals": "Normals",
     "reconstruction": "Reconstruction and distance",
     "registration": "Aligning",
+    "inspection": "Inspection",
     "spaces": "Collections",
     "pictures": "Pictures",
     "errors": "Errors and warnings",
@@ -36,8 +37,9 @@ HEAD = """# API reference
 `python docs/make_api.py` writes this page from the source. Names are those of `import shapewave as sw` and
 `from shapewave import examples`.
 
-`Floats`, `Ints`, `Bools`, `Complexes` and `Array` are NumPy arrays. Wherever a `Shape` is taken, so is an (n, d) array
-of bare points, or [another library's object](formats/scans.md#other-libraries). `workers` is the number of cores to
+`Floats`, `Ints`, `Bools`, `Complexes` and `Array` are NumPy arrays. Wherever a `Shape` is taken, so are `Curves`, a
+`Mesh`, an (n, d) array of bare points, or
+[another library's object](formats/scans.md#other-libraries). `workers` is the number of cores to
 use: by default, or with -1, all. Input that cannot be used raises [`InputError`](#inputerror).
 """
 

@@ -57,6 +57,7 @@ def readers_files(tmp_path_factory):
     """The files that the examples take a reader to have."""
     folder = tmp_path_factory.mktemp("files")
     sw.write(folder / "scan.ply", sw.Shape(examples.torus(1500).points))
+    sw.write(folder / "part.stl", sw.reconstruct(examples.torus(1500)))
     knot = examples.knot(4000)
     sw.write(folder / "left.ply", knot.select(knot.points[:, 0] < 0.5))
     sw.write(folder / "right.ply", knot)

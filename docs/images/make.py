@@ -9,6 +9,7 @@ from PIL import Image
 
 import shapewave as sw
 from shapewave import examples
+from shapewave.pictures.deviations import deviation_figure
 from shapewave.pictures.style import ACCENT, BLUE, INK, new_figure
 
 
@@ -103,6 +104,14 @@ def search() -> Figure:
     return figure
 
 
+def inspection() -> Figure:
+    part = sw.reconstruct(examples.torus())
+    scan = sw.Shape.from_mesh(part.vertices, part.faces, n_points=40_000)
+    dent = 0.03 * np.exp(-np.square(scan.points - scan.points[scan.points[:, 2].argmax()]).sum(axis=1) / 0.03)
+    heights = np.random.default_rng(0).normal(0, 0.002, len(scan)) - dent
+    return deviation_figure(sw.compare(scan.points + heights[:, None] * scan.normals, part), 8, 0.01)
+
+
 def pictures() -> Figure:
     figure, axes = panels("Shape", "Wave", "Mesh", height=2.4)
     fish = examples.fish(n_points=190)
@@ -114,7 +123,7 @@ def pictures() -> Figure:
 
 if __name__ == "__main__":
     for make in (
-        reconstruction, distance, normals, likelihood, registration, deformable, spaces, search, pictures
+        reconstruction, distance, normals, likelihood, registration, deformable, spaces, search, inspection, pictures
     ):  # fmt: skip
         file = BytesIO()
         make().savefig(file, format="png", bbox_inches="tight")

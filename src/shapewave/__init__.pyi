@@ -4,12 +4,15 @@ from .contouring.zero_phase import zero_phase as zero_phase
 from .errors import InputError as InputError
 from .errors import RepairWarning as RepairWarning
 from .geometry.boundary import Assignment as Assignment
-from .geometry.boundary import Curves as Curves
-from .geometry.boundary import Mesh as Mesh
+from .geometry.concatenation import concatenate as concatenate
+from .geometry.curves import Curves as Curves
 from .geometry.frame import Frame as Frame
+from .geometry.mesh import Mesh as Mesh
 from .geometry.shape import Shape as Shape
 from .geometry.transform import Affine as Affine
 from .geometry.transform import Transform as Transform
+from .inspection import Comparison as Comparison
+from .inspection import compare as compare
 from .io.formats import read as read
 from .io.formats import write as write
 from .io.many import read_many as read_many

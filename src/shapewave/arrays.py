@@ -16,6 +16,7 @@ Bools = NDArray[np.bool_]
 Arrays = tuple[Array, ...]  # that belong together, as one argument of a kernel
 
 MAX_GRID_CELLS = 1 << 29
+MAX_COORDINATE = 1e30  # and its inverse is the smallest size: higher powers of both must stay finite
 
 
 def as_floats(values: ArrayLike, what: str) -> Floats:
@@ -122,3 +123,8 @@ def group_means(groups: Array, rows: Floats) -> Floats:
 def check_faces(faces: Ints, n_vertices: int) -> None:
     if np.size(faces) and not 0 <= np.min(faces) <= np.max(faces) < n_vertices:
         raise InputError(f"some faces name vertices that are missing: there are {n_vertices:,}")
+
+
+def rows_by_label(labels: Ints) -> list[Ints]:
+    """The rows that have each of the labels 0, 1, 2, …"""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats, unit
 from shapewave.errors import InputError
-from shapewave.geometry.sampling.polylines import following, perimeter
+from shapewave.geometry.outlines.polylines import following, perimeter
 from shapewave.geometry.shape import Shape
 
 # Control polygons of splines.
@@ -73,7 +73,7 @@ def fish_parts(*, spacing: float = 0.03) -> list[Shape]:
     """
     parts = []
     for name, ring in fish_rings().items():
-        part = Shape.from_rings([ring], n_points=round(perimeter(ring) / spacing))
+        part = Shape.from_rings([ring], n_points=round(perimeter(ring) / spacing)).replace(boundary=None)
         assert part.normals is not None
         parts.append(part.replace(name=name, normals=part.normals if name == "body" else -part.normals))
     return parts
@@ -93,7 +93,7 @@ def fish(*, n_points: int = 600) -> Shape:
     >>> examples.fish(n_points=500)
     Shape('fish', 500 oriented points, 2D)
     """
-    return Shape.from_rings(fish_rings().values(), n_points=n_points).replace(name="fish")
+    return Shape.from_rings(fish_rings().values(), n_points=n_points).replace(name="fish", boundary=None)
 
 
 def aircraft(kind: str, seed: int = 0, *, n_points: int = 200) -> Shape:
@@ -124,7 +124,7 @@ def aircraft(kind: str, seed: int = 0, *, n_points: int = 200) -> Shape:
     ring[:, 1] += 0.03 * bank * ring[:, 0]
     ring += rng.normal(0, 0.004, ring.shape)
     thirds = np.stack([ring + share * (following(ring) - ring) for share in (0, 0.2, 0.8)], axis=1)
-    outline = Shape.from_rings([_rounded(thirds.reshape(-1, 2))], n_points=n_points)
+    outline = Shape.from_rings([_rounded(thirds.reshape(-1, 2))], n_points=n_points).replace(boundary=None)
     return outline.replace(name=f"{kind}-{seed}", label=kind)
 
 

@@ -50,6 +50,7 @@ COMMANDS = {
     "distance": "distance in -o out --cells 16",
     "field": "field in -o out --cells 16",
     "register": "register in/delta/0.csv in/delta/0.csv -o out",
+    "compare": "compare in in/delta/0.csv -o out --plot out",
     "pca": "pca in/delta -o out --components 1",
     "classify": "classify in in/delta --folds 2",
     "search": "search in -k 2",

@@ -5,7 +5,7 @@ from oracles import ball, joined, topology, torus
 import shapewave as sw
 from shapewave.contouring.blocks import BlockGrid
 from shapewave.contouring.tracing import _march
-from shapewave.geometry.sampling.polylines import signed_area
+from shapewave.geometry.outlines.polylines import signed_area
 from shapewave.spatial.tree import build_tree
 
 

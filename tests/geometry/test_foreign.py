@@ -7,8 +7,7 @@ import trimesh
 from scan_files import PYRAMID, RGB, TRIANGLES, UTM, assert_pyramid
 
 import shapewave as sw
-from shapewave.geometry.boundary import as_writable
-from shapewave.geometry.foreign import as_shape, from_geo_interface
+from shapewave.geometry.foreign import as_shape, as_writable, from_geo_interface
 
 CLOUD = sw.Shape(PYRAMID + UTM, np.eye(3)[[0, 1, 2, 1, 0]], attributes={"color": RGB})
 MESH = sw.Mesh(

@@ -73,8 +73,7 @@ def test_an_open_shape_says_how_much_was_invented():
     half = ball(400, 2).select(np.arange(200))
     with pytest.warns(sw.RepairWarning, match="invented"):
         assert sw.signed_distance(half, [0, 0.7]) == pytest.approx(-0.3, abs=1e-3)
-    with pytest.raises(sw.InputError, match="open"):
-        sw.SignedDistance(sw.reconstruct(half))
+    assert sw.SignedDistance(sw.reconstruct(half)).invented == pytest.approx(2 / (2 + np.pi), abs=0.02)
 
 
 def test_the_command_measures_points_and_grids(tmp_path):

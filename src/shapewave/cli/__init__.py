@@ -6,6 +6,7 @@ Verbs import the library inside their functions, so that `--help` loads neither 
 import click
 
 from shapewave.cli.classify import classify
+from shapewave.cli.compare import compare
 from shapewave.cli.demo import demo
 from shapewave.cli.distance import distance
 from shapewave.cli.field import field
@@ -24,6 +25,8 @@ OTHER_WORDS = {
     **dict.fromkeys(["plot", "show", "view", "draw"], "info --plot"),
     **dict.fromkeys(["train", "predict"], "classify"),
     "sdf": "distance",
+    **dict.fromkeys(["inspect", "deviation", "diff"], "compare"),
+    **dict.fromkeys(["simplify", "decimate"], "reconstruct --faces"),
 }
 
 
@@ -38,12 +41,12 @@ class Verbs(click.Group):
 
 @click.group(
     cls=Verbs,
-    commands=[classify, demo, distance, field, info, normals, pca, reconstruct, register, search],
+    commands=[classify, compare, demo, distance, field, info, normals, pca, reconstruct, register, search],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog='\b\nCompletion in bash, or likewise zsh:\neval "$(_SHAPEWAVE_COMPLETE=bash_source shapewave)"',
 )
 @click.version_option(package_name="shapewave")
 def main() -> None:
     """Closed curves, watertight surfaces and distance fields from points, masks and meshes;
-    registration; and PCA, classification and search of collections.
+    registration and inspection; and PCA, classification and search of collections.
     """

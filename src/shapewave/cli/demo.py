@@ -34,7 +34,7 @@ def demo(output: Path) -> None:
     from shapewave.pictures.paper.figure_two import figure_two
 
     output.mkdir(parents=True, exist_ok=True)
-    gear = sw.Shape.from_mask(examples.gear_mask()).replace(name="gear")
+    gear = sw.Shape.from_mask(examples.gear_mask()).replace(name="gear", boundary=None)
     for shape in (examples.fish(), gear, examples.torus(), examples.knot()):
         sw.write(output / f"{shape.name}-points.csv", shape)
         result = output / f"{shape.name}.{'svg' if shape.dim == 2 else 'ply'}"

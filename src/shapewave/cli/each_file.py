@@ -44,15 +44,15 @@ class Job:
         """Refuses a flat format before the work, where the result is sure to be 3D."""
         from shapewave.io.formats import check_writable
 
-        if shape.dim == 3 and (shape.points[:, 2] > shape.points[0, 2]).any():
+        if shape.dim == 3 and (shape.boundary or (shape.points[:, 2] > shape.points[0, 2]).any()):
             check_writable(self.output(".ply"), dim=3)
 
     def picture(self) -> Path | None:
         return self._ready(self.plot.path(self.name, ".plot.png")) if self.plot else None
 
-    def draw(self, item: Any, *, over: sw.Shape | None = None) -> None:
+    def draw(self, item: Any, **details: Any) -> None:
         if path := self.picture():
-            draw(path, item, over=over, title=self.name.name)
+            draw(path, item, title=self.name.name, **details)
 
     def _ready(self, path: Path) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -33,12 +33,20 @@ from shapewave.io.options import ReadOptions
 @click.option(
     "--resolution", type=float, help="Cell size, in the data's units. By default, from the spacing."
 )
+@click.option(
+    "--faces", type=click.IntRange(min=1), help="Simplify to at most this many faces, or segments in 2D."
+)
+@click.option(
+    "--tolerance", type=click.FloatRange(min=0, min_open=True), help="Simplify, moving no further than this."
+)
 @each_file_options
 def reconstruct(
     sources: tuple[Path, ...],
     output: Path,
     closed: bool | None,
     resolution: float | None,
+    faces: int | None,
+    tolerance: float | None,
     plot: Path | None,
     **reading: Any,
 ) -> None:
@@ -48,13 +56,17 @@ def reconstruct(
     """
     from shapewave.io.formats import WRITERS
 
-    work = partial(_reconstruct, closed=closed, resolution=resolution)
+    work = partial(_reconstruct, tolerance, faces, closed=closed, resolution=resolution)
     for_each_shape(work, sources, ReadOptions(**reading), output=output, extensions=WRITERS, plot=plot)
 
 
-def _reconstruct(shape: sw.Shape, job: Job, **options: Any) -> Said:
+def _reconstruct(
+    tolerance: float | None, faces: int | None, shape: sw.Shape, job: Job, **options: Any
+) -> Said:
     job.check_dimension(shape)
     boundary = sw.reconstruct(shape, **options)
+    if tolerance or faces:
+        boundary = boundary.simplified(tolerance, faces)
     output = job.output(".svg" if isinstance(boundary, sw.Curves) else ".ply")
     sw.write(output, boundary)
     job.draw(boundary, over=shape)
@@ -67,7 +79,7 @@ def _reconstruct(shape: sw.Shape, job: Job, **options: Any) -> Said:
 def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
     facts: dict[str, Any] = {"output": output, "closed": boundary.closed, "invented": boundary.invented}
     if isinstance(boundary, sw.Mesh):
-        kind, counts = "surface", {"parts": _count_parts(boundary), "faces": len(boundary.faces)}
+        kind, counts = "surface", {"parts": int(boundary._labels.max()) + 1, "faces": len(boundary.faces)}
         facts["volume"] = boundary.volume if boundary.closed else None
     else:
         kind, counts = "curves", {"rings": boundary.n_rings, "arcs": len(boundary.arcs)}
@@ -77,11 +89,3 @@ def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
     box = " x ".join(f"{side:.4g}" for side in facts["extent"])
     state = "closed" if boundary.closed else "open"
     return f"{output}: {state} {kind}, {sizes}, size {box}, {boundary.invented:.1%} invented", facts | counts
-
-
-def _count_parts(mesh: sw.Mesh) -> int:
-    import numpy as np
-
-    from shapewave.spatial.connectivity import label_parts
-
-    return len(np.unique(label_parts(mesh.faces.astype(np.int32), np.ones(len(mesh.vertices), bool))))

@@ -28,7 +28,7 @@ UNRELIABLE = 3  # exit status
     epilog="Example: shapewave register left.ply right.ply -o moved.ply --plot fit.png",
 )
 @click.argument("inputs", metavar="SOURCE... TARGET", nargs=-1, required=True, type=PATH)
-@output_option("The moved points, as .ply, .csv or another format.")
+@output_option("The moved points, mesh or curves, as .ply, .csv or another format.")
 @click.option(
     "--model",
     type=click.Choice(MODELS),
@@ -105,8 +105,8 @@ def _merge(inputs: tuple[Path, ...], output: Path, plot: Path | None, options: R
     """The scans that were placed, with what they all carry, and each point's `scan`, counted from 1."""
     import numpy as np
 
-    from shapewave.geometry.shape import concatenate
-    from shapewave.io.formats import WRITERS
+    from shapewave.geometry.concatenation import concatenate
+    from shapewave.io.formats import EXACT, WRITERS, extension
 
     for path, extensions in (output, WRITERS), (plot, PICTURES):
         if path and Destination.of(path, extensions).takes_many:
@@ -120,7 +120,12 @@ def _merge(inputs: tuple[Path, ...], output: Path, plot: Path | None, options: R
     placed = [(number, _with_normals(fit.moved)) for number, fit in enumerate(fits, 1) if fit.reliable]
     if not placed:
         raise InputError("no two of these scans fit each other")
-    numbered = [s.replace(attributes={**s.attributes, "scan": np.full(len(s), n)}) for n, s in placed]
+    exact = all(scan.boundary for _, scan in placed) and extension(output) in EXACT[shapes[0].dim]
+    pieces: list[tuple[int, Any]] = [(n, scan.boundary if exact else scan) for n, scan in placed]
+    numbered = [
+        s.replace(attributes={**s.attributes, "scan": np.full(len(s.vertices if exact else s), n)})
+        for n, s in pieces
+    ]
     sw.write(output, concatenate(numbered))
     for fit, source, path in zip(fits, scans.paths, saved, strict=True):
         reporter().result(*_saved(fit, source, output, path))

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from shapewave.arrays import Array, Bools, Floats, Ints, lengths
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 from shapewave.runtime.compiling import kernel
 from shapewave.runtime.vectors import cross, minus, vector
-from shapewave.spatial.connectivity import label_parts
+from shapewave.spatial.connectivity import follow_chains, label_parts
 
 RIM_SUPPORT = 0.4  # where an open boundary ends
 
@@ -103,7 +104,9 @@ class Sheet:
             return {"vertices": self.vertices[rows], "support": self.support[rows], "attributes": columns}
 
         if self.vertices.shape[1] == 3:
-            return Mesh(faces=self.simplices.astype(np.int64), closed=closed, **at(slice(None)), **details)
+            return Mesh(
+                faces=self.simplices.astype(np.int64), closed=closed, **at(slice(None)), **details
+            )._as_solid()
         following = np.full(len(self.vertices), -1)
         following[self.simplices[:, 0]] = self.simplices[:, 1]
         starts = following >= 0
@@ -115,24 +118,8 @@ class Sheet:
         ring_starts = np.unique(self.parts, return_index=True)[1][
             rings[np.argsort(-sizes[rings], kind="stable")]
         ]
-        order, offsets = _follow_chains(following, np.append(ring_starts, arc_starts))
-        return Curves(offsets=offsets, n_rings=len(rings), **at(order), **details)
-
-
-@kernel
-def _follow_chains(following: Ints, starts: Ints) -> tuple[Ints, Ints]:
-    """Walk from each start that is not yet visited. Returns the vertices in order, and each walk's offset."""
-    order, offsets = np.empty(len(following), np.int64), np.zeros(len(starts) + 1, np.int64)
-    seen = np.zeros(len(following), np.bool_)
-    count = walks = 0
-    for vertex in starts:
-        while vertex >= 0 and not seen[vertex]:
-            order[count], seen[vertex] = vertex, True
-            vertex, count = following[vertex], count + 1
-        if count > offsets[walks]:
-            walks += 1
-            offsets[walks] = count
-    return order[:count], offsets[: walks + 1]
+        order, offsets = follow_chains(following, np.append(ring_starts, arc_starts))
+        return Curves(offsets=offsets, n_rings=len(rings), **at(order), **details)._as_solid()
 
 
 @kernel

@@ -7,7 +7,8 @@ from shapewave.contouring.blocks import BlockGrid
 from shapewave.contouring.sheet import Sheet
 from shapewave.contouring.tracing import trace
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 from shapewave.runtime.settings import with_workers
 from shapewave.spatial.downsampling import strided
 from shapewave.spatial.neighbours import nearest_one

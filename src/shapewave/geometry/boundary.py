@@ -1,29 +1,38 @@
-"""What reconstruction returns: curves in 2D, a triangle mesh in 3D."""
+"""What curves and meshes share: vertices joined by simplices, with the solid on one side."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, Ints, as_queries, check_faces, dots, lengths
+from shapewave.arrays import (
+    MAX_COORDINATE,
+    Array,
+    Floats,
+    Ints,
+    as_floats,
+    as_positive,
+    as_queries,
+    dots,
+    frozen,
+    group_sums,
+    lengths,
+    unit,
+)
 from shapewave.errors import InputError
-from shapewave.geometry.colors import rgb_of
+from shapewave.geometry.attributes import blended, frozen_columns
 from shapewave.geometry.displayed import Displayed
-from shapewave.geometry.exports import open3d_mesh
-from shapewave.geometry.foreign import from_foreign, part_of
 from shapewave.geometry.frame import Frame
-from shapewave.geometry.parts import on_border
-from shapewave.geometry.sampling.polylines import signed_area
-from shapewave.geometry.shape import Shape
-from shapewave.runtime.settings import with_workers
-from shapewave.spatial.containment import nesting, ring_windings
+from shapewave.geometry.immutable import Immutable
 
 if TYPE_CHECKING:
-    from shapewave.spatial.proximity import Closest
+    from shapewave.spatial.proximity import Closest, Proximity
 
 
 class Assignment(NamedTuple):
@@ -56,8 +65,8 @@ class Assignment(NamedTuple):
         return np.lexsort([self.part] if self.position is None else [self.position, self.part])
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Boundary(Displayed):
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Boundary(Immutable, Displayed, ABC):
     """Vertices (n, d), each with its `support` (0 to 1: how far the data vouches for it) and attributes.
 
     `invented` is the share of the length or area that closes gaps in the data.
@@ -65,191 +74,139 @@ class Boundary(Displayed):
 
     vertices: Floats
     support: Floats
-    attributes: Mapping[str, Array] = field(default_factory=dict)
-    frame: Frame | None = None
-    invented: float = 0.0
-
-    def _closest(self, simplices: Ints, points: Shape | ArrayLike) -> Closest:
-        from shapewave.spatial.proximity import Proximity  # reading and writing files need no Numba
-
-        dim = self.vertices.shape[1]
-        points = from_foreign(points) or points
-        queries = as_queries(points.points if isinstance(points, Shape) else points, dim).reshape(-1, dim)
-        return Proximity(self.vertices, simplices)(queries)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Curves(Boundary):
-    """Closed rings, then open arcs, with the inside on their left.
-
-    So outer rings run counter-clockwise and holes clockwise. A ring does not repeat its first vertex.
-
-    Attributes
-    ----------
-    vertices : ndarray (n, 2)
-        Curve i is `vertices[offsets[i]:offsets[i + 1]]`, and the first `n_rings` are the rings.
-    support : ndarray (n,)
-        From 0 in a gap to 1 on the data.
-    invented : float
-        The share of the length that closes gaps in the data.
-
-    Examples
-    --------
-    >>> import shapewave as sw
-    >>> from shapewave import examples
-    >>> curves = sw.reconstruct(examples.circle())
-    >>> len(curves.rings), round(curves.area, 2)
-    (1, 3.14)
-    """
-
-    offsets: Ints
-    n_rings: int
-
-    def __post_init__(self) -> None:
-        ends = [0, len(self.vertices)]
-        if [*self.offsets[:1], *self.offsets[-1:]] != ends or (np.diff(self.offsets) < 1).any():
-            raise InputError(f"offsets must rise from 0 to the {len(self.vertices):,} vertices")
-
-    @property
-    def rings(self) -> list[Floats]:
-        return np.split(self.vertices, self.offsets[1:])[: self.n_rings]
-
-    @property
-    def arcs(self) -> list[Floats]:
-        return np.split(self.vertices, self.offsets[1:])[self.n_rings : -1]
-
-    @property
-    def closed(self) -> bool:
-        return self.n_rings == len(self.offsets) - 1
-
-    @property
-    def area(self) -> float:
-        if not self.closed:
-            raise InputError("open curves have no area; reconstruct with closed=True")
-        return sum(signed_area(ring) for ring in self.rings)
-
-    @property
-    def simplices(self) -> Ints:
-        """The segments (m, 2), as rows of `vertices`."""
-        heads = np.arange(1, len(self.vertices) + 1)
-        heads[self.offsets[1:] - 1] = self.offsets[:-1]
-        segments = np.column_stack([np.arange(len(heads)), heads])
-        return np.delete(segments, self.offsets[self.n_rings + 1 :] - 1, axis=0)
-
-    @with_workers
-    def assign(self, points: Shape | ArrayLike, *, workers: int | None = None) -> Assignment:
-        """Each point's curve and its place along it."""
-        closest = self._closest(self.simplices, points)
-        tails = self.simplices[closest.simplices, 0]
-        curves = np.searchsorted(self.offsets, tails, side="right") - 1
-        travelled = np.append(0, lengths(np.diff(self.vertices, axis=0)).cumsum())
-        along = travelled[tails] - travelled[self.offsets[curves]]
-        along += lengths(closest.points - self.vertices[tails])
-        return Assignment(curves, along, np.abs(closest.distances))
-
-    @property
-    def __geo_interface__(self) -> dict[str, Any]:
-        """A GeoJSON MultiPolygon, or a MultiLineString if any curve is open."""
-        rings = self.rings
-        loops = [[*ring.tolist(), ring[0].tolist()] for ring in rings]
-        if not self.closed:
-            return {"type": "MultiLineString", "coordinates": loops + [arc.tolist() for arc in self.arcs]}
-        areas = np.array([signed_area(ring) for ring in rings])
-        starts = self.vertices[self.offsets[:-1]]
-        parents = nesting(rings, lambda ring, others: ring_windings(rings[ring], starts[others]) > 0)[1]
-        polygons = {int(i): [loops[i]] for i in np.argsort(-areas, kind="stable") if areas[i] > 0}
-        for hole in np.flatnonzero(areas < 0):
-            if parents[hole] < 0:
-                polygons[int(hole)] = [loops[hole][::-1]]
-            else:
-                polygons[parents[hole]].append(loops[hole])
-        return {"type": "MultiPolygon", "coordinates": list(polygons.values())}
-
-    def to_shapely(self) -> Any:
-        """A `shapely.MultiPolygon`, or a `MultiLineString` if any curve is open."""
-        import shapely.geometry
-
-        return shapely.geometry.shape(self.__geo_interface__)
-
-    def __repr__(self) -> str:
-        return f"Curves({self.n_rings} rings, {len(self.arcs)} arcs, {len(self.vertices)} vertices)"
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Mesh(Boundary):
-    """Triangles that run counter-clockwise when seen from outside.
-
-    Attributes
-    ----------
-    vertices : ndarray (n, 3)
-        Coordinates, in the data's units.
-    faces : ndarray of int (m, 3)
-        Rows of `vertices`.
-    support : ndarray (n,)
-        From 0 in a gap to 1 on the data.
-    invented : float
-        The share of the area that closes gaps in the data.
-
-    Examples
-    --------
-    >>> import shapewave as sw
-    >>> from shapewave import examples
-    >>> mesh = sw.reconstruct(examples.sphere())
-    >>> mesh.closed, round(mesh.volume, 1)
-    (True, 4.2)
-    """
-
-    faces: Ints
+    attributes: Mapping[str, Array]
+    frame: Frame | None
+    invented: float
     closed: bool
 
-    def __post_init__(self) -> None:
-        check_faces(self.faces, len(self.vertices))
+    def _keep(
+        self,
+        vertices: Floats,
+        support: ArrayLike | None,
+        attributes: Mapping[str, ArrayLike] | None,
+        **fields: Any,
+    ) -> None:
+        support = frozen(np.ones(len(vertices)) if support is None else as_floats(support, "support"))
+        if support.shape != vertices.shape[:1]:
+            raise InputError(f"support needs one number for each of the {len(vertices)} vertices")
+        columns = frozen_columns(attributes, len(vertices), "vertices")
+        vars(self).update(vertices=frozen(vertices), support=support, attributes=columns, **fields)
 
     @property
+    def dim(self) -> int:
+        return int(self.vertices.shape[1])
+
+    @property
+    def boundary(self) -> Self:
+        """Itself, so that it can stand wherever a Shape does."""
+        return self
+
+    @property
+    @abstractmethod
     def simplices(self) -> Ints:
-        return self.faces
+        """The segments (m, 2) or triangles (m, 3), as rows of `vertices`."""
 
-    @with_workers
-    def assign(self, points: Shape | ArrayLike, *, workers: int | None = None) -> Assignment:
-        """Each point's connected part."""
-        from shapewave.spatial.connectivity import label_parts
-
-        closest = self._closest(self.faces, points)
-        parts = label_parts(self.faces.astype(np.int32), np.ones(len(self.vertices), bool))
-        return Assignment(parts[self.faces[closest.simplices, 0]], None, np.abs(closest.distances))
+    @cached_property
+    @abstractmethod
+    def _area_vectors(self) -> Floats:
+        """Each simplex's outward normal times its length or area."""
 
     @property
-    def volume(self) -> float:
-        if not self.closed:
-            raise InputError("an open mesh has no volume; reconstruct with closed=True")
-        a, b, c = (self.vertices - self.vertices[:1])[self.faces.T]
-        return float(dots(a, np.cross(b, c)).sum() / 6)
-
-    def to_trimesh(self) -> Any:
-        """A `trimesh.Trimesh` with the same vertices, faces and colours."""
-        import trimesh
-
-        colors = rgb_of(self.attributes)
-        return trimesh.Trimesh(self.vertices.copy(), self.faces.copy(), vertex_colors=colors, process=False)
-
-    def to_open3d(self) -> Any:
-        """An `open3d.geometry.TriangleMesh` with the same vertices, faces and colours."""
-        return open3d_mesh(self.vertices, self.faces, self.attributes)
-
-    def __repr__(self) -> str:
-        state = "closed" if self.closed else "open"
-        return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces, {state})"
-
-
-def as_writable(item: Any) -> Any:
-    """Another library's mesh as a Mesh, and its other objects as Shapes. Anything else is left as it is."""
-    if isinstance(item, Shape | Boundary):
-        return item
-    if (part := part_of(item)) and len(part.faces):
-        cloud, faces = part
-        closed = not on_border(faces, len(cloud)).any()
-        support = np.ones(len(cloud))
-        return Mesh(
-            vertices=cloud.points, faces=faces, support=support, attributes=cloud.attributes, closed=closed
+    def normals(self) -> Floats:
+        """The outward unit normal at each vertex (n, d): the mean of its simplices', weighted by their size."""
+        return unit(
+            group_sums(
+                self.simplices.ravel(), self._area_vectors.repeat(self.dim, axis=0), len(self.vertices)
+            )
         )
-    return from_foreign(item) or item
+
+    @property
+    def solid(self) -> Self:
+        """The boundary of the union of bodies that overlap or touch. Without any, itself."""
+        return self._union or self
+
+    @cached_property
+    def _union(self) -> Self | None:
+        return self._united() if self.closed and len(self.simplices) else None
+
+    @abstractmethod
+    def _united(self) -> Self | None: ...
+
+    @abstractmethod
+    def _reversed(self) -> Self: ...
+
+    def _as_solid(self) -> Self:
+        """Itself, spared the search for overlaps, as its maker knows that there are none."""
+        vars(self)["_union"] = None
+        return self
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of the constructor's arguments changed, and nothing repaired."""
+        copy = type(self)(**(self._arguments() | changes))
+        known = (
+            changes.keys() <= {"support", "attributes", "frame", "invented"}
+            and vars(self).get("_union", self) is None
+        )
+        return copy._as_solid() if known else copy
+
+    def _arguments(self) -> dict[str, Any]:
+        return self.__getstate__()
+
+    @cached_property
+    def _proximity(self) -> Proximity:
+        from shapewave.spatial.proximity import Proximity  # writing a file needs no Numba
+
+        if not len(self.simplices) or not np.isfinite(self.vertices).all():
+            raise InputError("a boundary needs vertices, all finite, to be measured")
+        return Proximity(self.vertices, self.simplices, closed=self.closed)
+
+    def _closest(self, points: Any) -> Closest:
+        """For coordinates, or for the points or vertices of any library's object."""
+        points = points.to_legacy() if hasattr(points, "to_legacy") else points
+        if hasattr(points, "geom_type"):
+            import shapely
+
+            points = shapely.get_coordinates(points, include_z=self.dim == 3)
+        points = getattr(points, "points", getattr(points, "vertices", points))
+        return self._proximity(as_queries(points, self.dim).reshape(-1, self.dim))
+
+    def _rows(self, rows: Array) -> dict[str, Any]:
+        """The constructor's arguments that have a row for each vertex."""
+        columns = {key: values[rows] for key, values in self.attributes.items()}
+        return {"vertices": self.vertices[rows], "support": self.support[rows], "attributes": columns}
+
+    def _carried_to(self, points: Floats) -> dict[str, Any]:
+        """The constructor's arguments for new vertices, with the support and attributes of the nearest places."""
+        details = {"frame": self.frame, "invented": self.invented}
+        if not len(points) or (not self.attributes and (self.support == 1).all()):
+            return details
+        _, feet, nearest = self._proximity(points)
+        rows = self.simplices[nearest]
+        spokes = self.vertices[rows] - feet[:, None]
+        # Barycentric weights: the length or area opposite each corner.
+        weights = lengths(
+            spokes[:, ::-1] if self.dim == 2 else np.cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]])
+        )
+        weights[np.arange(len(rows)), lengths(spokes).argmin(axis=1)] += 1e-300
+        weights /= weights.sum(axis=1, keepdims=True)
+        return details | {
+            "support": dots(weights, self.support[rows]),
+            "attributes": blended(self.attributes, rows, weights),
+        }
+
+
+def simplification_goal(tolerance: float | None, n_faces: int | None) -> tuple[float | None, int]:
+    if tolerance is None and n_faces is None:
+        raise InputError("give a tolerance or a number of faces to simplify to")
+    if n_faces is not None and not (isinstance(n_faces, int | np.integer) and n_faces > 0):
+        raise InputError(f"n_faces must be a positive whole number, not {n_faces!r}")
+    return None if tolerance is None else float(as_positive(tolerance, "tolerance")), int(n_faces or 0)
+
+
+def offset_distance(boundary: Boundary, distance: float) -> float:
+    if not boundary.closed:
+        raise InputError("an open boundary has no inside to offset; reconstruct with closed=True")
+    value = as_floats(distance, "the distance")
+    if value.ndim or not abs(value) < MAX_COORDINATE:
+        raise InputError("the distance must be one finite number")
+    return float(value)

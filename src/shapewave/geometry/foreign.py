@@ -1,7 +1,7 @@
 """Other libraries' objects as Shapes. They are known by their attributes, so nothing is imported to ask."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,19 +9,25 @@ from numpy.typing import ArrayLike
 from shapewave.arrays import check_faces
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.colors import as_color
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.meshes.topology import odd_edges
 from shapewave.geometry.parts import NO_FACES, Part, joined
-from shapewave.geometry.shape import Shape, concatenate
+from shapewave.geometry.sampling.rows import POINTS_ON_ARCS
+from shapewave.geometry.shape import Shape
 
-POINTS_ON_LINES = 512  # at least, over all the open lines of a geometry
+Geometry = Shape | Curves | Mesh | ArrayLike  # and the objects of shapely, trimesh and Open3D
 
 
-def as_shape(shape: Shape | ArrayLike) -> Shape:
-    """A Shape as it is, a shapely, trimesh or Open3D object converted, or an (n, d) array as bare points."""
-    return shape if isinstance(shape, Shape) else from_foreign(shape) or Shape(shape)
+def as_shape(shape: Geometry) -> Shape:
+    """A Shape as it is, a boundary or another library's object converted, or an (n, d) array as bare points."""
+    return shape if isinstance(shape, Shape) else from_foreign(shape) or Shape(cast(ArrayLike, shape))
 
 
 def from_foreign(item: Any) -> Shape | None:
-    """The shape of a shapely, trimesh or Open3D object, or None for anything else."""
+    """The shape of a boundary or of a shapely, trimesh or Open3D object, or None for anything else."""
+    if isinstance(item, Curves | Mesh):
+        return Shape._standing_for(item)
     if mapping := getattr(item, "__geo_interface__", None):
         return from_geo_interface(mapping)
     part = part_of(item)
@@ -58,8 +64,8 @@ def _checked(vertices: Any, *, colors: Any, normals: Any = (), faces: Any = NO_F
 def from_geo_interface(mapping: Mapping[str, Any]) -> Shape:
     """A GeoJSON geometry, feature or collection as one shape.
 
-    Polygons are merged and sampled as rings, in 2D, and so are closed lines. Points stay as they are.
-    Open lines are sampled by length, and then the shape has no normals.
+    Polygons are merged into rings, in 2D, and closed lines are rings too. Points stay as they are.
+    Open lines are arcs, and then the shape has no normals.
     """
     import shapely
 
@@ -73,14 +79,14 @@ def from_geo_interface(mapping: Mapping[str, Any]) -> Shape:
         polygons = shapely.get_parts(shapely.union_all(valid))
     closed = shapely.is_closed(lines)
     rings, arcs = [*shapely.get_rings(polygons), *lines[closed]], lines[~closed]
-    shapes = []
-    if rings or not len(arcs):
-        shapes.append(Shape.from_rings([shapely.get_coordinates(ring) for ring in rings]))
-    if len(arcs):
-        if length := shapely.length(arcs).sum():
-            arcs = shapely.segmentize(arcs, length / POINTS_ON_LINES)
-        shapes.append(Shape(shapely.get_coordinates(arcs, include_z=not rings and shapely.has_z(arcs).all())))
-    return concatenate(shapes)
+    if len(arcs) and not rings and shapely.has_z(arcs).all():  # curves in space are only points
+        arcs = shapely.segmentize(arcs, shapely.length(arcs).sum() / POINTS_ON_ARCS or 1.0)
+        return Shape(shapely.get_coordinates(arcs, include_z=True))
+    outlines = [shapely.get_coordinates(ring) for ring in rings]
+    if not len(arcs):
+        return Shape.from_rings(outlines)
+    outlines = Curves.from_rings(outlines).rings if rings else []
+    return Shape._standing_for(Curves._of(outlines, [shapely.get_coordinates(arc) for arc in arcs]))
 
 
 def _simple_parts(mapping: Mapping[str, Any]) -> Any:
@@ -111,3 +117,13 @@ def _geometries(mapping: Mapping[str, Any] | None) -> Iterator[Mapping[str, Any]
             yield from _geometries(member)
     else:
         yield mapping
+
+
+def as_writable(item: Any) -> Any:
+    """Another library's mesh as a Mesh of the same arrays, and its other objects as Shapes. The rest is left."""
+    if isinstance(item, Shape | Curves | Mesh):
+        return item
+    if (part := part_of(item)) and len(part.faces):
+        cloud, faces = part
+        return Mesh(cloud.points, faces, attributes=cloud.attributes, closed=not len(odd_edges(faces)))
+    return from_foreign(item) or item

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, Ints, unit
+from shapewave.arrays import MAX_COORDINATE, Floats, Ints, unit
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.shape import Shape, concatenate
+from shapewave.geometry.shape import Shape, all_rows
 
 MAX_POINTS = 50_000_000
-MAX_COORDINATE = 1e30  # and its inverse is the smallest size: higher powers of both must stay finite
 NO_FACES = np.empty((0, 3), dtype=np.int64)
 
 
@@ -32,10 +31,9 @@ class Part(NamedTuple):
         return Part(cloud, self.faces[:, ::sign])
 
     def as_shape(self) -> Shape:
-        """A cloud as it is, or points sampled from a mesh."""
+        """A cloud as it is, or the shape of a mesh."""
         if not len(self.faces):
             return self.cloud
-        check_vertices(self.cloud.points[self.faces])
         return Shape.from_mesh(self.cloud.points, self.faces, attributes=self.cloud.attributes)
 
 
@@ -49,18 +47,9 @@ def joined(parts: Sequence[Part]) -> Part:
         parts = meshes
     starts = np.cumsum([0, *(len(part.cloud) for part in parts[:-1])])
     faces = np.vstack([part.faces + start for part, start in zip(parts, starts, strict=True)])
-    return Part(concatenate([part.cloud for part in parts]), faces)
+    return Part(Shape(**vars(all_rows([part.cloud for part in parts]))), faces)
 
 
 def check_vertices(vertices: Floats) -> None:
     if not (np.abs(vertices) < MAX_COORDINATE).all():
         raise InputError(f"some vertices are not finite, or lie beyond {MAX_COORDINATE:g}")
-
-
-def on_border(faces: Ints, n_vertices: int) -> Bools:
-    """Which vertices end an edge that has an odd number of faces."""
-    ends = np.sort(np.stack([faces, np.roll(faces, 1, axis=1)]).reshape(2, -1).astype(np.int64), axis=0)
-    edges, uses = np.unique(ends[0] * n_vertices + ends[1], return_counts=True)
-    border = np.zeros(n_vertices, dtype=bool)
-    border[np.concatenate(np.divmod(edges[uses % 2 == 1], n_vertices))] = True
-    return border

@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, as_floats, frozen, in_3d
+from shapewave.arrays import Array, Floats, in_3d
 from shapewave.errors import InputError
+from shapewave.geometry.attributes import stacked
 from shapewave.geometry.colors import rgb_of
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.exports import open3d_cloud
 from shapewave.geometry.frame import Frame
-from shapewave.geometry.immutable import FrozenDict, Immutable
+from shapewave.geometry.immutable import Immutable
+from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.sampling import check_count
+from shapewave.geometry.sampling.rings import POINTS_PER_PIXEL
+from shapewave.geometry.sampling.rows import Rows, sampled
+from shapewave.geometry.sampling.staircases import pixel_size, smooth_staircase
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Shape(Immutable, Displayed):
     """Immutable points on a boundary, in 2D or 3D, with outward normals if they are known.
 
-    Rows are kept exactly as given, and every array is a read-only copy.
+    Rows are kept exactly as given, and every array is a read-only copy. A shape from a mesh, rings, a drawing or
+    a mask keeps that exact `boundary`, and samples its points only when they are needed.
 
     Parameters
     ----------
@@ -36,6 +45,10 @@ class Shape(Immutable, Displayed):
         The specimen's name, and its class.
     frame : Frame, optional
         The image or volume that it was traced in.
+    boundary : Curves or Mesh, optional
+        The exact geometry that the points lie on, to which distances are then measured.
+    prefers_boundary : bool
+        Write the boundary, not the points, to formats that hold both. So it is when no points were asked for.
 
     Examples
     --------
@@ -45,12 +58,12 @@ class Shape(Immutable, Displayed):
     Shape('square', 2 bare points, 2D)
     """
 
-    points: Floats
-    normals: Floats | None
-    attributes: Mapping[str, Array]
     name: str | None
     label: str | None
     frame: Frame | None
+    boundary: Curves | Mesh | None
+    prefers_boundary: bool
+    _source: Rows | Callable[[], Rows]
 
     def __init__(
         self,
@@ -61,29 +74,65 @@ class Shape(Immutable, Displayed):
         name: str | None = None,
         label: str | None = None,
         frame: Frame | None = None,
+        boundary: Curves | Mesh | None = None,
+        prefers_boundary: bool = False,
     ) -> None:
-        points = frozen(as_floats(points, "points"))
-        if points.size == 0:
-            raise InputError("there are no points")
-        if points.ndim != 2 or points.shape[1] not in (2, 3):
-            raise InputError(f"points need shape (n, 2) or (n, 3), not {points.shape}")
-        if normals is not None:
-            normals = frozen(as_floats(normals, "normals"))
-            if normals.shape != points.shape:
-                raise InputError(f"normals have shape {normals.shape}, but points have {points.shape}")
-        columns = FrozenDict({key: frozen(values) for key, values in (attributes or {}).items()})
-        for key, values in columns.items():
-            if values.shape[:1] != points.shape[:1]:
-                raise InputError(f"attribute {key!r} needs one row for each of the {len(points)} points")
+        rows = Rows(points, normals, attributes)
+        if boundary is not None and not (
+            isinstance(boundary, Curves | Mesh) and boundary.dim == rows.points.shape[1]
+        ):
+            raise InputError("a boundary is Curves for 2D points, or a Mesh for 3D points")
+        prefers_boundary = prefers_boundary and boundary is not None
         vars(self).update(
-            points=points, normals=normals, attributes=columns, name=name, label=label, frame=frame
+            _source=rows,
+            name=name,
+            label=label,
+            frame=frame,
+            boundary=boundary,
+            prefers_boundary=prefers_boundary,
         )
 
-    # The samplers are imported on use, as some of them load SciPy and scikit-image.
+    @classmethod
+    def _standing_for(cls, boundary: Curves | Mesh, sampler: Callable[[], Rows] | None = None) -> Shape:
+        """A shape whose points are sampled when they are first needed."""
+        shape, sampler = cls.__new__(cls), sampler or partial(sampled, boundary)
+        vars(shape).update(
+            _source=sampler,
+            name=None,
+            label=None,
+            frame=boundary.frame,
+            boundary=boundary,
+            prefers_boundary=True,
+        )
+        return shape
+
+    @classmethod
+    def _sampled_from(
+        cls, boundary: Curves | Mesh, n_points: int | None, spacing: float | None = None
+    ) -> Shape:
+        check_count(n_points)
+        shape = cls._standing_for(boundary, partial(sampled, boundary, n_points, spacing))
+        return shape if n_points is None else shape.replace(prefers_boundary=False)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self._source if isinstance(self._source, Rows) else self._source()
+
+    @property
+    def points(self) -> Floats:
+        return self._rows.points
+
+    @property
+    def normals(self) -> Floats | None:
+        return self._rows.normals
+
+    @property
+    def attributes(self) -> Mapping[str, Array]:
+        return self._rows.attributes
 
     @classmethod
     def from_rings(cls, rings: Iterable[ArrayLike], *, n_points: int | None = None) -> Shape:
-        """Points evenly spaced along ordered outlines. A ring inside a ring is a hole.
+        """The shape of ordered outlines, with points evenly spaced along them. A ring inside a ring is a hole.
 
         Direction and start vertex do not matter. Pixel staircases are smoothed and true corners kept.
 
@@ -100,9 +149,13 @@ class Shape(Immutable, Displayed):
         >>> sw.Shape.from_rings([[(0, 0), (2, 0), (2, 1), (0, 1)]], n_points=60)
         Shape(60 oriented points, 2D)
         """
-        from shapewave.geometry.sampling.rings import sample_rings
+        return cls._from_curves(Curves.from_rings(rings), n_points)
 
-        return cls(*sample_rings(rings, n_points))
+    @classmethod
+    def _from_curves(cls, curves: Curves, n_points: int | None = None) -> Shape:
+        if pixel := pixel_size(curves.rings):
+            curves = curves._redrawn([smooth_staircase(ring, pixel) for ring in curves.rings])
+        return cls._sampled_from(curves, n_points, pixel and pixel / POINTS_PER_PIXEL)
 
     @classmethod
     def from_mask(cls, mask: ArrayLike, *, spacing: ArrayLike | None = None) -> Shape:
@@ -122,10 +175,9 @@ class Shape(Immutable, Displayed):
         >>> sw.Shape.from_mask(examples.gear_mask(), spacing=0.5).frame.spacing
         (0.5, 0.5)
         """
-        from shapewave.geometry.sampling.masks import sample_mask
+        from shapewave.geometry.sampling.masks import trace_mask  # on use, as it loads contourpy
 
-        points, normals, frame = sample_mask(mask, spacing)
-        return cls(points, normals, frame=frame)
+        return cls._standing_for(*trace_mask(mask, spacing))
 
     @classmethod
     def from_mesh(
@@ -136,7 +188,7 @@ class Shape(Immutable, Displayed):
         n_points: int | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
     ) -> Shape:
-        """Points evenly spread over triangles, with outward normals.
+        """The shape of triangles, with points evenly spread over them and outward normals.
 
         Parameters
         ----------
@@ -157,20 +209,22 @@ class Shape(Immutable, Displayed):
         >>> sw.Shape.from_mesh(np.eye(4, 3), faces, n_points=500)
         Shape(500 oriented points, 3D)
         """
-        from shapewave.geometry.sampling.meshes import sample_mesh
-
-        points, normals, nearest = sample_mesh(vertices, faces, n_points)
-        return cls(vertices, attributes=attributes).select(nearest).replace(points=points, normals=normals)
+        return cls._sampled_from(Mesh(vertices, faces, attributes=attributes), n_points)
 
     @property
     def dim(self) -> int:
-        return int(self.points.shape[1])
+        return self.boundary.dim if self.boundary else int(self.points.shape[1])
+
+    def __bool__(self) -> bool:
+        return True  # there is always a point, and counting would sample them
 
     def __len__(self) -> int:
         return len(self.points)
 
     def __repr__(self) -> str:
         name = f"{self.name!r}, " if self.name else ""
+        if self.prefers_boundary:
+            return f"Shape({name}{self.boundary!r})"
         return (
             f"Shape({name}{len(self)} {'bare' if self.normals is None else 'oriented'} points, {self.dim}D)"
         )
@@ -192,8 +246,23 @@ class Shape(Immutable, Displayed):
         return open3d_cloud(self.points, self.normals, self.attributes)
 
     def replace(self, **changes: Any) -> Shape:
-        """A copy with some of the constructor's arguments changed."""
-        return Shape(**(vars(self) | changes))
+        """A copy with some of the constructor's arguments changed. Other points or normals have no boundary."""
+        if self.boundary and "frame" in changes:
+            changes = {"boundary": self.boundary.replace(frame=changes["frame"])} | changes
+        if changes.keys() <= {"name", "label", "frame"} or (
+            changes.keys() == {"frame", "boundary"} and changes["boundary"]
+        ):
+            copy = Shape.__new__(Shape)
+            vars(copy).update(vars(self) | changes)
+            return copy
+        boundary = None if changes.keys() & {"points", "normals"} else self.boundary
+        kept: dict[str, Any] = {
+            "name": self.name,
+            "label": self.label,
+            "frame": self.frame,
+            "boundary": boundary,
+        }
+        return Shape(**(vars(self._rows) | kept | changes))
 
     def select(self, rows: Array) -> Shape:
         """The shape of some rows, given as indices or as a boolean mask."""
@@ -204,23 +273,11 @@ class Shape(Immutable, Displayed):
         )
 
 
-def concatenate(shapes: Sequence[Shape]) -> Shape:
-    """All the rows, with the normals, attributes and frame that every shape has."""
-    first, normals = shapes[0], [shape.normals for shape in shapes if shape.normals is not None]
-    shared = [
-        key
-        for key in first.attributes
-        if all(_alike(first.attributes[key], s.attributes.get(key)) for s in shapes)
-    ]
-    return Shape(
+def all_rows(shapes: Sequence[Shape]) -> Rows:
+    """End to end, with the normals and attributes that every shape has."""
+    normals = [shape.normals for shape in shapes if shape.normals is not None]
+    return Rows(
         np.vstack([shape.points for shape in shapes]),
         np.vstack(normals) if len(normals) == len(shapes) else None,
-        attributes={key: np.concatenate([shape.attributes[key] for shape in shapes]) for key in shared},
-        frame=first.frame if all(shape.frame == first.frame for shape in shapes) else None,
-    )
-
-
-def _alike(first: Array, second: Array | None) -> bool:
-    return (
-        second is not None and first.shape[1:] == second.shape[1:] and first.dtype.kind == second.dtype.kind
+        stacked([shape.attributes for shape in shapes]),
     )

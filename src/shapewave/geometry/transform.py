@@ -4,23 +4,30 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import cast, overload
+from functools import partial
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Floats, as_floats, frozen, lengths, unit
+from shapewave.arrays import Floats, as_floats, bounds, frozen, lengths, unit
 from shapewave.errors import InputError
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import from_foreign
+from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.sampling.rows import Rows
 from shapewave.geometry.shape import Shape
 
 NEWTON_STEPS = 60
+LONGEST_BENT = {2: 0.005, 3: 0.05}  # of the size: the longest edge that a warp leaves straight in a Shape
+
+Movable = TypeVar("Movable", Shape, Curves, Mesh)
 
 
 class Transform(ABC):
     """A map from one frame to another: affine, a smooth warp, or a composition or inverse of these.
 
-    Call it on points (..., d) or on a Shape. `b @ a` applies `a` first.
+    Call it on points (..., d), a Shape, Curves or a Mesh. `b @ a` applies `a` first.
 
     Attributes
     ----------
@@ -48,30 +55,49 @@ class Transform(ABC):
         """The derivatives (n, d, d) at points (n, d): entry [i, j] is that of output i by input j."""
 
     @overload
-    def __call__(self, item: Shape) -> Shape: ...
+    def __call__(self, item: Movable) -> Movable: ...
     @overload
     def __call__(self, item: ArrayLike) -> Floats: ...
-    def __call__(self, item: Shape | ArrayLike) -> Shape | Floats:
-        """Move points (..., d), or a Shape with its normals and attributes.
+    def __call__(self, item: Any) -> Any:
+        """Move points (..., d), or a Shape, Curves or a Mesh with its normals, faces and attributes.
 
         A shapely, trimesh or Open3D object is converted to a Shape first.
         """
-        shape = item if isinstance(item, Shape) else from_foreign(item)
-        points = as_floats(cast(ArrayLike, item), "points") if shape is None else shape.points
+        if isinstance(item, Curves | Mesh):
+            moved = item.replace(vertices=self(item.vertices), frame=None)
+            mirrors = np.linalg.det(self.jacobian(item.vertices[:: 1 + len(item.vertices) // 99])) < 0
+            return moved._reversed() if 2 * mirrors.sum() > len(mirrors) else moved
+        if shape := item if isinstance(item, Shape) else from_foreign(item):
+            return self._moved_shape(shape)
+        points = as_floats(item, "points")
         if points.shape[-1:] != (self.dim,):
             raise InputError(f"a {self.dim}D transform cannot move points of shape {points.shape}")
         flat = points.reshape(-1, self.dim)
         finite = np.isfinite(lengths(flat))
-        moved = np.full(flat.shape, np.nan)
-        moved[finite] = self.apply(flat[finite])
-        if shape is None:
-            return moved.reshape(points.shape)
-        normals = None
+        images = np.full(flat.shape, np.nan)
+        images[finite] = self.apply(flat[finite])
+        return images.reshape(points.shape)
+
+    def _moved_shape(self, shape: Shape) -> Shape:
+        boundary: Any = shape.boundary
+        if boundary and not isinstance(self, Affine):  # long edges must bend as the points do
+            boundary = boundary._subdivided(
+                LONGEST_BENT[boundary.dim] * np.ptp(bounds(boundary.vertices), axis=0).max()
+            )
+        boundary = boundary and self(boundary)
+        if not shape.prefers_boundary:
+            return shape.replace(**vars(self._moved_rows(shape)), frame=None, boundary=boundary)
+        moved = Shape._standing_for(boundary, partial(self._moved_rows, shape))
+        return moved.replace(name=shape.name, label=shape.label)
+
+    def _moved_rows(self, shape: Shape) -> Rows:
+        points, normals = self(shape.points), None
         if shape.normals is not None:
-            normals, transposes = np.full(flat.shape, np.nan), self.jacobian(flat[finite]).mT
+            finite = np.isfinite(lengths(shape.points))
+            normals, transposes = np.full(points.shape, np.nan), self.jacobian(shape.points[finite]).mT
             normals[finite] = np.linalg.solve(transposes, shape.normals[finite, :, None])[..., 0]
             normals = unit(normals)
-        return shape.replace(points=moved, normals=normals, frame=None)
+        return Rows(points, normals, shape.attributes)
 
     def __matmul__(self, first: Transform) -> Transform:
         """`(a @ b)(x)` is `a(b(x))`."""

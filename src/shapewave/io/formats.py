@@ -7,7 +7,9 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from shapewave.errors import InputError, naming
-from shapewave.geometry.boundary import Curves, Mesh, as_writable
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.foreign import as_writable
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
 from shapewave.io.options import ReadOptions
@@ -48,6 +50,7 @@ WRITERS = {
     ".nii": "images.rasters:write_nifti",
     ".nii.gz": "images.rasters:write_nifti_gz",
 }
+EXACT = {2: {".svg"}, 3: {".ply", ".obj", ".off", ".stl", ".glb"}}  # where a Shape is its boundary
 ONLY_2D = {".svg", ".geojson", ".png"}
 RASTERS = {".png", ".tif", ".tiff", ".nii", ".nii.gz"}  # these hold a mask, or a SignedDistance
 
@@ -67,7 +70,7 @@ def read(path: str | PathLike[str], *, ordered: bool = False, invert: bool = Fal
     Returns
     -------
     Shape
-        Named after the file, and in its units. Meshes and masks are sampled, with normals.
+        Named after the file, and in its units. That of a mesh, a drawing or a mask keeps its exact `boundary`.
 
     Examples
     --------
@@ -112,7 +115,7 @@ def write(path: str | PathLike[str], item: "Shape | Curves | Mesh | SignedDistan
     path : str or path
         Its extension chooses the format.
     item : Shape, Curves, Mesh or SignedDistance
-        Units are never converted.
+        Units are never converted. A Shape read from a mesh or a drawing is written as one where the format allows.
 
     Examples
     --------
@@ -123,13 +126,20 @@ def write(path: str | PathLike[str], item: "Shape | Curves | Mesh | SignedDistan
     2
     """
     path, item = Path(path), as_writable(item)
+    if (
+        isinstance(item, Shape)
+        and item.boundary
+        and item.prefers_boundary
+        and extension(path) in EXACT[item.dim]
+    ):
+        item = item.boundary
     if not isinstance(item, Shape | Curves | Mesh):
         from shapewave.reconstruction.distance import SignedDistance
 
         if not (isinstance(item, SignedDistance) and extension(path) in RASTERS):
             kinds = "a Shape, Curves or a Mesh, or a SignedDistance as an image"
             raise InputError(f"can write {kinds}, not {type(item).__name__}")
-    check_writable(path, dim=item.vertices.shape[1] if isinstance(item, Curves | Mesh) else item.dim)
+    check_writable(path, dim=item.dim)
     writer: Writer = resolve_name("shapewave.io." + WRITERS[extension(path)])
     with replacing(path) as file:
         writer(file, item)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, bounds, lengths, unit
+from shapewave.arrays import MAX_COORDINATE, Floats, Ints, bounds, lengths, unit
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.parts import MAX_COORDINATE, MAX_POINTS
+from shapewave.geometry.parts import MAX_POINTS
 from shapewave.geometry.shape import Shape
 from shapewave.spatial.cloud import Cloud
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Bools, Floats, Ints, as_queries, dots, lengths, unit
+from shapewave.arrays import Bools, Floats, Ints, as_queries, dots, inverse_permutation, lengths, unit
 from shapewave.errors import InputError
-from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.shape import Shape
 from shapewave.normals.cleaning import clean
 from shapewave.normals.estimation import estimate, facing, fills_region
@@ -44,7 +44,13 @@ class Oriented(NamedTuple):
 
 def orient(shape: Shape, *, viewpoint: Floats | None = None, boundary_only: bool = False) -> Oriented:
     """Clean the points, leave out the outliers, and estimate or repair the normals."""
+    exact = shape.boundary is not None and shape.boundary.closed and viewpoint is None
     shape, cloud, kept, rows = clean(shape)
+    if exact and shape.normals is not None:  # thin walls and small parts would pass for faults
+        normals = shape.normals.take(kept, axis=0)
+        return Oriented(
+            cloud, normals, LocalGeometry.of(cloud, normals), shape, kept, inverse_permutation(kept)[rows]
+        )
     viewpoint = None if viewpoint is None else viewpoint[: shape.dim]
     places = np.full(len(shape), OUTLIER)
 
@@ -92,13 +98,13 @@ def _tells_surfaces(cloud: Cloud, normals: Floats) -> bool:
 
 @with_workers
 def estimate_normals(
-    points: Shape | ArrayLike, *, viewpoint: ArrayLike | None = None, workers: int | None = None
+    points: Geometry, *, viewpoint: ArrayLike | None = None, workers: int | None = None
 ) -> Shape:
     """Outward unit normals for bare points. Given normals are kept, and flipped where they point inward.
 
     Parameters
     ----------
-    points : Shape or array_like (n, d)
+    points : Shape, array_like (n, d), Curves or Mesh
         In any order.
     viewpoint : array_like (d,), optional
         For a single scan, the scanner's position, which every normal then faces.

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, as_floats, lengths, unit
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Mesh
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.layers import Layer, some_rows
 

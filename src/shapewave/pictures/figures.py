@@ -5,7 +5,9 @@ from typing import Any, BinaryIO
 from matplotlib.figure import Figure
 
 from shapewave.geometry.shape import Shape
+from shapewave.inspection import Comparison
 from shapewave.pictures.camera import camera
+from shapewave.pictures.deviations import deviation_figure
 from shapewave.pictures.layers import Drawable, layer_of
 from shapewave.pictures.plotting import are_fits, as_list, plot
 from shapewave.pictures.registration import registration_figure
@@ -19,16 +21,23 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def save_picture(
-    file: BinaryIO, extension: str, item: object, *, over: Shape | None = None, title: str = ""
-) -> None:
-    """Whatever `plot` draws, as PNG, SVG or PDF. `over` is the input that `item` came from."""
-    save_figure(file, extension.lower(), figure_of(item, over=over, title=title))
+def save_picture(file: BinaryIO, extension: str, item: object, **details: Any) -> None:
+    """Whatever `plot` draws, as PNG, SVG or PDF. `details` are those of `figure_of`."""
+    save_figure(file, extension.lower(), figure_of(item, **details))
 
 
-def figure_of(item: object, *, over: Shape | None = None, title: str = "", size: float = 7) -> Figure:
-    """A registration shows before and after. `over` is drawn with a 2D result, and beside a 3D one."""
-    if are_fits(fits := as_list(item)):
+def figure_of(
+    item: object,
+    *,
+    over: Shape | None = None,
+    title: str = "",
+    size: float = 7,
+    tolerance: float | None = None,
+) -> Figure:
+    """A registration shows before and after. `over`, the input, is drawn with a 2D result, and beside a 3D one."""
+    if isinstance(item, Comparison):
+        figure = deviation_figure(item, 1.6 * size, tolerance)
+    elif are_fits(fits := as_list(item)):
         figure = registration_figure(fits, 1.6 * size)
     elif over is not None and over.dim == 3:
         figure = new_figure(1.6 * size, 0.8 * size)

@@ -9,7 +9,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.typing import ColorType
 
-from shapewave.geometry.boundary import Curves
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.layers import Layer, arrows, some_rows
 from shapewave.pictures.style import ACCENT, BLUE, INK, need_flat, to_scale

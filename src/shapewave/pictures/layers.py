@@ -8,8 +8,9 @@ from matplotlib.typing import ColorType
 
 from shapewave.arrays import Array, Floats, bounds, unit
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.colors import rgb_of
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.spatial.downsampling import at_random, voxel_groups
 

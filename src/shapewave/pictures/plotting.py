@@ -8,10 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.typing import ColorType
 
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
+from shapewave.inspection import Comparison
 from shapewave.pictures.camera import Direction
+from shapewave.pictures.deviations import draw_deviations
 from shapewave.pictures.fields import draw_distance, draw_wave
 from shapewave.pictures.gallery import cells
 from shapewave.pictures.layers import Drawable, layer_of
@@ -44,7 +47,7 @@ def plot(
     ----------
     item : object
         A Shape, bare points, Curves or a Mesh, or a list of those; a Wave or a SignedDistance; a Registration
-        or a list of them; a fitted ShapePCA, as its scores; or a ShapeDictionary, as its waves.
+        or a list of them; a Comparison; a fitted ShapePCA, as its scores; or a ShapeDictionary, as its waves.
     ax : matplotlib.axes.Axes, optional
         By default a new pyplot one.
     color : colour, optional
@@ -91,6 +94,8 @@ def plot(
         draw_wave(ax, item, plane, at)
     elif isinstance(item, SignedDistance):
         draw_distance(ax, item, plane, at)
+    elif isinstance(item, Comparison):
+        draw_deviations(ax, item, view=view, up=up)
     elif hasattr(item, "get_params"):
         from shapewave.pictures.spaces import draw_space  # on use, as it loads scikit-learn
 
@@ -126,7 +131,7 @@ def are_fits(items: Sequence[object]) -> bool:
 
 
 def _as_drawable(item: Any) -> Drawable:
-    if isinstance(item, Wave | SignedDistance | Registration):
+    if isinstance(item, Wave | SignedDistance | Registration | Comparison):
         raise InputError(f"a {type(item).__name__} cannot be drawn in a list with other things")
     return item if isinstance(item, Curves | Mesh) else as_shape(item)
 

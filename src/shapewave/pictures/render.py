@@ -7,7 +7,7 @@ from scipy.ndimage import grey_closing, uniform_filter
 
 from shapewave.arrays import Array, Floats, bounds, dots, group_sums, unit
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Mesh
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.layers import Layer, arrows, some_rows
 from shapewave.pictures.raster import paint_discs, paint_triangles

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Mesh
+from shapewave.geometry.mesh import Mesh
 from shapewave.pictures.camera import Direction, camera
 from shapewave.pictures.flat import draw_flat
 from shapewave.pictures.layers import Layer, some_rows

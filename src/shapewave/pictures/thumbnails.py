@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from shapewave.arrays import Floats, lengths
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.spaces.settings import DEFAULTS

@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats, as_axes, as_queries, unit
-from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.errors import warn_of_repair
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.reconstruction.trimming import MOST_INVENTED
 from shapewave.runtime.settings import HasWorkers, using, with_workers
 from shapewave.runtime.threads import in_chunks
-from shapewave.spatial.proximity import Closest, Proximity
 from shapewave.wave.wave import Wave
 
 Source = Shape | Wave | Curves | Mesh | ArrayLike
@@ -26,7 +26,7 @@ class SignedDistance(Displayed, HasWorkers):
     Parameters
     ----------
     source : Shape, array_like (n, d), Wave, Curves or Mesh
-        Points and waves are reconstructed, with every gap closed.
+        An exact boundary is measured as it is. Points and waves are reconstructed, and every gap is closed.
     resolution : float, optional
         As for `reconstruct`.
     workers : int, optional
@@ -52,18 +52,15 @@ class SignedDistance(Displayed, HasWorkers):
     ) -> None:
         self.workers = source.workers if workers is None and isinstance(source, Wave) else workers
         with using(workers=self.workers):
-            if not isinstance(source, Curves | Mesh):
-                source = reconstruct(source, closed=True, resolution=resolution, workers=self.workers)
-            if not source.closed:
-                raise InputError("an open boundary has no inside; reconstruct with closed=True")
-            self._proximity = Proximity(source.vertices, source.simplices)
-        self.boundary, self.invented, self.dim = source, source.invented, source.vertices.shape[1]
+            self.boundary = reconstruct(source, closed=True, resolution=resolution, workers=self.workers)
+            self._proximity = self.boundary._proximity
+        self.invented, self.dim = self.boundary.invented, self.boundary.dim
 
     @with_workers
     def __call__(self, x: ArrayLike, *, workers: int | None = None) -> Floats:
         """The signed distance (...)."""
-        x, closest = self._closest(x)
-        return closest.distances.reshape(x.shape[:-1])
+        x = as_queries(x, self.dim)
+        return self._proximity.distances(x.reshape(-1, self.dim)).reshape(x.shape[:-1])
 
     @with_workers
     def grid(self, *axes: ArrayLike, workers: int | None = None) -> Floats:
@@ -74,7 +71,7 @@ class SignedDistance(Displayed, HasWorkers):
         def fill(start: int, stop: int) -> None:
             places = np.unravel_index(np.arange(start, stop), out.shape)
             points = np.column_stack([axis[place] for axis, place in zip(ticks, places, strict=True)])
-            out.reshape(-1)[start:stop] = self._proximity(points).distances
+            out.reshape(-1)[start:stop] = self._proximity.distances(points)
 
         in_chunks(fill, out.size, label="measuring")
         return out
@@ -82,10 +79,13 @@ class SignedDistance(Displayed, HasWorkers):
     @with_workers
     def measure(self, x: ArrayLike, *, workers: int | None = None) -> tuple[Floats, Floats, Floats]:
         """The distance, its gradient and the closest point, from one search."""
-        x, closest = self._closest(x)
+        x = as_queries(x, self.dim)
+        closest = self._proximity(x.reshape(-1, self.dim))
         away = (x.reshape(-1, self.dim) - closest.points) * np.sign(closest.distances)[:, None]
         clear = np.abs(closest.distances) > 1e4 * np.spacing(np.abs(closest.points).max(initial=0))
-        gradient = np.where(clear[:, None], unit(away), closest.normals)
+        gradient = unit(away)
+        if not clear.all():
+            gradient[~clear] = unit(self.boundary._area_vectors[closest.simplices[~clear]])
         distances = closest.distances.reshape(x.shape[:-1])
         return distances, gradient.reshape(x.shape), closest.points.reshape(x.shape)
 
@@ -106,10 +106,6 @@ class SignedDistance(Displayed, HasWorkers):
 
     def __repr__(self) -> str:
         return f"SignedDistance({self.boundary!r})"
-
-    def _closest(self, x: ArrayLike) -> tuple[Floats, Closest]:
-        x = as_queries(x, self.dim)
-        return x, self._proximity(x.reshape(-1, self.dim))
 
 
 @with_workers

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, Ints, frozen
+from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
 from shapewave.normals.local_geometry import LocalGeometry
 from shapewave.normals.oriented import OUTLIER, Oriented
@@ -79,16 +79,16 @@ class FittedWave(Wave):
 
 
 @overload
-def fit_wave(shape: Shape | ArrayLike, *, n_atoms: None = None, workers: int | None = None) -> FittedWave: ...
+def fit_wave(shape: Geometry, *, n_atoms: None = None, workers: int | None = None) -> FittedWave: ...
 @overload
-def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int, workers: int | None = None) -> Wave: ...
+def fit_wave(shape: Geometry, *, n_atoms: int, workers: int | None = None) -> Wave: ...
 @with_workers
-def fit_wave(shape: Shape | ArrayLike, *, n_atoms: int | None = None, workers: int | None = None) -> Wave:
+def fit_wave(shape: Geometry, *, n_atoms: int | None = None, workers: int | None = None) -> Wave:
     """The wave of clean or noisy points: repaired, denoised, evenly weighted and calibrated.
 
     Parameters
     ----------
-    shape : Shape or array_like (n, d)
+    shape : Shape, array_like (n, d), Curves or Mesh
         With or without normals.
     n_atoms : int, optional
         Use only so many atoms, which maximise the points' likelihood under the density while the zero phase

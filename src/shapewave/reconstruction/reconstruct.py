@@ -1,29 +1,33 @@
 """From points or a wave to closed curves or a watertight mesh."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Bools, Floats, as_positive, unit
+from shapewave.arrays import Array, Bools, Floats, as_positive, lengths, unit
 from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
 from shapewave.contouring.zero_phase import ridge_sheet
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.attributes import blended
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.closing import closed_sheet
 from shapewave.reconstruction.fitting import FittedWave, fit_wave
+from shapewave.reconstruction.patching import patched
 from shapewave.reconstruction.trimming import INVENTED, trimmed
 from shapewave.runtime.settings import with_workers
 from shapewave.spatial.neighbours import nearest, nearest_one
 from shapewave.spatial.tree import build_tree
 from shapewave.wave.wave import Wave
 
+MOST_SAMPLES = 2_000_000  # of a boundary that is remeshed
 FAINT_PART, FAINT_FRAGMENT = 0.2, 0.6  # of a wave's typical ridge
 FRAGMENT, SPECK, BESIDE = 1.5, 0.65, 1.5  # in σ: the radii of two sizes of small part, and a gap
 
 
 @with_workers
 def reconstruct(
-    source: Shape | Wave | ArrayLike,
+    source: Geometry | Wave,
     *,
     closed: bool | None = None,
     resolution: float | None = None,
@@ -33,12 +37,13 @@ def reconstruct(
 
     Parameters
     ----------
-    source : Shape, array_like (n, d) or Wave
-        Points need no normals.
+    source : Shape, array_like (n, d), Wave, Curves or Mesh
+        Points need no normals. An exact boundary is kept as it is, with its holes patched.
     closed : bool, optional
         Close every gap, or none. By default a part is closed if less than a quarter of it would be invented.
     resolution : float, optional
-        The cell size, in the data's units. By default a fraction of the local point spacing.
+        The cell size, in the data's units. By default a fraction of the local point spacing. It remeshes an
+        exact boundary.
     workers : int, optional
         Cores to use; -1 means all, which is the default.
 
@@ -58,6 +63,11 @@ def reconstruct(
         resolution = float(as_positive(resolution, "resolution"))
     if isinstance(source, Wave) and not isinstance(source, FittedWave):
         source = _ridge_points(source)
+    if not isinstance(source, Wave) and (exact := (source := as_shape(source)).boundary):
+        if resolution is not None:
+            source = _dense_enough(source, exact, resolution)
+        elif boundary := patched(exact, closed):
+            return boundary
     wave = source if isinstance(source, FittedWave) else fit_wave(source)
     sheet = closed_sheet(wave, resolution)
     if not len(sheet.vertices):
@@ -69,6 +79,13 @@ def reconstruct(
         frame=wave.shape.frame,
         invented=float(np.average(sheet.support < INVENTED, weights=sheet.areas)),
     )
+
+
+def _dense_enough(shape: Shape, boundary: Curves | Mesh, resolution: float) -> Shape:
+    """With about a point for each cell, as cells finer than the points add nothing."""
+    cells = float(lengths(boundary._area_vectors).sum()) ** (1 / (shape.dim - 1)) / resolution
+    count = int(min(min(cells, MOST_SAMPLES) ** (shape.dim - 1), MOST_SAMPLES))
+    return Shape._sampled_from(boundary, count).replace(frame=shape.frame) if count > len(shape) else shape
 
 
 def _ridge_points(wave: Wave) -> Shape:
@@ -98,7 +115,7 @@ def _resolved(wave: Wave, sheet: Sheet) -> Bools:
 
 
 def _carried_attributes(wave: Wave, vertices: Floats) -> dict[str, Array]:
-    """Colours and fractions are blended from the nearest points. Whole numbers may be labels, so are not."""
+    """Blended from the nearest points."""
     if not wave.shape.attributes:
         return {}
     rows, distances = nearest(wave.tree, vertices, wave.dim + 1)
@@ -106,12 +123,4 @@ def _carried_attributes(wave: Wave, vertices: Floats) -> dict[str, Array]:
         distances[:, :-1] + 1e-9 * distances[:, -1:]
     )
     weights /= weights.sum(axis=1, keepdims=True)
-    carried = {}
-    for key, values in wave.shape.attributes.items():
-        fractional = values.dtype.kind == "f" and (np.isfinite(values) & (values != np.rint(values))).any()
-        if fractional or (key == "color" and values.dtype.kind in "iuf"):
-            blend = np.einsum("nk,nk...->n...", weights, values[rows[:, :-1]])
-            carried[key] = (blend if values.dtype.kind == "f" else np.rint(blend)).astype(values.dtype)
-        else:
-            carried[key] = values[rows[:, 0]]
-    return carried
+    return blended(wave.shape.attributes, rows[:, :-1], weights)

@@ -1,15 +1,14 @@
 """The points that a boundary is made from."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from shapewave.errors import warn_of_repair
-from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.shape import Shape
 from shapewave.normals.oriented import CROWDED, OUTLIER, Oriented, orient
 
 
-def repair(shape: Shape | ArrayLike) -> Oriented:
+def repair(shape: Geometry) -> Oriented:
     """Distinct finite points with outward unit normals, and without outliers. A filled region is refused."""
     result = orient(as_shape(shape), boundary_only=True)
     warn_of_repair(np.count_nonzero(result.rows == OUTLIER), "left out {} stray points as outliers")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, dots, lengths
+from shapewave.arrays import Bools, Floats, dots, lengths, unit
 from shapewave.geometry.transform import Affine
 from shapewave.registration.models import directions, projected, rates_along
 from shapewave.registration.scans import Scan, VoxelCloud
@@ -76,3 +76,17 @@ def point_to_plane_icp(points: Floats, surface: Surface, pose: Affine, model: st
         if np.abs(step).max() < 0.15 * spread + 1e-12 * size:
             break
     return pose, spread
+
+
+class ExactSurface(Surface):
+    """The boundary that a scan was sampled from."""
+
+    def match(self, points: Floats) -> Matches:
+        assert self.scan.shape.boundary
+        solid, places = self.scan.shape.boundary.solid, points + self.scan.centre
+        distances, feet, rows = solid._proximity(places)
+        normals = unit(solid._area_vectors[rows])
+        heights = dots(places - feet, normals)
+        aside = lengths(places - feet - heights[:, None] * normals)
+        over = (aside < self.voxels.cell / 2) & (np.abs(heights) < self.reach)
+        return Matches(heights, np.abs(distances), normals, over)

@@ -7,7 +7,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.registration.coarse_icp import AFFINE, RIGID
-from shapewave.registration.icp import Surface, point_to_plane_icp
+from shapewave.registration.icp import ExactSurface, Surface, point_to_plane_icp
 from shapewave.registration.likelihood import most_likely
 from shapewave.registration.models import projected
 from shapewave.registration.result import Registration
@@ -16,7 +16,7 @@ from shapewave.registration.search import FREEDOM, Overlap, by_moments, refined,
 from shapewave.registration.whole import best_starts, differs_by_noise
 from shapewave.runtime.threads import each
 
-SAMPLE, LIKELIHOOD_SAMPLE = 2500, 1500  # source points
+SAMPLE, LIKELIHOOD_SAMPLE, EXACT_SAMPLE = 2500, 1500, 20_000  # source points
 FEW = 2000  # points, up to which the shapes are first tried as wholes
 CLEAN = 0.2  # cells of scatter, under which point-to-plane ICP beats the likelihood
 
@@ -40,7 +40,7 @@ def register_linear(
     if max(len(scan.points) for scan in scans) <= FEW:
         pose = pair.as_wholes(model, mirror)
         if differs_by_noise(pair.source, pair.target, pose):
-            return pair.result(pose)
+            return pair.result(pair.polished(pose, model))
     poses, overlap = search(*pair.clouds, model, mirror=mirror)
     starts = poses[overlap.score >= overlap.score[0] - 0.3 * abs(overlap.score[0])][:3]
     return pair.result(pair.fitted([as_affine(start, source.dim, model) for start in starts], model))
@@ -52,7 +52,7 @@ class Pair:
     def __init__(self, source: Scan, target: Scan, source_cell: float, target_cell: float) -> None:
         self.source, self.target = source, target
         self.clouds = source.voxels(source_cell), target.voxels(target_cell)
-        self.surface = Surface(target, self.clouds[1])
+        self.surface = (ExactSurface if target.shape.boundary else Surface)(target, self.clouds[1])
 
     def from_init(self, start: Affine, model: str) -> Affine:
         """A user's start, or where wide atoms pull it if that meets the target better."""
@@ -69,10 +69,20 @@ class Pair:
         pose, spread = point_to_plane_icp(self.source.sample(SAMPLE), self.surface, starts[0], model)
         target = self.clouds[1]
         if spread < CLEAN * target.cell:
-            return pose
+            return self.polished(pose, model)
         widest = max(2 * target.cell, 4 * self._noise(starts[0]))
-        return self._most_likely(
-            starts, model, widest, max(self.target.spacing, target.cell / 2), LIKELIHOOD_SAMPLE
+        narrowest = max(self.target.spacing, target.cell / 2)
+        return self.polished(self._most_likely(starts, model, widest, narrowest, LIKELIHOOD_SAMPLE), model)
+
+    def polished(self, pose: Affine, model: str) -> Affine:
+        """An exact target has no noise of its own, so more of the source's points make a better fit to it."""
+        if self.target.shape.boundary is None:
+            return pose
+        exact, spread = point_to_plane_icp(self.source.sample(EXACT_SAMPLE), self.surface, pose, model)
+        return (
+            exact
+            if spread < CLEAN * self.clouds[1].cell or (model == "rigid" and np.isfinite(spread))
+            else pose
         )
 
     def as_wholes(self, model: str, mirror: bool) -> Affine:
@@ -86,6 +96,7 @@ class Pair:
         noise = self._noise(pose)
         on = np.abs(matches.heights) < 0.5 * self.clouds[1].cell + 3 * noise
         on &= matches.over | (matches.distances < 3 * noise)
+        gaps = matches.distances if self.target.shape.boundary else matches.heights
         return Registration(
             source=self.source.shape,
             target=self.target.shape,
@@ -93,7 +104,7 @@ class Pair:
                 pose.linear, pose.shift + self.target.centre - pose.linear @ self.source.centre
             ),
             overlap=float(on.mean()),
-            rmse=float(np.sqrt(np.mean(matches.heights[on] ** 2))) if on.any() else np.inf,
+            rmse=float(np.sqrt(np.mean(gaps[on] ** 2))) if on.any() else np.inf,
             reliable=strength(*self.clouds, pose) > 0 or differs_by_noise(self.source, self.target, pose),
         )
 

@@ -5,11 +5,10 @@ from functools import partial
 from itertools import permutations
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError, warn_of_repair
-from shapewave.geometry.shape import Shape
+from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.transform import Affine
 from shapewave.registration.icp import Surface, damped_solve, point_to_plane_icp, robust_weights
 from shapewave.registration.linear import Pair, as_affine, strength
@@ -29,7 +28,7 @@ Link = tuple[float, tuple[int, int], Affine]  # how surely two scans meet, which
 
 
 @with_workers
-def register_all(scans: Iterable[Shape | ArrayLike], *, workers: int | None = None) -> list[Registration]:
+def register_all(scans: Iterable[Geometry], *, workers: int | None = None) -> list[Registration]:
     """Bring many overlapping scans rigidly into the first one's frame.
 
     A scan that fits nowhere is named in a warning, and gets an unreliable fit that leaves it where it is. If

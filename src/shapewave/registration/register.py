@@ -1,14 +1,17 @@
 """The front door of registration."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Ints, as_floats
+from shapewave.arrays import MAX_COORDINATE, Ints, as_floats
 from shapewave.errors import InputError
-from shapewave.geometry.foreign import as_shape
-from shapewave.geometry.parts import MAX_COORDINATE
+from shapewave.geometry.concatenation import concatenate
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine, Transform
 from shapewave.registration.linear import register_linear
@@ -19,8 +22,8 @@ from shapewave.runtime.settings import with_workers
 
 @with_workers
 def register(
-    source: Shape | ArrayLike,
-    target: Shape | ArrayLike,
+    source: Geometry,
+    target: Geometry,
     *,
     model: str = "rigid",
     init: Transform | ArrayLike | None = None,
@@ -32,8 +35,8 @@ def register(
 
     Parameters
     ----------
-    source, target : Shape or array_like (n, d)
-        Bare or oriented, whole or partial.
+    source, target : Shape, array_like (n, d), Curves or Mesh
+        Bare or oriented, whole or partial. A target's exact boundary is what the fit ends on.
     model : {"rigid", "similarity", "anisotropic", "affine", "deformable"}
         "anisotropic" is a rotation, then a scale along each of the target's axes.
     init : Transform or array_like (d + 1, d + 1), optional
@@ -41,7 +44,7 @@ def register(
     mirror : bool
         Allow reflections.
     matches : array_like of int (k, 2), optional
-        For the deformable model, known pairs of a source row and a target row.
+        For the deformable model, known pairs of a source row and a target row, or of vertices.
     workers : int, optional
         Cores to use; -1 means all, which is the default.
 
@@ -61,7 +64,8 @@ def register(
     """
     if model not in (*LINEAR_MODELS, "deformable"):
         raise InputError(f"the model must be one of {', '.join(LINEAR_MODELS)} and deformable, not {model!r}")
-    source, target = checked([source, target])
+    given, items = source, [source, target]
+    source, target = checked(items if matches is None else map(_vertices_first, items))
     if init is not None and not isinstance(init, Transform):
         init = Affine(as_floats(init, "init"))
     if init is not None and init.dim != source.dim:
@@ -70,13 +74,33 @@ def register(
         from shapewave.registration.deformable.fitting import register_deformable
 
         pairs = None if matches is None else _checked_matches(matches, source, target)
-        return register_deformable(source, target, init=init, mirror=mirror, matches=pairs)
-    if matches is not None or not isinstance(init, Affine | None):
+        fit = _measured_exactly(register_deformable(source, target, init=init, mirror=mirror, matches=pairs))
+    elif matches is not None or not isinstance(init, Affine | None):
         raise InputError("only the deformable model takes matches, or a warp as init")
-    return register_linear(source, target, model=model, init=init, mirror=mirror)
+    else:
+        fit = register_linear(source, target, model=model, init=init, mirror=mirror)
+    return replace(fit, source=given) if isinstance(given, Curves | Mesh) else fit
 
 
-def checked(items: Iterable[Shape | ArrayLike]) -> list[Shape]:
+def _vertices_first(item: Geometry) -> Geometry:
+    """So that a match's row is a vertex of curves or a mesh."""
+    if not isinstance(item, Curves | Mesh):
+        return item
+    return concatenate([Shape(item.vertices, item.normals), as_shape(item)]).replace(
+        boundary=item, frame=item.frame
+    )
+
+
+def _measured_exactly(fit: Registration) -> Registration:
+    """With the rmse of the overlapping share from the target's boundary, if it has one."""
+    if fit.target.boundary is None or not fit.overlap:
+        return fit
+    points = fit.transform.apply(fit._points[fit._finite()])
+    squares = np.sort(fit.target.boundary.solid._proximity.distances(points) ** 2)
+    return replace(fit, rmse=float(np.sqrt(squares[: max(1, round(fit.overlap * len(points)))].mean())))
+
+
+def checked(items: Iterable[Geometry]) -> list[Shape]:
     shapes = [as_shape(item) for item in items]
     if len({shape.dim for shape in shapes}) > 1:
         raise InputError("cannot register 2D and 3D shapes with each other")

@@ -1,11 +1,16 @@
 """What a registration returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from shapewave.arrays import Bools, Floats, unit
+from shapewave.geometry.boundary import Boundary
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
+from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Transform
 from shapewave.normals.oriented import orient
@@ -39,7 +44,7 @@ class Registration(Displayed):
     (1.0, True)
     """
 
-    source: Shape
+    source: Shape | Curves | Mesh
     target: Shape
     transform: Transform
     overlap: float
@@ -47,9 +52,10 @@ class Registration(Displayed):
     reliable: bool
 
     @property
-    def moved(self) -> Shape:
-        """The source in the target's frame."""
-        return self.transform(self.source).replace(frame=self.target.frame)
+    def moved(self) -> Any:
+        """The source in the target's frame: a Shape, Curves or a Mesh, as it was given."""
+        source: Any = self.source
+        return self.transform(source).replace(frame=self.target.frame)
 
     @property
     def mirrored(self) -> bool:
@@ -67,15 +73,19 @@ class Registration(Displayed):
         template = orient(self.target).in_given_order()[0]
         wave, finite = (Wave(template), self._finite())
         wave = wave.replace(tau=np.maximum(wave.tau, self.rmse**2), lam=100 * np.maximum(wave.lam, self.rmse))
-        points, normals = self.source.points[finite], np.full(self.source.points.shape, np.nan)
+        points, normals = self._points[finite], np.full(self._points.shape, np.nan)
         there = wave.normal(self.transform.apply(points))
         normals[finite] = unit(np.einsum("nij,ni->nj", self.transform.jacobian(points), there))
-        return self.source.replace(normals=normals)
+        return (
+            Shape(self._points, normals, attributes=self.source.attributes)
+            if isinstance(self.source, Boundary)
+            else self.source.replace(normals=normals)
+        )
 
     @with_workers
     def wave_overlap(self, *, workers: int | None = None) -> float:
         """Re⟨a, b⟩/(‖a‖‖b‖) for the waves of the moved source and the target (eq. 7): 1 when they are one shape."""
-        shapes = [orient(shape).in_given_order()[0] for shape in (self.moved, self.target)]
+        shapes = [orient(as_shape(shape)).in_given_order()[0] for shape in (self.moved, self.target)]
         tau = max(4 * float(Wave(shape).tau[0]) for shape in shapes)
         a, b = (Wave(shape, tau=tau, lam=tau**0.5) for shape in shapes)
         return a.inner(b).real / (a.norm() * b.norm())
@@ -83,10 +93,14 @@ class Registration(Displayed):
     def __repr__(self) -> str:
         return f"Registration(overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, reliable={self.reliable})"
 
+    @property
+    def _points(self) -> Floats:
+        return self.source.points if isinstance(self.source, Shape) else self.source.vertices
+
     def _finite(self) -> Bools:
-        return np.asarray(np.isfinite(self.source.points).all(axis=1))
+        return np.asarray(np.isfinite(self._points).all(axis=1))
 
     def _determinants(self) -> Floats:
         return np.asarray(
-            np.linalg.det(self.transform.jacobian(np.nan_to_num(self.source.points, posinf=0, neginf=0)))
+            np.linalg.det(self.transform.jacobian(np.nan_to_num(self._points, posinf=0, neginf=0)))
         )

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from shapewave.arrays import Array, Floats, as_floats
 from shapewave.errors import InputError
+from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.runtime.blas import one_blas_thread
@@ -90,7 +91,7 @@ class Basis(Transformer, ABC):
             raise InputError(f"each row needs {len(self.coefficients_)} finite numbers")
         return [self.span_.combination(self.origin_ + row @ self.coefficients_, self.workers) for row in rows]
 
-    def project(self, shape: Shape | ArrayLike) -> Wave:
+    def project(self, shape: Geometry) -> Wave:
         """The approximation of one shape, in that shape's own frame."""
         scores, _, matrices = self._read([shape])
         (wave,), back = self.inverse_transform(scores), Affine(matrices[0]).inverse()

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from shapewave.arrays import Array, Floats, Ints
 from shapewave.errors import InputError
+from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
 from shapewave.runtime.blas import one_blas_thread
 from shapewave.runtime.settings import HasWorkers, with_workers
@@ -97,7 +98,7 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         best = self._scores(shapes).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
-    def explain(self, shape: Shape | ArrayLike, *, label: Any = None) -> Wave:
+    def explain(self, shape: Geometry, *, label: Any = None) -> Wave:
         """The shape as a class's components rebuild it, in its own frame. By default, the predicted class."""
         check_is_fitted(self)
         label = self.predict([shape])[0] if label is None else label
@@ -154,7 +155,7 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         return Descriptors.of(self.specimens_[self.anchors_])
 
 
-def _own_labels(shapes: Sequence[Shape | ArrayLike]) -> Array:
+def _own_labels(shapes: Sequence[Geometry]) -> Array:
     labels = [getattr(shape, "label", None) for shape in shapes]
     if None in labels:
         raise InputError(

@@ -6,12 +6,11 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_is_fitted
 
 from shapewave.arrays import Floats, Ints
-from shapewave.geometry.shape import Shape
+from shapewave.geometry.foreign import Geometry
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.runtime.settings import with_workers
 from shapewave.spaces.descriptors import Descriptors
@@ -93,7 +92,7 @@ class ShapeIndex(Transformer):
         return np.exp(-self._measure.between(self._describe(shapes), self._members))
 
     @with_workers
-    def query(self, shape: Shape | ArrayLike, k: int = 10, *, rerank: bool = False) -> tuple[Ints, Floats]:
+    def query(self, shape: Geometry, k: int = 10, *, rerank: bool = False) -> tuple[Ints, Floats]:
         """The indices and scores of the k members most like a shape, best first; all, if there are fewer.
 
         With `rerank`, scores spread among the nearest members, and are no longer similarities.

@@ -8,10 +8,10 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Floats, Ints, dots, group_sums, lengths, unit
 from shapewave.errors import InputError, naming
+from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.repair import repair
 from shapewave.runtime.jobs import parallel_map
@@ -120,7 +120,7 @@ class Specimens:
         return Parameters(points, normals, weights.astype(complex), sigma**2 * ones, lam * ones)
 
 
-Shapes = Iterable[Shape | ArrayLike] | Specimens
+Shapes = Iterable[Geometry] | Specimens
 
 # Shapes are immutable, and cross-validation brings each of them many times.
 _prepared: WeakKeyDictionary[Shape, Specimens] = WeakKeyDictionary()
@@ -160,7 +160,7 @@ def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
     return kept
 
 
-def _specimen(settings: Settings, numbered: tuple[int, Shape | ArrayLike]) -> Specimens:
+def _specimen(settings: Settings, numbered: tuple[int, Geometry]) -> Specimens:
     number, given = numbered
     with naming(getattr(given, "name", None) or f"shape {number}"):
         repaired = repair(given)

@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, as_positive, as_queries
 from shapewave.errors import InputError
-from shapewave.geometry.foreign import as_shape
-from shapewave.geometry.shape import Shape
+from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.runtime.settings import with_workers
 from shapewave.spatial.neighbours import typical_spacing
 from shapewave.spatial.tree import Tree, build_tree
@@ -16,13 +15,13 @@ from shapewave.wave.values import sums_at
 
 @with_workers
 def smooth_distance(
-    points: Shape | ArrayLike, x: ArrayLike, *, width: float | None = None, workers: int | None = None
+    points: Geometry, x: ArrayLike, *, width: float | None = None, workers: int | None = None
 ) -> Floats:
     """The soft minimum −w log Σₖ exp(−|x − μₖ|/w) of the distances to some points (eq. 2).
 
     Parameters
     ----------
-    points : Shape or array_like (n, d)
+    points : Shape, array_like (n, d), Curves or Mesh
         The points μ. They need no normals.
     x : array_like (..., d)
         Queries.

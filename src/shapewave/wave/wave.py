@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Complexes, Floats, as_axes, as_positive, as_queries, frozen, lengths, unit
 from shapewave.errors import InputError
+from shapewave.geometry.concatenation import concatenate
 from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.foreign import as_shape
 from shapewave.geometry.immutable import Immutable
-from shapewave.geometry.shape import Shape, concatenate
+from shapewave.geometry.shape import Shape
 from shapewave.runtime.settings import HasWorkers, check_workers, using, with_workers
 from shapewave.spatial.neighbours import typical_spacing
 from shapewave.spatial.tree import Tree, build_tree
@@ -81,6 +82,7 @@ class Wave(Immutable, Displayed, HasWorkers):
     ) -> None:
         check_workers(workers)
         shape = as_shape(shape)
+        shape = shape.replace(boundary=None) if shape.boundary else shape  # a wave holds only its atoms
         if shape.normals is None:
             raise InputError("a wave needs normals, and these points have none")
         if not np.isfinite(shape.points).all():

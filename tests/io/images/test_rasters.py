@@ -8,7 +8,7 @@ from masks import GREY, VOLUME
 from PIL import Image
 
 import shapewave as sw
-from shapewave.geometry.boundary import Curves
+from shapewave.geometry.curves import Curves
 from shapewave.io.images.grids import mask_on
 from shapewave.io.images.rasters import write_grid
 

@@ -109,7 +109,9 @@ def test_open_strokes_are_bare_points(drawing):
 def test_a_result_lies_over_its_source(drawing, tmp_path, page):
     source = drawing('<polygon points="10,10 50,10 10,30"/>', page)
     shape = sw.read(source)
-    sw.write(tmp_path / "b.svg", shape)
+    sw.write(tmp_path / "a2.svg", shape)
+    assert sw.compare(sw.read(tmp_path / "a2.svg").boundary, shape).hausdorff < 1e-6
+    sw.write(tmp_path / "b.svg", shape.replace(boundary=None))
     root = ElementTree.parse(tmp_path / "b.svg").getroot()
     assert root.attrib == ElementTree.parse(source).getroot().attrib
     dots = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in root.iterfind(".//{*}circle")]

@@ -11,7 +11,8 @@ from scipy.io import savemat
 
 import shapewave as sw
 from shapewave import examples
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 
 RNG = np.random.default_rng(0)
 STACK = RNG.normal(size=(4, 20, 2))
@@ -194,3 +195,10 @@ def test_boundaries_in_npz(tmp_path):
     assert sw.read(tmp_path / "a.npz").attributes["curve"].sum() == 12
     sw.write(tmp_path / "a.npz", Mesh(vertices=CORNERS, support=np.ones(4), faces=FACES, closed=True))
     assert sw.read(tmp_path / "a.npz").normals is not None
+
+
+def test_faces_belong_to_the_vertices_and_not_to_a_scan_beside_them(tmp_path):
+    np.savez(tmp_path / "a.npz", points=np.eye(9, 3), vertices=CORNERS, faces=FACES)
+    with pytest.warns(UserWarning, match="separate mesh"):
+        shape = sw.read(tmp_path / "a.npz")
+    assert (len(shape), shape.boundary) == (9, None)

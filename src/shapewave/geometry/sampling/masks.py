@@ -1,14 +1,20 @@
 """The boundary of a mask of pixels or voxels."""
 
+from collections.abc import Callable
+from functools import partial
+
 import contourpy
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array, Bools, Floats, as_positive
 from shapewave.errors import InputError
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.frame import Frame
-from shapewave.geometry.sampling.polylines import following, perimeter
-from shapewave.geometry.sampling.rings import POINTS_PER_PIXEL, counts_at, joined, sample_ring
+from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.outlines.polylines import following
+from shapewave.geometry.sampling.rings import POINTS_PER_PIXEL
+from shapewave.geometry.sampling.rows import Rows, sampled
 from shapewave.geometry.sampling.staircases import smooth_staircase
 
 MAX_CELLS = {2: 80_000_000, 3: 300_000_000}
@@ -20,8 +26,8 @@ MARGIN = 4  # empty cells around the object: they close it at the image's edge, 
 LEVEL = 0.499  # just under a half, so that cells which touch diagonally are joined
 
 
-def sample_mask(mask: ArrayLike, spacing: ArrayLike | None = None) -> tuple[Floats, Floats, Frame]:
-    """Points and outward normals around the non-zero cells of a `[row, col]` or `[plane, row, col]` array."""
+def trace_mask(mask: ArrayLike, spacing: ArrayLike | None = None) -> tuple[Curves | Mesh, Callable[[], Rows]]:
+    """The boundary of the non-zero cells of a `[row, col]` or `[plane, row, col]` array, and its sampler."""
     cells = _checked(np.asarray(mask))
     sizes = as_positive(1.0 if spacing is None else spacing, "spacing")
     if sizes.shape not in ((), (cells.ndim,)):
@@ -29,8 +35,21 @@ def sample_mask(mask: ArrayLike, spacing: ArrayLike | None = None) -> tuple[Floa
     sizes = np.broadcast_to(sizes, cells.ndim)[::-1]
     cells = np.flip(cells, axis=-2).T  # indexed [x, y, z], with y up
     cropped, corner = _cropped(cells)
-    points, normals = (_sample_pixels if cells.ndim == 2 else _sample_voxels)(cropped, sizes)
-    return points + corner * sizes, normals, Frame(cells.shape, tuple(sizes.tolist()))
+    frame = Frame(cells.shape, tuple(sizes.tolist()))
+    if cells.ndim == 2:
+        curves = Curves._of(
+            [(ring + corner) * sizes for ring in _pixel_rings(cropped)], frame=frame
+        )._as_solid()
+        pitch = max(sizes.min(), sizes.max() / MOST_STRETCH) / POINTS_PER_PIXEL
+        return curves, partial(sampled, curves, spacing=pitch, least=POINTS_PER_SPECK)
+    from skimage.measure import marching_cubes
+
+    vertices, faces, _, _ = marching_cubes(_smoothed(cropped), LEVEL, gradient_direction="ascent")
+    mesh = Mesh((vertices + corner + 0.5) * sizes, faces, closed=True, frame=frame)._as_solid()
+    squares = min(
+        mesh.area / sizes.min() ** 2, MOST_STRETCH * len(faces) / 2
+    )  # a voxel's side is two triangles
+    return mesh, partial(sampled, mesh, int(np.clip(squares * POINTS_PER_PIXEL**2, 100, MOST_SURFACE_POINTS)))
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -58,15 +77,12 @@ def _cropped(cells: Bools) -> tuple[Bools, Floats]:
     return np.pad(cells[box], MARGIN), np.array([side.start - MARGIN for side in box], dtype=float)
 
 
-def _sample_pixels(cells: Bools, sizes: Floats) -> tuple[Floats, Floats]:
+def _pixel_rings(cells: Bools) -> list[Floats]:
     # contourpy keeps the higher side on the left, so holes already run clockwise.
     lines = contourpy.contour_generator(z=cells.T, line_type="Separate").lines(LEVEL)
     if len(lines) > MAX_RINGS:
         raise InputError(f"the mask has {len(lines):,} separate outlines, and the limit is {MAX_RINGS:,}")
-    rings = [smooth_staircase(_pixel_corners(np.asarray(line)[:-1]), 1.0) * sizes for line in lines]
-    pitch = max(sizes.min(), sizes.max() / MOST_STRETCH) / POINTS_PER_PIXEL
-    counts = counts_at(np.array([perimeter(ring) for ring in rings]), pitch)
-    return joined(map(sample_ring, rings, np.maximum(counts, POINTS_PER_SPECK)))
+    return [smooth_staircase(_pixel_corners(np.asarray(line)[:-1]), 1.0) for line in lines]
 
 
 def _pixel_corners(line: Floats) -> Floats:
@@ -76,20 +92,6 @@ def _pixel_corners(line: Floats) -> Floats:
     bends = whole[:, 0] != np.roll(whole[:, 0], -1)
     corners: Floats = np.where(whole, middles, following(middles))[bends]
     return corners
-
-
-def _sample_voxels(cells: Bools, sizes: Floats) -> tuple[Floats, Floats]:
-    from skimage.measure import marching_cubes
-
-    from shapewave.geometry.sampling.surfaces import area_vectors, sample_triangles
-
-    vertices, faces, _, _ = marching_cubes(_smoothed(cells), LEVEL, gradient_direction="ascent")
-    triangles = ((vertices.astype(np.float64) + 0.5) * sizes)[faces]
-    area = np.linalg.norm(area_vectors(triangles), axis=1).sum()
-    squares = min(area / sizes.min() ** 2, MOST_STRETCH * len(faces) / 2)  # a voxel's side is two triangles
-    count = int(np.clip(squares * POINTS_PER_PIXEL**2, 100, MOST_SURFACE_POINTS))
-    points, normals, _ = sample_triangles(triangles, count)
-    return points, normals
 
 
 def _smoothed(cells: Bools) -> Array:

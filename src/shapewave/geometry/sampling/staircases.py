@@ -3,7 +3,7 @@
 import numpy as np
 
 from shapewave.arrays import Bools, Floats, lengths
-from shapewave.geometry.sampling import polylines
+from shapewave.geometry.outlines import polylines
 
 # Lengths in pixels.
 SHORT = 1.5  # an edge of one pixel, straight or diagonal

@@ -3,17 +3,13 @@
 import numpy as np
 
 from shapewave.arrays import Floats, Ints, group_means, lengths, unit
+from shapewave.geometry.meshes.topology import area_vectors
 from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
 
 CANDIDATES_PER_POINT = 8
 RELAXATIONS = 3
 GOLDEN = (np.sqrt(5) - 1) / 2
-
-
-def area_vectors(triangles: Floats) -> Floats:
-    """The normal times the area of each triangle (m, 3, 3)."""
-    return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
 
 
 def sample_triangles(triangles: Floats, count: int) -> tuple[Floats, Floats, Ints]:

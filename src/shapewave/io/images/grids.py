@@ -6,8 +6,9 @@ import numpy as np
 
 from shapewave.arrays import Array, Bools, Floats, bounds
 from shapewave.errors import warn
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.frame import Frame
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.sampling.masks import check_size
 from shapewave.io.images.filling import SUBCELLS, mark_crossings
 from shapewave.reconstruction.distance import SignedDistance

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, unit
+from shapewave.arrays import Array, Bools
 from shapewave.errors import InputError
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.sampling import MAX_SAMPLES
-from shapewave.geometry.sampling.masks import sample_mask
 from shapewave.geometry.shape import Shape
+from shapewave.geometry.transform import Affine
 from shapewave.io.images.segmenting import Picture, segment
 from shapewave.io.options import ReadOptions
 
@@ -45,16 +45,16 @@ def _each_label(mask: Bools, labels: Array, levels: Array, frame: Frame) -> Iter
         corner = [side.start for side in box]
         corner[-2] = mask.shape[-2] - box[-2].stop  # y runs up
         shape = _traced(numbers[box] == number, corner[::-1], frame)
-        if (n_points := n_points + len(shape)) > MAX_SAMPLES:
+        if (n_points := n_points + len(shape.boundary.vertices if shape.boundary else shape)) > MAX_SAMPLES:
             raise InputError(f"its labels need more points than the limit of {MAX_SAMPLES:,}")
         yield shape
 
 
 def _traced(mask: Bools, corner: list[int], frame: Frame) -> Shape:
     """The outline of a part of the picture that starts at the cell `corner` [ix, iy(, iz)]."""
-    points, normals, _ = sample_mask(mask, frame.spacing[::-1])
-    points += np.multiply(corner, frame.spacing)
-    if frame.affine:
-        points = frame.centres(points / frame.spacing - 0.5)
-        normals = unit(normals @ np.linalg.inv(frame.matrix[: mask.ndim, : mask.ndim] / frame.spacing))
-    return Shape(points, normals, frame=frame)
+    linear = frame.matrix[: mask.ndim, : mask.ndim] / frame.spacing
+    place = Affine.from_parts(linear, frame.centres(np.subtract(corner, 0.5)))
+    shape = place(Shape.from_mask(mask, spacing=frame.spacing[::-1]))
+    assert shape.boundary
+    shape.boundary._as_solid()
+    return shape.replace(frame=frame)

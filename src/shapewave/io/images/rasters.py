@@ -8,8 +8,9 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.frame import Frame
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.images.bitmaps import save_png
 from shapewave.io.images.grids import distance_on, frame_for, frame_of_axes, mask_on

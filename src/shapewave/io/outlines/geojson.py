@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from shapewave.errors import InputError, naming, warn_of_repair
-from shapewave.geometry.boundary import Curves
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import from_geo_interface
 from shapewave.geometry.shape import Shape
 from shapewave.io.damage import refusing
@@ -45,12 +45,13 @@ def read_geojson(path: Path, options: ReadOptions) -> Shape | list[Shape]:
 
 def write_geojson(file: BinaryIO, item: Shape | Curves) -> None:
     """One feature, so that the file is one shape to every reader."""
-    properties = {}
+    properties = {key: value for key in ("name", "label") if (value := getattr(item, key, None))}
+    if isinstance(item, Shape) and item.prefers_boundary and isinstance(item.boundary, Curves):
+        item = item.boundary
     if isinstance(item, Shape):
         finite = np.isfinite(item.points).all(axis=1)
         warn_of_repair(np.sum(~finite), "left out {} rows that are not finite, which JSON cannot hold")
         geometry = {"type": "MultiPoint", "coordinates": item.points[finite].tolist()}
-        properties = {key: value for key in ("name", "label") if (value := getattr(item, key))}
     else:
         geometry = shapely.orient_polygons(item.to_shapely()).__geo_interface__
     feature = {"type": "Feature", "properties": properties, "geometry": geometry}

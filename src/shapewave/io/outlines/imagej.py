@@ -12,12 +12,12 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from shapewave.arrays import Floats, lengths
 from shapewave.errors import InputError, naming, warn, warn_of_repair
 from shapewave.geometry.foreign import from_geo_interface
+from shapewave.geometry.outlines.regions import filled
 from shapewave.geometry.shape import Shape
 from shapewave.io.damage import raising_logged_errors, refusing
 from shapewave.io.limits import open_zip, read_at_most
 from shapewave.io.options import ReadOptions
 from shapewave.io.outlines import beziers
-from shapewave.io.outlines.regions import filled
 
 MAX_BYTES = 1 << 26
 AREAS = {ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED}

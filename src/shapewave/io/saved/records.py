@@ -92,7 +92,7 @@ def _decoded(value: Any, kind: str, arrays: Mapping[str, Array], sizes: dict[str
             return array.astype(SCALARS.get(element, array.dtype), casting="same_kind", copy=False)
         case name, _, _:
             item = value if name in SCALARS else from_record(value, arrays)
-            if name not in [base.__name__ for base in type(item).__mro__]:
+            if not {base.__name__ for base in type(item).__mro__} & {*name.split("|")}:
                 raise ValueError(f"a {type(item).__name__} is no {name}")
             return item
 

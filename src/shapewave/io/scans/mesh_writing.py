@@ -8,8 +8,9 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats, bounds, in_3d, lengths, unit
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves, Mesh
 from shapewave.geometry.colors import rgb_of
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.parts import check_vertices
 from shapewave.geometry.shape import Shape
 from shapewave.io.scans.gltf import LINES, POINTS, TRIANGLES

@@ -8,7 +8,8 @@ import numpy as np
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError, warn
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, columns_of, shape_from_columns, unused_name
@@ -20,7 +21,7 @@ WRITTEN_TYPES = {"uchar": "u1", "int": "<i4", "double": "<f8"}
 
 
 def read_ply(path: Path, options: ReadOptions) -> Shape:
-    """The vertices of a cloud as they are, or points sampled from a mesh."""
+    """The vertices of a cloud as they are, or the shape of a mesh."""
     elements = read_elements(path.read_bytes())
     vertex, face = elements.get("vertex"), elements.get("face", {})
     if not vertex:

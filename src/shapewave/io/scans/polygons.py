@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, dots
+from shapewave.arrays import MAX_COORDINATE, Array, Floats, Ints, dots
 from shapewave.errors import InputError
-from shapewave.geometry.parts import Part, check_vertices
+from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
 from shapewave.io.options import ReadOptions
 
@@ -12,20 +12,21 @@ from shapewave.io.options import ReadOptions
 def shape_from_polygons(
     cloud: Shape, sizes: Ints, corners: Array, options: ReadOptions, *, first: int = 0
 ) -> Shape:
-    """The cloud if no polygon has three corners, or else points sampled from the mesh."""
+    """The cloud if no polygon has three corners, or else the mesh's shape."""
     if not (sizes >= 3).any():
         return shape_from_part(Part(cloud), options)
     if cloud.dim == 2:
         raise InputError("the mesh's vertices have no z")
     rows = check_corners(corners, len(cloud), first=first)
-    check_vertices(cloud.points[rows])
-    return shape_from_part(Part(cloud, triangulate(cloud.points, sizes, rows)), options)
+    # A polygon with a corner that is not finite is fanned, and the mesh then leaves those triangles out.
+    places = np.where(np.abs(cloud.points) < MAX_COORDINATE, cloud.points, np.nan)
+    return shape_from_part(Part(cloud, triangulate(places, sizes, rows)), options)
 
 
 def shape_from_part(part: Part, options: ReadOptions) -> Shape:
     options.notes["vertices"] = f"{len(part.cloud):,}"
     faces = len(part.faces)
-    options.notes["faces"] = f"{faces:,} triangles, sampled by area" if faces else "none, so a point cloud"
+    options.notes["faces"] = f"{faces:,} triangles" if faces else "none, so a point cloud"
     return part.as_shape()
 
 

@@ -5,7 +5,8 @@ from scipy.spatial import KDTree
 
 from shapewave.arrays import Floats, Ints, bounds, lengths
 from shapewave.errors import InputError, warn
-from shapewave.geometry.parts import check_vertices, on_border
+from shapewave.geometry.meshes.topology import on_border
+from shapewave.geometry.parts import check_vertices
 
 NOTICEABLE, RUINOUS = 0.005, 0.1  # the step between floats, as a share of the mean edge
 WELDING_GAP = 5e-7  # as a share of the mesh's size

@@ -11,7 +11,8 @@ from numpy.lib import format as npy
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, NORMALS, unused_name
 from shapewave.io.damage import refusing

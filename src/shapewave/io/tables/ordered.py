@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, lengths
+from shapewave.arrays import Array, Ints, rows_by_label
 from shapewave.errors import InputError, RepairWarning, warn, warn_of_repair
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.shape import Shape
 
 RING_COLUMNS = {"curve", "ring"}
 
 
 def as_rings(rows: Shape) -> Shape:
-    """One ring, or a ring for each value of a `ring` or `curve` column, sampled by length."""
+    """One ring, or a ring for each value of a `ring` or `curve` column."""
     kept = np.flatnonzero(np.isfinite(rows.points).all(axis=1))
     warn_of_repair(len(rows) - len(kept), "left out {} rows that are not finite")
     rows = rows.select(kept)
@@ -21,24 +22,13 @@ def as_rings(rows: Shape) -> Shape:
     points = rows.points[:, :2]
     keys = [values for name, values in rows.attributes.items() if name.lower() in RING_COLUMNS]
     rings = groups_of(keys[0] if keys else np.zeros(len(rows)))
-    shape = Shape.from_rings([points[ring] for ring in rings]).replace(name=rows.name, label=rows.label)
-    if not rows.attributes:
-        return shape
-    return shape.replace(attributes=rows.select(_source_rows(points, rings, shape.points)).attributes)
+    attributes = rows.select(np.concatenate(rings)).attributes
+    curves = Curves.from_rings([points[ring] for ring in rings], attributes=attributes)
+    return Shape._from_curves(curves).replace(name=rows.name, label=rows.label)
 
 
 def groups_of(keys: Array) -> list[Ints]:
     """The rows that have each value, with the values in order of first appearance."""
     _, firsts, labels = np.unique(keys, return_index=True, return_inverse=True)
-    groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    groups = rows_by_label(labels)
     return [groups[index] for index in np.argsort(firsts)]
-
-
-def _source_rows(points: Floats, rings: list[Ints], samples: Floats) -> Ints:
-    """The nearer end of the edge under each sample. The nearest row of all may be on another ring."""
-    import shapely
-
-    edges = np.concatenate([np.stack([ring, np.roll(ring, -1)], axis=1) for ring in rings])
-    ends = edges[shapely.STRtree(shapely.linestrings(points[edges])).nearest(shapely.points(samples))]
-    nearer: Ints = ends[np.arange(len(ends)), lengths(points[ends] - samples[:, None]).argmin(axis=1)]
-    return nearer

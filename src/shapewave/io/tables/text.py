@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array
 from shapewave.errors import naming
-from shapewave.geometry.boundary import Curves, Mesh
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, COLORS, NORMALS, columns_of, find_roles, shape_from_columns
 from shapewave.io.options import ReadOptions

@@ -12,6 +12,7 @@ import numpy as np
 from shapewave.arrays import Floats, lengths
 from shapewave.errors import InputError, naming, warn, warn_of_repair
 from shapewave.geometry.shape import Shape
+from shapewave.geometry.transform import Affine
 from shapewave.io.options import ReadOptions
 from shapewave.io.tables.dialects import as_utf8
 from shapewave.io.tables.ordered import as_rings
@@ -46,7 +47,8 @@ def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     for number, (specimen, name) in enumerate(zip(used, _names(used), strict=True), 1):
         with naming(name or f"specimen {number}"):
             shape, kind = _shape(specimen, ordered=options.ordered)
-        shapes.append(shape.replace(points=shape.points * (1 if unscaled else specimen.scale), name=name))
+        scale = Affine.from_parts(np.eye(shape.dim) * (1 if unscaled else specimen.scale))
+        shapes.append(scale(shape).replace(name=name))
         kinds[kind] += 1
     options.notes["read from"] = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.items())
     if "landmarks" in kinds and len(kinds) > 1:

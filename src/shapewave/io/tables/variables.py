@@ -128,6 +128,9 @@ class Variables:
             return shapes
         shape, key = shapes[0], _key(others, FACES)
         faces = others.pop(key) if key and others[key].ndim == 2 and shape.dim == 3 else None
+        if faces is not None and (owner := _key(others, ("vertices",))):
+            warn(UserWarning(f"read the points, and left out the separate mesh of {owner!r} and {key!r}"))
+            faces = None
         extra = {k: v for k, v in others.items() if v.shape[:1] == (len(shape),) and v.dtype != object}
         shape = shape.replace(attributes={**shape.attributes, **extra})
         if faces is None:

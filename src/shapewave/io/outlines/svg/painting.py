@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from shapewave.arrays import Floats, lengths
+from shapewave.geometry.outlines.regions import filled, layered, nested, stitched, united
 from shapewave.io.outlines.beziers import flattened
-from shapewave.io.outlines.regions import filled, layered, nested, stitched, united
 from shapewave.io.outlines.svg.document import Mark
 from shapewave.io.outlines.svg.styles import WHITE, Colour, paint
 

@@ -13,6 +13,7 @@ from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.foreign import from_geo_interface
 from shapewave.geometry.frame import Page
 from shapewave.geometry.shape import Shape
+from shapewave.geometry.transform import Affine
 from shapewave.io.damage import refusing
 from shapewave.io.limits import read_at_most
 from shapewave.io.options import ReadOptions
@@ -75,7 +76,7 @@ def _drawing(document: Document, notes: dict[str, str]) -> Shape:
         shape = from_geo_interface(upright.__geo_interface__)
     for kind, count in document.left_out.items():
         warn_of_repair(count, f"left out {{}} {kind}")
-    return shape.replace(points=shape.points + corner, frame=_rescaled(page, corner, scale))
+    return Affine.from_parts(np.eye(2), corner)(shape).replace(frame=_rescaled(page, corner, scale))
 
 
 def _size(style: Style) -> Size | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from shapewave.arrays import Floats, unit
 from shapewave.errors import InputError
-from shapewave.geometry.boundary import Curves
+from shapewave.geometry.curves import Curves
 from shapewave.geometry.frame import Frame, Page
 from shapewave.geometry.shape import Shape
 

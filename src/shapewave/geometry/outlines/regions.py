@@ -1,16 +1,18 @@
 """The regions that polylines enclose, as shapely geometries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import shapely
 
-from shapewave.arrays import Floats
+from shapewave.arrays import Floats, Ints
 from shapewave.errors import InputError
+from shapewave.geometry.outlines.polylines import signed_area
 from shapewave.spatial.containment import nesting, ring_windings
 
 MAX_CROSSINGS = 100_000
+BISECTIONS = 16
 SAME_VERTEX = 3e-5  # of the size of all the lines
 
 
@@ -19,16 +21,51 @@ def filled(polylines: Sequence[Floats], *, even_odd: bool) -> Any:
     loops = [np.vstack([line, line[0]]) for line in polylines if len(line) > 2]
     if len(loops) == 1 and (polygon := shapely.Polygon(loops[0])).is_valid:
         return polygon
+    faces, windings = _arrangement(loops, lambda _, winding: winding)
+    return united(faces[(windings % 2 if even_odd else windings) != 0])
+
+
+def enclosed(rings: Sequence[Floats]) -> Any:
+    """Where more counter-clockwise rings cover the plane than clockwise ones. Every lobe of a ring counts."""
+    faces, depths = _arrangement(
+        [np.vstack([ring, ring[0]]) for ring in rings],
+        lambda loop, winding: (winding != 0) * (1 if signed_area(loop) >= 0 else -1),
+    )
+    return united(faces[depths > 0])
+
+
+def rings_of(region: Any) -> list[Floats]:
+    """With the inside on their left."""
+    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(region)))
+    return [shapely.get_coordinates(ring)[:-1] for ring in rings if not ring.is_empty]
+
+
+def thinned(
+    rings: list[Floats], arcs: list[Floats], tolerance: float | None, count: int
+) -> tuple[list[Floats], list[Floats]]:
+    """Within the tolerance, or the least one that leaves at most `count` segments if that is less."""
+    whole = shapely.GeometryCollection([*map(shapely.linearrings, rings), *map(shapely.linestrings, arcs)])
+    low, high = 0.0, tolerance or float(np.ptp(np.reshape(whole.bounds, (2, 2)), axis=0).sum())
+    for _ in range(BISECTIONS if count else 0):
+        middle = np.sqrt(max(low, 1e-12 * high) * high)
+        segments = shapely.get_num_coordinates(whole.simplify(middle)) - len(rings) - len(arcs)
+        low, high = (middle, high) if segments > count else (low, middle)
+    lines = [shapely.get_coordinates(line) for line in shapely.get_parts(whole.simplify(high))]
+    return [line[:-1] for line in lines[: len(rings)]], lines[len(rings) :]
+
+
+def _arrangement(loops: list[Floats], count: Callable[[Floats, Ints], Ints]) -> tuple[Any, Ints]:
+    """The faces that loops cut the plane into, and for each the sum of `count(loop, winding number)`."""
     _check_crossings(loops)
     lines = [shapely.LineString(loop) for loop in loops]
     faces = shapely.get_parts(shapely.polygonize([shapely.union_all(lines)]))
     probes = shapely.point_on_surface(faces)
     places, tree = shapely.get_coordinates(probes), shapely.STRtree(probes)
-    windings = np.zeros(len(faces), dtype=np.int64)
+    sums = np.zeros(len(faces), dtype=np.int64)
     for loop, line in zip(loops, lines, strict=True):
         boxed = tree.query(line)
-        windings[boxed] += ring_windings(loop, places[boxed])
-    return united(faces[(windings % 2 if even_odd else windings) != 0])
+        sums[boxed] += count(loop, ring_windings(loop, places[boxed]))
+    return faces, sums
 
 
 def nested(regions: Sequence[Any]) -> Any:

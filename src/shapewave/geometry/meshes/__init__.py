@@ -1,0 +1,1 @@
+"""Algorithms on triangle meshes. Arrays in, arrays out."""

@@ -1,0 +1,159 @@
+"""How far a scan lies from a reference."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapewave.arrays import MAX_COORDINATE, Floats, Ints, as_floats, dots, frozen
+from shapewave.errors import InputError
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.displayed import Displayed
+from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.shape import Shape
+from shapewave.runtime.settings import with_workers
+from shapewave.spatial.neighbours import nearest_one
+from shapewave.spatial.tree import build_tree
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Displayed):
+    """The deviations of a scan from a reference, as `compare` returns them, in the data's units.
+
+    Attributes
+    ----------
+    scan, reference : Shape, Curves or Mesh
+        What was compared.
+    distances : ndarray (n,)
+        For each point or vertex of the scan. NaN, and left out of every figure, where a coordinate is not finite.
+    signed : bool
+        Whether the reference has sides, so that a distance is negative inside it.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> square = sw.Curves.from_rings([[(0, 0), (4, 0), (4, 4), (0, 4)]])
+    >>> gap = sw.compare([[2, 0.5], [2, 4.1]], square)
+    >>> gap.share_within(0.2), round(gap.mean, 3)
+    (0.5, -0.2)
+    """
+
+    scan: Shape | Curves | Mesh
+    reference: Shape | Curves | Mesh
+    distances: Floats
+    signed: bool
+
+    @property
+    def mean(self) -> float:
+        """With their signs, so it is the bias."""
+        return float(np.nanmean(self.distances))
+
+    @property
+    def mean_absolute(self) -> float:
+        return float(np.nanmean(np.abs(self.distances)))
+
+    @property
+    def rms(self) -> float:
+        return float(np.sqrt(np.nanmean(self.distances**2)))
+
+    def quantile(self, q: ArrayLike) -> Floats:
+        """Of the distances with their signs, for shares from 0 (the deepest) to 1 (the highest)."""
+        shares = as_floats(q, "a quantile")
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise InputError("a quantile runs from 0 to 1")
+        return np.nanquantile(self.distances, shares)
+
+    def share_within(self, tolerance: float) -> float:
+        """The share of the scan's points that are at most this far from the reference."""
+        limit = as_floats(tolerance, "the tolerance")
+        if limit.ndim or not limit >= 0:
+            raise InputError("the tolerance must be one number that is not negative")
+        return float((np.abs(self.distances) <= limit).sum() / np.isfinite(self.distances).sum())
+
+    @property
+    def chamfer(self) -> float:
+        """The mean distance from each to the other, averaged over the two directions."""
+        return (self._both_ways[0][0] + self._both_ways[1][0]) / 2
+
+    @property
+    def hausdorff(self) -> float:
+        """The largest distance from either to the other. What a scan does not cover counts."""
+        return max(self._both_ways[0][1], self._both_ways[1][1])
+
+    @property
+    def with_deviations(self) -> Shape | Curves | Mesh:
+        """The scan with the attribute `deviation`, to write or to draw."""
+        return self.scan.replace(attributes={**self.scan.attributes, "deviation": self.distances})
+
+    @cached_property
+    def _both_ways(self) -> list[tuple[float, float]]:
+        """The mean and the largest distance in each direction. A boundary counts with samples and its vertices."""
+        scan, reference, results = as_shape(self.scan), as_shape(self.reference), []
+        for one, other in (scan, reference), (reference, scan):
+            gaps = np.abs(self.distances if one is self.scan else _distances(one.points, other))
+            corners = np.abs(_distances(one.boundary.solid.vertices, other)) if one.boundary else gaps[:0]
+            results.append((float(np.nanmean(gaps)), float(np.nanmax(np.append(gaps, corners)))))
+        return results
+
+    def __repr__(self) -> str:
+        return f"Comparison({len(self.distances)} points, mean={self.mean:.3g}, rms={self.rms:.3g})"
+
+
+@with_workers
+def compare(scan: Geometry, reference: Geometry, *, workers: int | None = None) -> Comparison:
+    """Measure each point of a scan against a reference, where they lie. To align them, `register` first.
+
+    Parameters
+    ----------
+    scan : Shape, array_like (n, d), Curves or Mesh
+        Its points, or the vertices of Curves or a Mesh.
+    reference : Shape, array_like (m, d), Curves or Mesh
+        Its exact boundary, or else its nearest point. A mesh, closed curves and points with normals have sides.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    Comparison
+        The signed deviations, and their summaries.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> sw.compare(1.1 * examples.circle().points, sw.reconstruct(examples.circle())).distances[:2].round(2)
+    array([0.1, 0.1])
+    """
+    first, second = (
+        item if isinstance(item, Curves | Mesh) else as_shape(item) for item in (scan, reference)
+    )
+    if first.dim != second.dim:
+        raise InputError(f"the scan is {first.dim}D, but the reference is {second.dim}D")
+    target = as_shape(second)
+    distances = _distances(first.points if isinstance(first, Shape) else first.vertices, target)
+    signed = target.dim == 3 or target.boundary.closed if target.boundary else target.normals is not None
+    return Comparison(first, second, frozen(distances if signed else np.abs(distances)), signed)
+
+
+def _distances(points: Floats, reference: Shape) -> Floats:
+    distances, rows = np.full(len(points), np.nan), _finite_rows(points)
+    if reference.boundary:
+        distances[rows] = reference.boundary.solid._proximity.distances(points[rows])
+        return distances
+    usable = _finite_rows(reference.points)
+    nearest, distances[rows] = nearest_one(build_tree(reference.points[usable]), points[rows])
+    if reference.normals is not None:
+        heights = dots(points[rows] - reference.points[usable[nearest]], reference.normals[usable[nearest]])
+        distances[rows[heights < 0]] *= -1
+    return distances
+
+
+def _finite_rows(points: Floats) -> Ints:
+    rows = np.flatnonzero(np.isfinite(points).all(axis=1))
+    if not len(rows):
+        raise InputError("no point has finite coordinates")
+    if np.abs(points[rows]).max() > MAX_COORDINATE:
+        raise InputError(f"coordinates must be under {MAX_COORDINATE:g}")
+    return rows
