@@ -172,6 +172,18 @@ def test_registration_ends_on_the_exact_mesh_and_returns_one():
     assert np.allclose(fit.moved.vertices, solid.vertices, atol=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thin_plate_is_placed_by_its_rim(seed):
+    plate = box((200, 120, 0.5))
+    assert sw.register(mesh_of(*turned([plate], seed)[0]), mesh_of(plate)).rmse < 1e-6
+
+
+def test_bodies_still_touch_after_stl(tmp_path):
+    sw.write(tmp_path / "a.stl", sw.concatenate([mesh_of(box()), mesh_of(box(at=(1, 0, 0)))]))
+    assert sw.signed_distance(sw.read(tmp_path / "a.stl"), [0.5, 0, 0]) == -0.5
+    assert soup_of(box(), box(at=(1, 1, 0))).genus == 0
+
+
 @pytest.mark.parametrize(
     ("vertices", "faces", "cause"),
     [

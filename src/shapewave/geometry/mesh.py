@@ -183,7 +183,13 @@ class Mesh(Boundary):
     @property
     def genus(self) -> int:
         """The handles of all its parts."""
-        return int(2 * (self._labels.max() + 1) - self.euler_number - len(self.borders)) // 2
+        from shapewave.geometry.meshes.shells import find_shells
+
+        # Bodies that share only a vertex or an edge count apart.
+        shells = find_shells(self.vertices, self._welded).labels
+        used, faces = np.unique(shells[:, None] * len(self.vertices) + self._welded, return_inverse=True)
+        apart = Mesh(self.vertices[used % len(self.vertices)], faces, closed=self.closed)
+        return int(2 * (shells.max() + 1) - apart.euler_number - len(apart.borders)) // 2
 
     @with_workers
     def assign(self, points: object, *, workers: int | None = None) -> Assignment:

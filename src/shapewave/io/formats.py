@@ -139,6 +139,12 @@ def write(path: str | PathLike[str], item: "Shape | Curves | Mesh | SignedDistan
         if not (isinstance(item, SignedDistance) and extension(path) in RASTERS):
             kinds = "a Shape, Curves or a Mesh, or a SignedDistance as an image"
             raise InputError(f"can write {kinds}, not {type(item).__name__}")
+    if (
+        isinstance(item, Curves | Mesh)
+        and extension(path) in RASTERS
+        and not (len(item.vertices) or item.frame)
+    ):
+        raise InputError("there is nothing to draw")
     check_writable(path, dim=item.dim)
     writer: Writer = resolve_name("shapewave.io." + WRITERS[extension(path)])
     with replacing(path) as file:

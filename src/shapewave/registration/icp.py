@@ -56,8 +56,10 @@ def damped_solve(curvature: Floats, slope: Floats) -> Floats:
     return np.asarray(np.linalg.solve(curvature + damping * np.eye(len(curvature)), slope))
 
 
-def point_to_plane_icp(points: Floats, surface: Surface, pose: Affine, model: str) -> tuple[Affine, float]:
-    """The pose, and the scatter of the heights that it leaves."""
+def point_to_plane_icp(
+    points: Floats, surface: Surface, pose: Affine, model: str, floor: float = 0.0
+) -> tuple[Affine, float]:
+    """The pose, and the scatter of the heights that it leaves. Heights under `floor` all count."""
     size, spread = surface.scan.size, np.inf
     near = surface.match(pose.apply(points))
     points = points[near.distances < 2 * surface.reach]
@@ -65,7 +67,7 @@ def point_to_plane_icp(points: Floats, surface: Surface, pose: Affine, model: st
         return pose, spread
     for _ in range(STEPS):
         matches = surface.match(pose.apply(points))
-        weights, spread = robust_weights(matches, 1e-9 * size)
+        weights, spread = robust_weights(matches, 1e-9 * size + floor)
         tangents = directions(pose.linear, model)
         rows = np.hstack([rates_along(tangents, points, matches.normals) / size, matches.normals])
         step = damped_solve((rows.T * weights) @ rows, -rows.T @ (weights * matches.heights))
@@ -73,7 +75,7 @@ def point_to_plane_icp(points: Floats, surface: Surface, pose: Affine, model: st
             return pose, np.inf
         linear = projected(pose.linear + np.tensordot(step[: len(tangents)] / size, tangents, 1), model)
         pose = Affine.from_parts(linear, pose.shift + step[len(tangents) :])
-        if np.abs(step).max() < 0.15 * spread + 1e-12 * size:
+        if np.abs(step).max() < 0.15 * spread + 0.02 * floor + 1e-12 * size:
             break
     return pose, spread
 
@@ -86,6 +88,9 @@ class ExactSurface(Surface):
         solid, places = self.scan.shape.boundary.solid, points + self.scan.centre
         distances, feet, rows = solid._proximity(places)
         normals = unit(solid._area_vectors[rows])
+        if solid.closed:  # past an edge there is more of the surface, so the pull is toward the edge
+            clear = np.abs(distances) > 1e-9 * self.scan.size
+            normals[clear] = (places - feet)[clear] / distances[clear, None]
         heights = dots(places - feet, normals)
         aside = lengths(places - feet - heights[:, None] * normals)
         over = (aside < self.voxels.cell / 2) & (np.abs(heights) < self.reach)

@@ -17,6 +17,7 @@ from shapewave.registration.whole import best_starts, differs_by_noise
 from shapewave.runtime.threads import each
 
 SAMPLE, LIKELIHOOD_SAMPLE, EXACT_SAMPLE = 2500, 1500, 20_000  # source points
+FLOORS = np.array([1 / 2, 1 / 16, 1 / 128, 0])  # cells
 FEW = 2000  # points, up to which the shapes are first tried as wholes
 CLEAN = 0.2  # cells of scatter, under which point-to-plane ICP beats the likelihood
 
@@ -75,15 +76,18 @@ class Pair:
         return self.polished(self._most_likely(starts, model, widest, narrowest, LIKELIHOOD_SAMPLE), model)
 
     def polished(self, pose: Affine, model: str) -> Affine:
-        """An exact target has no noise of its own, so more of the source's points make a better fit to it."""
+        """An exact target has no noise of its own, so more of the source's points make a better fit to it.
+
+        The weights narrow in steps, or the few points on a plate's rim would be taken for outliers.
+        """
         if self.target.shape.boundary is None:
             return pose
-        exact, spread = point_to_plane_icp(self.source.sample(EXACT_SAMPLE), self.surface, pose, model)
-        return (
-            exact
-            if spread < CLEAN * self.clouds[1].cell or (model == "rigid" and np.isfinite(spread))
-            else pose
-        )
+        exact, spread, cell, points = pose, 0.0, self.clouds[1].cell, self.source.sample(EXACT_SAMPLE)
+        for floor in cell * FLOORS:
+            if floor > 2 * spread or not floor:
+                exact, spread = point_to_plane_icp(points, self.surface, exact, model, floor)
+        # Under heavy noise, ICP shrinks whatever may change its size.
+        return exact if spread < (np.inf if model == "rigid" else CLEAN * cell) else pose
 
     def as_wholes(self, model: str, mirror: bool) -> Affine:
         starts = best_starts(self.source, self.target, by_moments(*self.clouds, model, mirror), model)

@@ -79,15 +79,15 @@ def _on_segment(a: Point, b: Point, point: Point) -> Point:
 @inline
 def _on_simplex(a: Point, b: Point, c: Point, point: Point) -> Point:
     normal = cross(minus(b, a), minus(c, a))
-    area, best, least = dot(normal, normal), point, np.inf
+    area, best, least = dot(normal, normal), point, -1.0
     flat = area <= 1e-24 * dot(minus(b, a), minus(b, a)) * dot(minus(c, a), minus(c, a))  # or a segment
     for tail, head in ((a, b), (b, c), (c, a)):
         if flat or dot(cross(minus(head, tail), minus(point, tail)), normal) <= 0:
             foot = _on_segment(tail, head, point)
             square = dot(minus(point, foot), minus(point, foot))
-            if square < least:
+            if least < 0 or square < least:
                 best, least = foot, square
-    return best if least < np.inf else along(point, -dot(minus(point, a), normal) / area, normal)
+    return best if least >= 0 else along(point, -dot(minus(point, a), normal) / area, normal)
 
 
 @inline

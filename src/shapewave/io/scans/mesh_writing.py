@@ -65,7 +65,9 @@ def write_stl(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     if not isinstance(item, Mesh):
         kind = "points" if isinstance(item, Shape) else "curves"
         raise InputError(f"STL holds only triangles, not {kind}; use .ply or .obj")
-    corners = single_precision(item.vertices, item.faces)[item.faces]
+    if not len(item.faces):
+        raise InputError("the mesh has no faces")
+    corners = single_precision(item.vertices, item.faces, item._labels)[item.faces]
     facets = np.zeros(len(corners), FACET)
     facets["corners"] = corners
     facets["normal"] = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))

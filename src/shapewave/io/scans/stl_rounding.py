@@ -14,10 +14,11 @@ MOST_ROUNDS = 50
 ADVICE = "use .ply, .obj or .glb, which keep the precision, or move the points near the origin"
 
 
-def single_precision(vertices: Floats, faces: Ints) -> Floats:
-    """Vertices that 32-bit floats hold exactly, with those that would weld into one moved apart."""
-    if not len(faces):
-        raise InputError("the mesh has no faces")
+def single_precision(vertices: Floats, faces: Ints, parts: Ints) -> Floats:
+    """Vertices that 32-bit floats hold exactly, with those that would weld into one moved apart.
+
+    `parts` has each face's part. Bodies that touch at a vertex still do.
+    """
     check_vertices(vertices)
     step = float(np.spacing(np.float32(np.abs(vertices).max())))
     edge = lengths(vertices[faces] - vertices[np.roll(faces, 1, axis=1)]).mean()
@@ -29,10 +30,14 @@ def single_precision(vertices: Floats, faces: Ints) -> Floats:
 
     gap = max(step / 2, WELDING_GAP * np.ptp(bounds(vertices), axis=0).max())
     inner = np.flatnonzero(~on_border(faces, len(vertices)))  # a seam's two sides are meant to weld
-    rounded = vertices.astype(np.float32)
+    rounded, owners = vertices.astype(np.float32), np.zeros(len(vertices), np.int64)
+    owners[faces] = parts[:, None]
     random = np.random.default_rng(0)
     for _ in range(MOST_ROUNDS):
-        crowded = inner[np.unique(KDTree(rounded[inner]).query_pairs(gap, output_type="ndarray")[:, 1])]
+        one, other = inner[KDTree(rounded[inner]).query_pairs(gap, output_type="ndarray").T]
+        crowded = np.unique(
+            other[(owners[one] == owners[other]) | (vertices[one] != vertices[other]).any(axis=1)]
+        )
         if not len(crowded):
             return rounded.astype(np.float64)
         rounded[crowded] += random.uniform(-3 * gap, 3 * gap, (len(crowded), 3))
