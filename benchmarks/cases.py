@@ -135,9 +135,11 @@ FUNCTIONS = {
     "estimate_normals": plain(lambda i: sw.estimate_normals(i.shape.points)),
     "reconstruct": plain(lambda i: sw.reconstruct(i.shape)),
     "signed_distance": plain(lambda i: sw.signed_distance(i.shape, i.x)),
-    "assign": given("boundary", lambda i: i.boundary.assign(i.shape)),
+    "assign": given("boundary", lambda i: i.boundary.replace().assign(i.shape)),
+    "compare": given("boundary", lambda i: sw.compare(i.shape, i.boundary.replace()).rms),
+    "simplified": given("boundary", lambda i: i.boundary.simplified(n_faces=200)),
     "from_rings, from_mesh": given("boundary", sampled_boundary),
-    "from_mask": given("mask", lambda i: sw.Shape.from_mask(i.mask)),
+    "from_mask": given("mask", lambda i: sw.Shape.from_mask(i.mask).points),
     **{
         f"register, {model}": given(
             "other", lambda i, model=model: sw.register(i.other, i.shape, model=model)
@@ -167,6 +169,7 @@ VERBS = {
     "distance": ("files", "distance in.ply --at in.csv -o out.csv"),
     "normals": ("files", "normals in.csv -o out.ply"),
     "register": ("files", "register other.ply in.ply -o out.ply"),
+    "compare": ("files", "compare other.ply in.ply --align -o out.ply"),
     "pca": ("folder", "pca set -o out"),
     "classify": ("folder", "classify set"),
     "search": ("folder", "search set set/kind0/0.ply"),

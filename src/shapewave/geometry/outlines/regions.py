@@ -46,11 +46,15 @@ def thinned(
     """Within the tolerance, or the least one that leaves at most `count` segments if that is less."""
     whole = shapely.GeometryCollection([*map(shapely.linearrings, rings), *map(shapely.linestrings, arcs)])
     low, high = 0.0, tolerance or float(np.ptp(np.reshape(whole.bounds, (2, 2)), axis=0).sum())
+    finer, coarser = whole, None
     for _ in range(BISECTIONS if count else 0):
-        middle = np.sqrt(max(low, 1e-12 * high) * high)
-        segments = shapely.get_num_coordinates(whole.simplify(middle)) - len(rings) - len(arcs)
-        low, high = (middle, high) if segments > count else (low, middle)
-    lines = [shapely.get_coordinates(line) for line in shapely.get_parts(whole.simplify(high))]
+        middle = np.sqrt(max(low, 1e-8 * high) * high)
+        trial = finer.simplify(middle)  # the method's results nest, so a finer one is as good a start
+        if shapely.get_num_coordinates(trial) - len(rings) - len(arcs) > count:
+            low, finer = middle, trial
+        else:
+            high, coarser = middle, trial
+    lines = [shapely.get_coordinates(line) for line in shapely.get_parts(coarser or whole.simplify(high))]
     return [line[:-1] for line in lines[: len(rings)]], lines[len(rings) :]
 
 
