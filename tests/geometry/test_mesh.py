@@ -102,8 +102,17 @@ def test_holes_are_closed_and_the_faces_kept():
     assert sw.reconstruct(mesh, closed=False) is mesh
 
 
-def test_a_cut_pipe_keeps_its_bore():
-    pipe = trimesh.creation.annulus(0.9, 1, 1)
+@pytest.mark.parametrize("missing", [[0], [-1], [0, -1]])
+@pytest.mark.parametrize("inner", [inverted, lambda solid: solid])
+def test_a_small_hole_does_not_fill_a_cavity(inner, missing):
+    hollow = ball() + inner(ball(0.5))
+    whole = sw.reconstruct(sw.Mesh(hollow.vertices, np.delete(hollow.faces, missing, axis=0)))
+    assert whole.volume == pytest.approx(ball().volume * 7 / 8)
+
+
+@pytest.mark.parametrize("length", [1, 50])
+def test_a_cut_pipe_keeps_its_bore(length):
+    pipe = trimesh.creation.annulus(0.9, 1, length)
     whole = sw.reconstruct(sw.Mesh(pipe.vertices, pipe.faces[np.abs(pipe.face_normals[:, 2]) < 0.5]))
     assert (whole.genus, whole.volume, whole.area) == pytest.approx((1, pipe.volume, pipe.area))
 

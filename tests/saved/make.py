@@ -37,6 +37,7 @@ MAKERS = {
     "dictionary": lambda: sw.ShapeDictionary(3, sparsity=2).fit(aircraft(range(3))),
     "curves": lambda: sw.reconstruct(wave().shape),
     "mesh": lambda: sw.reconstruct(examples.sphere(100), resolution=0.4),
+    "shape": lambda: sw.Shape.from_rings([[(0, 0), (2, 0), (0, 1)]]),
     "registration": lambda: sw.register(*aircraft([0]), model="deformable"),
     "index": lambda: sw.ShapeIndex(aircraft(range(3)), mirror=True),
 }
@@ -50,6 +51,8 @@ def results(item):
     elif isinstance(item, sw.Curves | sw.Mesh):
         places = np.pad(PLACES, [(0, 0), (0, item.vertices.shape[1] - 2)])
         parts = [sw.signed_distance(item, places), item.support.mean(), item.invented, len(item.attributes)]
+    elif isinstance(item, sw.Shape):
+        parts = [sw.signed_distance(item, PLACES), item.points[:3], item.prefers_boundary]
     elif isinstance(item, sw.Registration):
         parts = [item.moved.points[:3], item.target.normals[:3], item.overlap, item.rmse, item.reliable]
     elif isinstance(item, sw.ShapeIndex):

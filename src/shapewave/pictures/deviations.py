@@ -34,9 +34,8 @@ def draw_deviations(
         points = layers[0].points
         _, feet, rows = reference.solid._proximity(points)
         normals = unit(reference.solid._area_vectors[rows])
-        if isinstance(
-            layers[0].item, Shape
-        ):  # lit as the reference is, so that noise does not speckle the colours
+        # Lit as the reference is, so that noise does not speckle the colours.
+        if isinstance(layers[0].item, Shape):
             layers = [layer_of(layers[0].item.replace(normals=normals))]
         if view is None:
             view = unit(normals[lengths(points - feet).argmax()]) + 0.25 * camera(layers)[2]

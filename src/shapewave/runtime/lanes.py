@@ -107,9 +107,8 @@ def least_key(_: Any, keys: Any, row: Any, floor: Any) -> Any:
             _address(context, builder, keys, values[0], values[1], _WORDS), align=4, typ=_WORDS
         )
         name, kind = f"llvm.vector.reduce.umin.v{WIDTH}i32", ir.FunctionType(_WORD, [_WORDS])
-        excess = builder.sub(
-            stored, _repeated(builder, builder.trunc(values[2], _WORD))
-        )  # lower keys wrap round
+        # Lower keys wrap round.
+        excess = builder.sub(stored, _repeated(builder, builder.trunc(values[2], _WORD)))
         least = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [excess])
         return builder.add(builder.zext(least, values[2].type), values[2])
 

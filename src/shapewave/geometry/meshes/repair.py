@@ -29,6 +29,7 @@ from shapewave.geometry.meshes.topology import (
     seam_partners,
 )
 
+SMALL_HOLES = 0.1  # of a shell's area: with less missing, it can still be a cavity or hold one
 NEARLY_CLOSED = 0.25  # the largest opening, as a share of the area, at which volume tells in from out
 
 
@@ -73,12 +74,38 @@ def _oriented(vertices: Floats, faces: Ints) -> tuple[Ints, Bools]:
     if opening < NEARLY_CLOSED * areas[loose].sum() and outward[loose] @ volumes[loose] < 0:
         outward[loose] *= -1
     turned = signs * outward < 0
-    if len(bodies := np.flatnonzero(closed & (np.bincount(labels) > 2))) > 1:
-        triangles[turned] = triangles[turned, ::-1]
-        groups = rows_by_label(labels)
-        inward = (np.bincount(labels, turned) / np.bincount(labels))[bodies].round(2)
-        turned ^= np.isin(labels, bodies[_cavities([triangles[groups[body]] for body in bodies], inward)])
+    if len(closed) > 1:
+        wound = np.where(turned[:, None], faces[rows, ::-1], faces[rows])
+        bodies = [
+            (group, body)
+            for group, whole in zip(rows_by_label(labels), closed, strict=True)
+            if (body := _body(vertices, wound[group], whole)) is not None
+        ]
+        for group, body in bodies:
+            turned[group] ^= cone_volumes(body).sum() < 0
+        if len(bodies) > 1:
+            inward = np.array([turned[group].mean() for group, _ in bodies]).round(2)
+            for (group, _), cavity in zip(
+                bodies, _cavities([body for _, body in bodies], inward), strict=True
+            ):
+                turned[group] ^= cavity
     return rows, turned
+
+
+def _body(vertices: Floats, shell: Ints, closed: bool) -> Floats | None:
+    """The triangles (k, 3, 3) of a shell that encloses something, with its small holes patched."""
+    triangles = vertices[shell]
+    if closed:
+        return triangles if len(shell) > 2 else None
+    vectors = area_vectors(triangles)
+    most = SMALL_HOLES * lengths(vectors).sum()
+    if lengths(vectors.sum(axis=0)) >= most:
+        return None
+    from shapewave.geometry.meshes.holes import patches
+
+    used, own = np.unique(shell, return_inverse=True)
+    lids = vertices[used][patches(vertices[used], own)]
+    return np.vstack([triangles, lids]) if lengths(area_vectors(lids)).sum() < most else None
 
 
 def _distinct_faces(faces: Ints) -> tuple[Ints, Floats]:
@@ -119,7 +146,7 @@ def _cavities(shells: list[Floats], inward: Floats) -> Bools:
         for _ in range(depths.max()):
             roots = np.where(parents[roots] < 0, roots, parents[roots])
         # Decimation leaves cavities that graze the surface, and those are inside nothing.
-        largest = int(np.argmax([cone_volumes(shell).sum() for shell in shells]))
+        largest = int(np.argmax([abs(cone_volumes(shell).sum()) for shell in shells]))
         if len(grazing := np.flatnonzero((depths == 0) & (inward != inward[largest]))):
             search = search_of(shells[largest])
             for shell in grazing:

@@ -23,9 +23,8 @@ def cut(vertices: Floats, faces: Ints, heights: Floats) -> tuple[list[Floats], l
     ends = np.column_stack([keys[(above > ahead)[crossed]], keys[(above < ahead)[crossed]]])
     edges, segments = np.unique(ends, return_inverse=True)
     a, b = ends_of(edges).T
-    a, b = np.where(
-        np.abs(heights[a]) < np.abs(heights[b]), (a, b), (b, a)
-    )  # a vertex on the plane stays exact
+    # A vertex on the plane stays exact.
+    a, b = np.where(np.abs(heights[a]) < np.abs(heights[b]), (a, b), (b, a))
     points = vertices[a] + (heights[a] / (heights[a] - heights[b]))[:, None] * (vertices[b] - vertices[a])
     rings, arcs = [], []
     for chain in chains_of(segments, points):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from shapewave.arrays import Floats, Ints, bounds, group_sums, lengths, rows_by_label, unit
+from shapewave.errors import InputError
 from shapewave.geometry.meshes.shells import find_shells, nesting_of
 from shapewave.geometry.meshes.topology import area_vectors, compacted, cone_volumes
 from shapewave.spatial.neighbours import nearest_one
@@ -17,9 +18,8 @@ BALL_SEGMENTS = 32  # around a ball's equator, so that it lies within 1 % of the
 def united(vertices: Floats, faces: Ints) -> tuple[Floats, Ints] | None:
     """The boundary of the union of a closed mesh's bodies, or None if that is the mesh itself."""
     shells = [faces[rows] for rows in rows_by_label(find_shells(vertices, faces).labels)]
-    flaps = np.vstack(
-        [faces[:0], *(shell for shell in shells if len(shell) == 2)]
-    )  # Manifold would drop them
+    # Manifold would drop two-sided flaps.
+    flaps = np.vstack([faces[:0], *(shell for shell in shells if len(shell) == 2)])
     shells = [shell for shell in shells if len(shell) > 2]
     if len(shells) < 2:
         return None
@@ -30,9 +30,7 @@ def united(vertices: Floats, faces: Ints) -> tuple[Floats, Ints] | None:
 
     try:
         exact, swollen = (_solid(vertices, shells, growth) for growth in (0.0, gap))
-    except (
-        ManifoldError
-    ):  # a shell has no consistent sides. The winding number still gives the union's inside
+    except ManifoldError:  # a shell has no consistent sides; the winding number still gives the inside
         return None
     area = lengths(area_vectors(vertices[np.vstack(shells)])).sum()
     for solid, rival, margin in (swollen, exact.surface_area(), 1e-4), (exact, area, 1e-10):
@@ -46,9 +44,13 @@ def united(vertices: Floats, faces: Ints) -> tuple[Floats, Ints] | None:
 
 
 def minkowski_offset(vertices: Floats, faces: Ints, distance: float) -> tuple[Floats, Ints]:
-    from manifold3d import Manifold
+    from manifold3d import Manifold, ManifoldError
 
-    solid, ball = _manifold(vertices, faces), Manifold.sphere(abs(distance), BALL_SEGMENTS)
+    try:
+        solid = _manifold(vertices, faces)
+    except ManifoldError as error:
+        raise InputError("the mesh has no consistent sides to offset; remesh it with a resolution") from error
+    ball = Manifold.sphere(abs(distance), BALL_SEGMENTS)
     return _arrays(solid.minkowski_sum(ball) if distance > 0 else solid.minkowski_difference(ball))
 
 

@@ -46,9 +46,8 @@ def trace_mask(mask: ArrayLike, spacing: ArrayLike | None = None) -> tuple[Curve
 
     vertices, faces, _, _ = marching_cubes(_smoothed(cropped), LEVEL, gradient_direction="ascent")
     mesh = Mesh((vertices + corner + 0.5) * sizes, faces, closed=True, frame=frame)._as_solid()
-    squares = min(
-        mesh.area / sizes.min() ** 2, MOST_STRETCH * len(faces) / 2
-    )  # a voxel's side is two triangles
+    # A voxel's side is two triangles.
+    squares = min(mesh.area / sizes.min() ** 2, MOST_STRETCH * len(faces) / 2)
     return mesh, partial(sampled, mesh, int(np.clip(squares * POINTS_PER_PIXEL**2, 100, MOST_SURFACE_POINTS)))
 
 
