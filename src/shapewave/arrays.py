@@ -88,6 +88,11 @@ def bounds(points: Floats) -> Floats:
     return np.array([(column.min(), column.max()) for column in points.T]).T
 
 
+def longest_side(points: Floats) -> float:
+    """Of the box around the points."""
+    return float(np.ptp(bounds(points), axis=0).max())
+
+
 def distinct(values: Array) -> Array:
     """`np.unique` of whole numbers. Sorting is many times faster than the hashing that it does."""
     values = np.sort(values, axis=None)

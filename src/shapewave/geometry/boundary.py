@@ -112,6 +112,11 @@ class Boundary(Immutable, Displayed, ABC):
         """Each simplex's outward normal times its length or area."""
 
     @property
+    def _measure(self) -> float:
+        """The length or area of all its simplices."""
+        return float(lengths(self._area_vectors).sum())
+
+    @property
     def normals(self) -> Floats:
         """The outward unit normal at each vertex (n, d): the mean of its simplices', weighted by their size."""
         return unit(
@@ -152,12 +157,15 @@ class Boundary(Immutable, Displayed, ABC):
     def _arguments(self) -> dict[str, Any]:
         return self.__getstate__()
 
+    def _check_usable(self, purpose: str) -> None:
+        if not len(self.simplices) or not np.isfinite(self.vertices).all():
+            raise InputError(f"a boundary needs vertices, all finite, to be {purpose}")
+
     @cached_property
     def _proximity(self) -> Proximity:
         from shapewave.spatial.proximity import Proximity  # writing a file needs no Numba
 
-        if not len(self.simplices) or not np.isfinite(self.vertices).all():
-            raise InputError("a boundary needs vertices, all finite, to be measured")
+        self._check_usable("measured")
         return Proximity(self.vertices, self.simplices, closed=self.closed)
 
     def _closest(self, points: Any) -> Closest:

@@ -6,7 +6,6 @@ from typing import Any, overload
 
 import numpy as np
 
-from shapewave.arrays import lengths
 from shapewave.errors import InputError
 from shapewave.geometry.attributes import stacked
 from shapewave.geometry.boundary import Boundary
@@ -66,7 +65,7 @@ def _rows_on(boundary: Curves | Mesh, shapes: Sequence[Shape]) -> Rows:
 
 
 def _joined(boundaries: Sequence[Any], frame: Frame | None) -> Curves | Mesh:
-    sizes = np.array([lengths(one._area_vectors).sum() for one in boundaries])
+    sizes = np.array([one._measure for one in boundaries])
     vertices, starts = (
         np.vstack([one.vertices for one in boundaries]),
         np.cumsum([0, *(len(one.vertices) for one in boundaries)]),

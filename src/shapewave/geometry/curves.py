@@ -144,7 +144,7 @@ class Curves(Boundary):
     @property
     def length(self) -> float:
         """Of all the curves, less what lies inside an overlap."""
-        return float(lengths(self.solid._area_vectors).sum())
+        return self.solid._measure
 
     @property
     def parts(self) -> list[Self]:

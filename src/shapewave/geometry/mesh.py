@@ -136,7 +136,7 @@ class Mesh(Boundary):
     @property
     def area(self) -> float:
         """Of the surface, less what lies inside an overlap."""
-        return float(lengths(self.solid._area_vectors).sum())
+        return self.solid._measure
 
     @property
     def volume(self) -> float:

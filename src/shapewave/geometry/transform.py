@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Floats, as_floats, bounds, frozen, lengths, unit
+from shapewave.arrays import Floats, as_floats, frozen, lengths, longest_side, unit
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import from_foreign
@@ -81,9 +81,7 @@ class Transform(ABC):
     def _moved_shape(self, shape: Shape) -> Shape:
         boundary: Any = shape.boundary
         if boundary and not isinstance(self, Affine):  # long edges must bend as the points do
-            boundary = boundary._subdivided(
-                LONGEST_BENT[boundary.dim] * np.ptp(bounds(boundary.vertices), axis=0).max()
-            )
+            boundary = boundary._subdivided(LONGEST_BENT[boundary.dim] * longest_side(boundary.vertices))
         boundary = boundary and self(boundary)
         if not shape.prefers_boundary:
             return shape.replace(**vars(self._moved_rows(shape)), frame=None, boundary=boundary)

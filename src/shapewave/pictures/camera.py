@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from shapewave.arrays import Floats, as_floats, lengths, unit
 from shapewave.errors import InputError
 from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.meshes.topology import area_vectors
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.layers import Layer, some_rows
 
@@ -53,8 +54,7 @@ def _facing(layer: Layer) -> Floats:
     """The mean unit normal."""
     item = layer.item
     if isinstance(item, Mesh) and len(item.faces):
-        a, b, c = item.vertices[item.faces[some_rows(len(item.faces), SAMPLE)].T]
-        normals = np.cross(b - a, c - a)
+        normals = area_vectors(item.vertices[item.faces[some_rows(len(item.faces), SAMPLE)]])
     elif isinstance(item, Shape) and item.normals is not None:
         normals = np.nan_to_num(item.normals[some_rows(len(item), SAMPLE)], posinf=0, neginf=0)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import is_color_like, to_rgb
 from matplotlib.typing import ColorType
 
-from shapewave.arrays import Array, Floats, bounds, unit
+from shapewave.arrays import Array, Floats, longest_side, unit
 from shapewave.errors import InputError
 from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.curves import Curves
@@ -63,7 +63,7 @@ def arrows(shape: Shape, most: int, share: float) -> tuple[Floats, Floats]:
     assert shape.normals is not None
     rows = some_rows(len(shape), 40 * most)
     rows = rows[np.isfinite(shape.normals[rows]).all(axis=1)]
-    size = np.ptp(bounds(shape.points), axis=0).max() or 1.0
+    size = longest_side(shape.points) or 1.0
     cell, usable = size / 200, rows
     while len(rows) > most:
         rows, cell = usable[voxel_groups(shape.points[usable] - shape.points[0], cell)[0]], 1.3 * cell

@@ -8,6 +8,7 @@ from scipy.ndimage import grey_closing, uniform_filter
 from shapewave.arrays import Array, Floats, bounds, dots, group_sums, unit
 from shapewave.errors import InputError
 from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.meshes.topology import area_vectors
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.layers import Layer, arrows, some_rows
 from shapewave.pictures.raster import paint_discs, paint_triangles
@@ -47,8 +48,7 @@ class Canvas:
         owners, weights = np.full(self.heights.shape, -1), np.empty(self.colors.shape)
         paint_triangles(places, faces, self.heights, owners, weights)
         seen = owners >= 0
-        first = places[faces[:, 0]]
-        across = np.cross(places[faces[:, 1]] - first, places[faces[:, 2]] - first)
+        across = area_vectors(places[faces])
         at_vertices = group_sums(faces.ravel(), across.repeat(3, axis=0), len(places))
         corners, weights, flat = faces[owners[seen]], weights[seen][:, None], unit(across[owners[seen]])
         smooth = unit(at_vertices)[corners]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, as_positive, lengths, unit
+from shapewave.arrays import Array, Bools, Floats, as_positive, unit
 from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
 from shapewave.contouring.zero_phase import ridge_sheet
 from shapewave.errors import InputError
@@ -83,7 +83,7 @@ def reconstruct(
 
 def _dense_enough(shape: Shape, boundary: Curves | Mesh, resolution: float) -> Shape:
     """With about a point for each cell, as cells finer than the points add nothing."""
-    cells = float(lengths(boundary._area_vectors).sum()) ** (1 / (shape.dim - 1)) / resolution
+    cells = boundary._measure ** (1 / (shape.dim - 1)) / resolution
     count = int(min(min(cells, MOST_SAMPLES) ** (shape.dim - 1), MOST_SAMPLES))
     return Shape._sampled_from(boundary, count).replace(frame=shape.frame) if count > len(shape) else shape
 

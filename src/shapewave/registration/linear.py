@@ -69,11 +69,11 @@ class Pair:
         """Point-to-plane ICP finishes a clean pair. A noisy one is fitted by likelihood."""
         pose, spread = point_to_plane_icp(self.source.sample(SAMPLE), self.surface, starts[0], model)
         target = self.clouds[1]
-        if spread < CLEAN * target.cell:
-            return self.polished(pose, model)
-        widest = max(2 * target.cell, 4 * self._noise(starts[0]))
-        narrowest = max(self.target.spacing, target.cell / 2)
-        return self.polished(self._most_likely(starts, model, widest, narrowest, LIKELIHOOD_SAMPLE), model)
+        if spread >= CLEAN * target.cell:
+            widest = max(2 * target.cell, 4 * self._noise(starts[0]))
+            narrowest = max(self.target.spacing, target.cell / 2)
+            pose = self._most_likely(starts, model, widest, narrowest, LIKELIHOOD_SAMPLE)
+        return self.polished(pose, model)
 
     def polished(self, pose: Affine, model: str) -> Affine:
         """An exact target has no noise of its own, so more of the source's points make a better fit to it.

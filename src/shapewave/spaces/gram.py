@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg.blas import zherk
 
-from shapewave.arrays import Complexes, bounds
+from shapewave.arrays import Complexes, longest_side
 from shapewave.errors import InputError
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.runtime.settings import with_workers
@@ -69,7 +69,7 @@ def _cheaper_lattice(waves: list[Wave]) -> Lattice | None:
     points = np.vstack([wave.shape.points for wave in waves])
     count = len(waves)
     reach = max(wave.reach(DEPTH) for wave in atoms)
-    near = min(1, 3 * reach / (np.ptp(bounds(points), axis=0).max() + reach)) ** (waves[0].dim - 1)
+    near = min(1, 3 * reach / (longest_side(points) + reach)) ** (waves[0].dim - 1)
     by_pairs = (PAIR_COST * count**2 + near * len(points) ** 2) / 2
     lattice = Lattice.for_products(atoms, atoms, DEPTH, by_pairs)
     return (

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, Ints, bounds, distinct, lengths, unit
+from shapewave.arrays import Bools, Floats, Ints, distinct, lengths, longest_side, unit
 from shapewave.geometry.meshes.sections import plane_axes
 from shapewave.geometry.meshes.topology import border_edges, edge_keys, half_edges
 from shapewave.runtime.compiling import kernel
@@ -23,9 +23,7 @@ def across_cracks(vertices: Floats, faces: Ints) -> Ints:
     from scipy.spatial import KDTree
 
     rows = distinct(border_edges(faces))
-    pairs = KDTree(vertices[rows]).query_pairs(
-        CRACK * np.ptp(bounds(vertices), axis=0).max(), output_type="ndarray"
-    )
+    pairs = KDTree(vertices[rows]).query_pairs(CRACK * longest_side(vertices), output_type="ndarray")
     groups = label_parts(pairs.astype(np.int32), np.ones(len(rows), bool))
     partners = np.arange(len(vertices))
     partners[rows] = rows[np.unique(groups, return_index=True)[1][groups]]

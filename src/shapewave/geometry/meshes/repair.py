@@ -26,6 +26,7 @@ from shapewave.geometry.meshes.topology import (
     edge_keys,
     half_edges,
     odd_edges,
+    parities,
     seam_partners,
 )
 
@@ -75,21 +76,24 @@ def _oriented(vertices: Floats, faces: Ints) -> tuple[Ints, Bools]:
         outward[loose] *= -1
     turned = signs * outward < 0
     if len(closed) > 1:
-        wound = np.where(turned[:, None], faces[rows, ::-1], faces[rows])
-        bodies = [
-            (group, body)
-            for group, whole in zip(rows_by_label(labels), closed, strict=True)
-            if (body := _body(vertices, wound[group], whole)) is not None
-        ]
-        for group, body in bodies:
-            turned[group] ^= cone_volumes(body).sum() < 0
-        if len(bodies) > 1:
-            inward = np.array([turned[group].mean() for group, _ in bodies]).round(2)
-            for (group, _), cavity in zip(
-                bodies, _cavities([body for _, body in bodies], inward), strict=True
-            ):
-                turned[group] ^= cavity
+        turned = _with_cavities(vertices, faces[rows], turned, rows_by_label(labels), closed)
     return rows, turned
+
+
+def _with_cavities(vertices: Floats, faces: Ints, turned: Bools, shells: list[Ints], closed: Bools) -> Bools:
+    """`turned`, amended so that each shell that encloses something faces outward or, as a cavity, inward."""
+    wound, turned = np.where(turned[:, None], faces[:, ::-1], faces), turned.copy()
+    groups, bodies = [], []
+    for group, whole in zip(shells, closed, strict=True):
+        if (body := _body(vertices, wound[group], whole)) is not None:
+            turned[group] ^= cone_volumes(body).sum() < 0
+            groups.append(group)
+            bodies.append(body)
+    if len(bodies) > 1:
+        inward = np.array([turned[group].mean() for group in groups]).round(2)
+        for group, cavity in zip(groups, _cavities(bodies, inward), strict=True):
+            turned[group] ^= cavity
+    return turned
 
 
 def _body(vertices: Floats, shell: Ints, closed: bool) -> Floats | None:
@@ -114,15 +118,14 @@ def _distinct_faces(faces: Ints) -> tuple[Ints, Floats]:
     A wall that two touching bodies both have is no part of their boundary. A two-sided flap on a closed mesh
     keeps both its sides, so that the mesh stays closed.
     """
-    a, b, c = faces.T
-    winding = np.sign(b - a) * np.sign(c - b) * np.sign(c - a)  # zero for a collapsed face
+    winding = parities(faces)
     rows = np.flatnonzero(winding)
     ordered = np.sort(faces[rows], axis=1)
     hashes = np.sort(ordered @ [1, 1 << 21, 1 << 42])
     if (hashes[1:] != hashes[:-1]).all():
         return rows, np.ones(len(rows))
     firsts, copies = distinct_rows(ordered)
-    votes = np.sign(np.bincount(copies, winding[rows])) * winding[rows[firsts]]
+    votes: Floats = np.sign(np.bincount(copies, winding[rows])).astype(np.float64) * winding[rows[firsts]]
     rows, votes = rows[np.sort(firsts)], votes[np.argsort(firsts)]
     if votes.any() and len(odd_edges(faces[rows[votes != 0]])) < len(odd_edges(faces[rows])):
         keys = edge_keys(*half_edges(faces[rows]))

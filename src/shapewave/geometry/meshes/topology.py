@@ -68,6 +68,12 @@ def compacted(simplices: Ints) -> tuple[Ints, Ints]:
     return np.flatnonzero(used) + low, (used.cumsum() - 1)[simplices - low]
 
 
+def parities(faces: Ints) -> Ints:
+    """+1 for a face that runs as its sorted corners do, −1 for one that runs against them, and 0 if it is collapsed."""
+    a, b, c = faces.T
+    return np.asarray(np.sign(b - a) * np.sign(c - b) * np.sign(c - a))
+
+
 def area_vectors(triangles: Floats) -> Floats:
     """The normal times the area of each triangle (m, 3, 3)."""
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, bounds, group_sums, lengths, rows_by_label, unit
+from shapewave.arrays import Floats, Ints, bounds, group_sums, lengths, longest_side, rows_by_label, unit
 from shapewave.errors import InputError
 from shapewave.geometry.meshes.shells import find_shells, nesting_of
 from shapewave.geometry.meshes.topology import area_vectors, compacted, cone_volumes
@@ -23,7 +23,7 @@ def united(vertices: Floats, faces: Ints) -> tuple[Floats, Ints] | None:
     shells = [shell for shell in shells if len(shell) > 2]
     if len(shells) < 2:
         return None
-    gap = CONTACT * min(np.abs(vertices).max(), 10 * np.ptp(bounds(vertices), axis=0).max())
+    gap = CONTACT * min(np.abs(vertices).max(), 10 * longest_side(vertices))
     if not _any_meet(np.array([bounds(vertices[shell.ravel()]) for shell in shells]), gap):
         return None
     from manifold3d import ManifoldError

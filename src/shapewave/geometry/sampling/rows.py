@@ -48,8 +48,7 @@ def sampled(
 ) -> Rows:
     """Evenly spread points, each with the attributes of a vertex beside it. Arcs have no sides, so no normals."""
     boundary = boundary.solid
-    if not len(boundary.simplices) or not np.isfinite(boundary.vertices).all():
-        raise InputError("a boundary needs vertices, all finite, to be sampled")
+    boundary._check_usable("sampled")
     if isinstance(boundary, Mesh):
         from shapewave.geometry.sampling.meshes import sample_mesh  # on use, as it loads Numba
 

@@ -11,6 +11,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
+from shapewave.geometry.meshes.topology import area_vectors
 from shapewave.geometry.parts import check_vertices
 from shapewave.geometry.shape import Shape
 from shapewave.io.scans.gltf import LINES, POINTS, TRIANGLES
@@ -70,7 +71,7 @@ def write_stl(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     corners = single_precision(item.vertices, item.faces, item._labels)[item.faces]
     facets = np.zeros(len(corners), FACET)
     facets["corners"] = corners
-    facets["normal"] = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+    facets["normal"] = unit(area_vectors(corners))
     file.write(struct.pack("<80sI", b"shapewave", len(facets)))
     file.write(facets.data)
 

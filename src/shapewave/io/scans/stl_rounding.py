@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from shapewave.arrays import Floats, Ints, bounds, lengths
+from shapewave.arrays import Floats, Ints, lengths, longest_side
 from shapewave.errors import InputError, warn
 from shapewave.geometry.meshes.topology import on_border
 from shapewave.geometry.parts import check_vertices
@@ -28,7 +28,7 @@ def single_precision(vertices: Floats, faces: Ints, parts: Ints) -> Floats:
     if step > NOTICEABLE * edge:
         warn(UserWarning(f"{loss}; {ADVICE}"))
 
-    gap = max(step / 2, WELDING_GAP * np.ptp(bounds(vertices), axis=0).max())
+    gap = max(step / 2, WELDING_GAP * longest_side(vertices))
     inner = np.flatnonzero(~on_border(faces, len(vertices)))  # a seam's two sides are meant to weld
     rounded, owners = vertices.astype(np.float32), np.zeros(len(vertices), np.int64)
     owners[faces] = parts[:, None]
