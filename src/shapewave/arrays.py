@@ -33,6 +33,13 @@ def as_positive(value: ArrayLike, what: str) -> Floats:
     return array
 
 
+def as_non_negative(value: float, what: str, most: float = MAX_COORDINATE) -> float:
+    number = as_floats(value, what)
+    if number.ndim or not 0 <= number <= most:
+        raise InputError(f"{what} must be one number from 0 to {most:g}")
+    return float(number)
+
+
 def as_queries(x: ArrayLike, dim: int) -> Floats:
     """Finite positions of shape (..., dim)."""
     array = as_floats(x, "query points")

@@ -29,6 +29,21 @@ def test_measures_and_topology():
     assert (cup.closed, cup.genus, cup.euler_number, len(cup.borders)) == (False, 0, 1, 1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_holes_that_touch_at_a_vertex_are_no_handles(seed):
+    for solid, genus in (trimesh.creation.torus(1, 0.3, 60, 30), 1), (ball(), 0):
+        faces = solid.faces[np.random.default_rng(seed).random(len(solid.faces)) > 0.1]
+        faces[::7] = faces[::7, ::-1]
+        assert sw.Mesh(solid.vertices, faces, closed=False).genus == genus
+
+
+def test_bodies_that_touch_keep_their_own_handles():
+    assert soup_of(box(), box(at=(1, 1, 1))).genus == 0
+    ring = trimesh.creation.annulus(1, 2, 1)
+    outer = trimesh.creation.annulus(2, 3, 1).apply_translation([0, 0, 1])  # they share one circle
+    assert soup_of(ring, outer).genus == 2
+
+
 @seeded
 @given(st.integers(0, 10_000), st.sampled_from([1e-20, 1e-3, 1, 1e20]))
 def test_distance_to_a_box_is_its_formula(seed, scale):

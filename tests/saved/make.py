@@ -28,6 +28,10 @@ def wave():
     return sw.Wave(shape, tau=np.linspace(0.01, 0.02, 60), lam=0.2, amplitudes=1 + 0.5j)
 
 
+def doubted(boundary):
+    return boundary.replace(uncertainty=np.linspace(0, 0.1, len(boundary.vertices)), missed=0.25)
+
+
 MAKERS = {
     "wave": wave,
     "fitted-wave": lambda: sw.fit_wave(wave().shape),
@@ -35,9 +39,9 @@ MAKERS = {
     "classifier": lambda: sw.ShapeClassifier().fit(aircraft(range(3))),
     "projection-classifier": lambda: sw.ShapeClassifier(rule="projection").fit(aircraft(range(3))),
     "dictionary": lambda: sw.ShapeDictionary(3, sparsity=2).fit(aircraft(range(3))),
-    "curves": lambda: sw.reconstruct(wave().shape),
-    "mesh": lambda: sw.reconstruct(examples.sphere(100), resolution=0.4),
-    "shape": lambda: sw.Shape.from_rings([[(0, 0), (2, 0), (0, 1)]]),
+    "curves": lambda: doubted(sw.reconstruct(wave().shape)),
+    "mesh": lambda: doubted(sw.reconstruct(examples.sphere(100), resolution=0.4)),
+    "shape": lambda: sw.Shape.from_rings([[(0, 0), (2, 0), (0, 1)]]).replace(viewpoint=[3, 4]),
     "registration": lambda: sw.register(*aircraft([0]), model="deformable"),
     "index": lambda: sw.ShapeIndex(aircraft(range(3)), mirror=True),
 }
@@ -51,8 +55,9 @@ def results(item):
     elif isinstance(item, sw.Curves | sw.Mesh):
         places = np.pad(PLACES, [(0, 0), (0, item.vertices.shape[1] - 2)])
         parts = [sw.signed_distance(item, places), item.support.mean(), item.invented, len(item.attributes)]
+        parts += [item.uncertainty.mean(), item.missed]
     elif isinstance(item, sw.Shape):
-        parts = [sw.signed_distance(item, PLACES), item.points[:3], item.prefers_boundary]
+        parts = [sw.signed_distance(item, PLACES), item.points[:3], item.prefers_boundary, item.viewpoint]
     elif isinstance(item, sw.Registration):
         parts = [item.moved.points[:3], item.target.normals[:3], item.overlap, item.rmse, item.reliable]
     elif isinstance(item, sw.ShapeIndex):

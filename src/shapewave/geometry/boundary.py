@@ -69,28 +69,37 @@ class Assignment(NamedTuple):
 class Boundary(Immutable, Displayed, ABC):
     """Vertices (n, d), each with its `support` (0 to 1: how far the data vouches for it) and attributes.
 
-    `invented` is the share of the length or area that closes gaps in the data.
+    A vertex's `uncertainty` is one standard deviation along its normal. `invented` is the share of the length
+    or area that closes gaps in the data, and `missed` is the share of the data that it does not pass through.
     """
 
     vertices: Floats
     support: Floats
+    uncertainty: Floats
     attributes: Mapping[str, Array]
     frame: Frame | None
     invented: float
+    missed: float
     closed: bool
 
     def _keep(
         self,
         vertices: Floats,
         support: ArrayLike | None,
+        uncertainty: ArrayLike | None,
         attributes: Mapping[str, ArrayLike] | None,
         **fields: Any,
     ) -> None:
-        support = frozen(np.ones(len(vertices)) if support is None else as_floats(support, "support"))
-        if support.shape != vertices.shape[:1]:
-            raise InputError(f"support needs one number for each of the {len(vertices)} vertices")
-        columns = frozen_columns(attributes, len(vertices), "vertices")
-        vars(self).update(vertices=frozen(vertices), support=support, attributes=columns, **fields)
+        deviations = _for_each_vertex(uncertainty, 0.0, len(vertices), "uncertainty")
+        if not (np.isfinite(deviations) & (deviations >= 0)).all():
+            raise InputError("uncertainty must be finite and not negative")
+        vars(self).update(
+            vertices=frozen(vertices),
+            support=_for_each_vertex(support, 1.0, len(vertices), "support"),
+            uncertainty=deviations,
+            attributes=frozen_columns(attributes, len(vertices), "vertices"),
+            **fields,
+        )
 
     @property
     def dim(self) -> int:
@@ -149,7 +158,7 @@ class Boundary(Immutable, Displayed, ABC):
         """A copy with some of the constructor's arguments changed, and nothing repaired."""
         copy = type(self)(**(self._arguments() | changes))
         known = (
-            changes.keys() <= {"support", "attributes", "frame", "invented"}
+            changes.keys() <= {"support", "uncertainty", "attributes", "frame", "invented", "missed"}
             and vars(self).get("_union", self) is None
         )
         return copy._as_solid() if known else copy
@@ -180,13 +189,17 @@ class Boundary(Immutable, Displayed, ABC):
 
     def _rows(self, rows: Array) -> dict[str, Any]:
         """The constructor's arguments that have a row for each vertex."""
-        columns = {key: values[rows] for key, values in self.attributes.items()}
-        return {"vertices": self.vertices[rows], "support": self.support[rows], "attributes": columns}
+        return {
+            "vertices": self.vertices[rows],
+            "support": self.support[rows],
+            "uncertainty": self.uncertainty[rows],
+            "attributes": {key: values[rows] for key, values in self.attributes.items()},
+        }
 
     def _carried_to(self, points: Floats) -> dict[str, Any]:
-        """The constructor's arguments for new vertices, with the support and attributes of the nearest places."""
-        details = {"frame": self.frame, "invented": self.invented}
-        if not len(points) or (not self.attributes and (self.support == 1).all()):
+        """The constructor's arguments for new vertices, with what is known of the nearest places."""
+        details = {"frame": self.frame, "invented": self.invented, "missed": self.missed}
+        if not len(points) or not (self.attributes or (self.support != 1).any() or self.uncertainty.any()):
             return details
         _, feet, nearest = self._proximity(points)
         rows = self.simplices[nearest]
@@ -199,8 +212,16 @@ class Boundary(Immutable, Displayed, ABC):
         weights /= weights.sum(axis=1, keepdims=True)
         return details | {
             "support": dots(weights, self.support[rows]),
+            "uncertainty": dots(weights, self.uncertainty[rows]),
             "attributes": blended(self.attributes, rows, weights),
         }
+
+
+def _for_each_vertex(values: ArrayLike | None, default: float, count: int, what: str) -> Floats:
+    column = frozen(np.full(count, default) if values is None else as_floats(values, what))
+    if column.shape != (count,):
+        raise InputError(f"{what} needs one number for each of the {count} vertices")
+    return column
 
 
 def simplification_goal(tolerance: float | None, n_faces: int | None) -> tuple[float | None, int]:

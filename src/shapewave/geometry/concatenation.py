@@ -26,6 +26,8 @@ def concatenate(shapes: Iterable[Shape]) -> Shape: ...
 def concatenate(shapes: Iterable[Any]) -> Shape | Curves | Mesh:
     """All of them as one, with the normals, attributes, frame and exact boundary that every one has.
 
+    Viewpoints that differ become one for each point, which is NaN for a shape that has none.
+
     Parameters
     ----------
     shapes : iterable of Shape, Curves, Mesh or array_like (n, d)
@@ -55,7 +57,8 @@ def concatenate(shapes: Iterable[Any]) -> Shape | Curves | Mesh:
     if boundary and all(isinstance(item, Boundary) for item in items):
         return boundary
     if boundary and all(shape.prefers_boundary for shape in members):
-        return Shape._standing_for(boundary, partial(_rows_on, boundary, members))
+        seen = any(shape.viewpoint is not None for shape in members)
+        return Shape._standing_for(boundary, partial(_rows_on, boundary, members), seen=seen)
     return Shape(**vars(all_rows(members)), frame=frame, boundary=boundary)
 
 
@@ -65,15 +68,21 @@ def _rows_on(boundary: Curves | Mesh, shapes: Sequence[Shape]) -> Rows:
 
 
 def _joined(boundaries: Sequence[Any], frame: Frame | None) -> Curves | Mesh:
-    sizes = np.array([one._measure for one in boundaries])
+    sizes = np.nan_to_num([one._measure for one in boundaries])
+
+    def mean(shares: list[float]) -> float:
+        return float((sizes * shares).sum() / (sizes.sum() or 1))
+
     vertices, starts = (
         np.vstack([one.vertices for one in boundaries]),
         np.cumsum([0, *(len(one.vertices) for one in boundaries)]),
     )
     details: dict[str, Any] = {
         "support": np.concatenate([one.support for one in boundaries]),
+        "uncertainty": np.concatenate([one.uncertainty for one in boundaries]),
         "attributes": stacked([one.attributes for one in boundaries]),
-        "invented": float(sizes @ [one.invented for one in boundaries] / (sizes.sum() or 1)),
+        "invented": mean([one.invented for one in boundaries]),
+        "missed": mean([one.missed for one in boundaries]),
         "frame": frame,
     }
     if isinstance(boundaries[0], Mesh):

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Floats, Ints, as_floats, frozen, lengths
+from shapewave.arrays import Floats, Ints, as_floats, as_non_negative, frozen, lengths
 from shapewave.errors import InputError, warn
 from shapewave.geometry.attributes import frozen_columns
 from shapewave.geometry.boundary import Assignment, Boundary, offset_distance, simplification_goal
@@ -40,12 +40,16 @@ class Curves(Boundary):
         How many curves, from the first, are closed.
     support : array_like (n,), optional
         From 0 in a gap to 1 on the data, which is the default.
+    uncertainty : array_like (n,), optional
+        One standard deviation along each vertex's normal, in the data's units. By default 0, as if exact.
     attributes : mapping of str to array_like (n, ...), optional
         Anything known of each vertex, such as `color`.
     frame : Frame, optional
         The image or volume that it was traced in.
     invented : float
         The share of it that closes gaps in the data.
+    missed : float
+        The share of the data, outliers aside, that it does not pass through.
 
     Examples
     --------
@@ -66,9 +70,11 @@ class Curves(Boundary):
         n_rings: int,
         *,
         support: ArrayLike | None = None,
+        uncertainty: ArrayLike | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
         frame: Frame | None = None,
         invented: float = 0.0,
+        missed: float = 0.0,
     ) -> None:
         points, starts = as_floats(vertices, "vertices"), frozen(offsets)
         if points.ndim != 2 or points.shape[1] != 2:
@@ -82,12 +88,14 @@ class Curves(Boundary):
         self._keep(
             points,
             support,
+            uncertainty,
             attributes,
             offsets=starts,
             n_rings=int(n_rings),
             closed=closed,
             frame=frame,
             invented=invented,
+            missed=as_non_negative(missed, "missed", 1),
         )
 
     def _arguments(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from shapewave.arrays import (
     Floats,
     Ints,
     as_floats,
+    as_non_negative,
     bounds,
     check_faces,
     distinct,
@@ -41,6 +42,7 @@ from shapewave.runtime.settings import with_workers
 
 MINKOWSKI_FACES = 3000  # the most for an exact offset, which takes some 2 ms for each
 SIMPLIFIED_FIRST = 50_000  # the most faces that are tried for so few, within 1 % of the distance
+GRAZING = 0.1  # the sine of the least angle between a section and the surface that widens its uncertainty
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -60,12 +62,16 @@ class Mesh(Boundary):
         Whether it is watertight, which is worked out by default. Saying so takes the arrays as they are.
     support : array_like (n,), optional
         From 0 in a gap to 1 on the data, which is the default.
+    uncertainty : array_like (n,), optional
+        One standard deviation along each vertex's normal, in the data's units. By default 0, as if exact.
     attributes : mapping of str to array_like (n, ...), optional
         Anything known of each vertex, such as `color`.
     frame : Frame, optional
         The image or volume that it was traced in.
     invented : float
         The share of it that closes gaps in the data.
+    missed : float
+        The share of the data, outliers aside, that it does not pass through.
 
     Examples
     --------
@@ -85,9 +91,11 @@ class Mesh(Boundary):
         *,
         closed: bool | None = None,
         support: ArrayLike | None = None,
+        uncertainty: ArrayLike | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
         frame: Frame | None = None,
         invented: float = 0.0,
+        missed: float = 0.0,
     ) -> None:
         points, corners = as_floats(vertices, "vertices"), np.asarray(faces)
         if points.ndim != 2 or points.shape[1] != 3:
@@ -98,7 +106,8 @@ class Mesh(Boundary):
             )
         check_faces(corners, len(points))
         corners = corners.astype(np.int64)
-        self._keep(points, support, attributes, frame=frame, invented=invented)
+        missed = as_non_negative(missed, "missed", 1)
+        self._keep(points, support, uncertainty, attributes, frame=frame, invented=invented, missed=missed)
         if closed is None:
             from shapewave.geometry.meshes.repair import cleaned
 
@@ -182,14 +191,10 @@ class Mesh(Boundary):
 
     @property
     def genus(self) -> int:
-        """The handles of all its parts."""
-        from shapewave.geometry.meshes.shells import find_shells
+        """The handles of all its parts, closed or open. Bodies that share only a vertex or an edge count apart."""
+        from shapewave.geometry.meshes.shells import count_handles
 
-        # Bodies that share only a vertex or an edge count apart.
-        shells = find_shells(self.vertices, self._welded).labels
-        used, faces = np.unique(shells[:, None] * len(self.vertices) + self._welded, return_inverse=True)
-        apart = Mesh(self.vertices[used % len(self.vertices)], faces, closed=self.closed)
-        return int(2 * (shells.max() + 1) - apart.euler_number - len(apart.borders)) // 2
+        return count_handles(self.vertices, self._welded)
 
     @with_workers
     def assign(self, points: object, *, workers: int | None = None) -> Assignment:
@@ -293,7 +298,11 @@ class Mesh(Boundary):
             raise InputError("a plane needs an origin (x, y, z) and a normal (x, y, z) that is not zero")
         solid, across = self.solid, unit(across / np.abs(across).max())
         rings, arcs = cut(solid.vertices, solid._welded, (solid.vertices - point) @ across)
-        details = solid._carried_to(np.concatenate([solid.vertices[:0], *rings, *arcs])) | {"frame": None}
+        places = np.concatenate([solid.vertices[:0], *rings, *arcs])
+        details = solid._carried_to(places) | {"frame": None}
+        if len(places) and solid.uncertainty.any():  # a slanted cut moves further than the surface does
+            normals = unit(solid._area_vectors[solid._proximity(places).simplices])
+            details["uncertainty"] /= np.maximum(lengths(np.cross(normals, across)), GRAZING)
         rings, arcs = ([(line - point) @ plane_axes(across).T for line in lines] for lines in (rings, arcs))
         return Curves._of(rings, arcs, **details)
 

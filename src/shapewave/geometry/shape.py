@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Array, Floats, in_3d
+from shapewave.arrays import Array, Floats, as_floats, in_3d
 from shapewave.errors import InputError
 from shapewave.geometry.attributes import stacked
 from shapewave.geometry.colors import rgb_of
@@ -24,6 +24,7 @@ from shapewave.geometry.sampling import check_count
 from shapewave.geometry.sampling.rings import POINTS_PER_PIXEL
 from shapewave.geometry.sampling.rows import Rows, sampled
 from shapewave.geometry.sampling.staircases import pixel_size, smooth_staircase
+from shapewave.geometry.viewpoints import fits, stacked_viewpoints
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -39,6 +40,9 @@ class Shape(Immutable, Displayed):
         Coordinates, with d = 2 or 3, in any unit. Lengths elsewhere are in the same unit.
     normals : array_like (n, d), optional
         Directions out of the solid.
+    viewpoint : array_like (d,) or (n, d), optional
+        The sensor's position, which says which side of a scan is outside: one, or one for each point, with
+        a row of NaN where it is unknown. Transforms move it with the points.
     attributes : mapping of str to array_like (n, ...), optional
         Anything known of each point, such as `color`.
     name, label : str, optional
@@ -56,6 +60,9 @@ class Shape(Immutable, Displayed):
     >>> square = sw.Shape([[0, 0], [1, 0], [1, 1], [0, 1]], name="square")
     >>> square.select(square.points[:, 0] > 0)
     Shape('square', 2 bare points, 2D)
+    >>> scan = square.replace(viewpoint=[5, 0])
+    >>> sw.Affine.from_parts([[1, 0], [0, 1]], [0, 2])(scan).viewpoint
+    array([5., 2.])
     """
 
     name: str | None
@@ -70,6 +77,7 @@ class Shape(Immutable, Displayed):
         points: ArrayLike,
         normals: ArrayLike | None = None,
         *,
+        viewpoint: ArrayLike | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
         name: str | None = None,
         label: str | None = None,
@@ -77,7 +85,7 @@ class Shape(Immutable, Displayed):
         boundary: Curves | Mesh | None = None,
         prefers_boundary: bool = False,
     ) -> None:
-        rows = Rows(points, normals, attributes)
+        rows = Rows(points, normals, attributes, viewpoint)
         if boundary is not None and not (
             isinstance(boundary, Curves | Mesh) and boundary.dim == rows.points.shape[1]
         ):
@@ -93,11 +101,13 @@ class Shape(Immutable, Displayed):
         )
 
     @classmethod
-    def _standing_for(cls, boundary: Curves | Mesh, sampler: Callable[[], Rows] | None = None) -> Shape:
-        """A shape whose points are sampled when they are first needed."""
+    def _standing_for(
+        cls, boundary: Curves | Mesh, sampler: Callable[[], Rows] | None = None, *, seen: bool = False
+    ) -> Shape:
+        """A shape whose points are sampled when first needed, or at once if they are `seen` from a viewpoint."""
         shape, sampler = cls.__new__(cls), sampler or partial(sampled, boundary)
         vars(shape).update(
-            _source=sampler,
+            _source=sampler() if seen else sampler,
             name=None,
             label=None,
             frame=boundary.frame,
@@ -125,6 +135,11 @@ class Shape(Immutable, Displayed):
     @property
     def normals(self) -> Floats | None:
         return self._rows.normals
+
+    @property
+    def viewpoint(self) -> Floats | None:
+        """The sensor's position (d,), one for each point (n, d), or None if it is known for no point."""
+        return self._source.viewpoint if isinstance(self._source, Rows) else None
 
     @property
     def attributes(self) -> Mapping[str, Array]:
@@ -246,7 +261,12 @@ class Shape(Immutable, Displayed):
         return open3d_cloud(self.points, self.normals, self.attributes)
 
     def replace(self, **changes: Any) -> Shape:
-        """A copy with some of the constructor's arguments changed. Other points or normals have no boundary."""
+        """A copy with some of the constructor's arguments changed. Other points or normals have no boundary.
+
+        The viewpoint stays where it is, or is dropped if it does not fit the new points' dimension or number.
+        To move both, use a transform.
+        """
+        same_rows = not changes.keys() & {"points", "normals", "attributes", "boundary"}
         if self.boundary and "frame" in changes:
             changes = {"boundary": self.boundary.replace(frame=changes["frame"])} | changes
         if changes.keys() <= {"name", "label", "frame"} or (
@@ -261,12 +281,18 @@ class Shape(Immutable, Displayed):
             "label": self.label,
             "frame": self.frame,
             "boundary": boundary,
+            "prefers_boundary": self.prefers_boundary and same_rows,
         }
+        points = as_floats(changes.get("points", self.points), "points")
+        if self.viewpoint is not None and not fits(self.viewpoint, points):
+            kept["viewpoint"] = None
         return Shape(**(vars(self._rows) | kept | changes))
 
     def select(self, rows: Array) -> Shape:
         """The shape of some rows, given as indices or as a boolean mask."""
+        viewpoint = self.viewpoint
         return self.replace(
+            viewpoint=viewpoint if viewpoint is None or viewpoint.ndim == 1 else viewpoint[rows],
             points=self.points[rows],
             normals=None if self.normals is None else self.normals[rows],
             attributes={key: values[rows] for key, values in self.attributes.items()},
@@ -274,10 +300,11 @@ class Shape(Immutable, Displayed):
 
 
 def all_rows(shapes: Sequence[Shape]) -> Rows:
-    """End to end, with the normals and attributes that every shape has."""
+    """End to end, with the normals and attributes that every shape has, and the viewpoints that any has."""
     normals = [shape.normals for shape in shapes if shape.normals is not None]
     return Rows(
         np.vstack([shape.points for shape in shapes]),
         np.vstack(normals) if len(normals) == len(shapes) else None,
         stacked([shape.attributes for shape in shapes]),
+        stacked_viewpoints([shape.viewpoint for shape in shapes], [shape.points for shape in shapes]),
     )

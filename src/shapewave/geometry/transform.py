@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Floats, as_floats, frozen, lengths, longest_side, unit
+from shapewave.arrays import Floats, as_floats, dots, frozen, lengths, longest_side, unit
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import from_foreign
@@ -59,12 +59,14 @@ class Transform(ABC):
     @overload
     def __call__(self, item: ArrayLike) -> Floats: ...
     def __call__(self, item: Any) -> Any:
-        """Move points (..., d), or a Shape, Curves or a Mesh with its normals, faces and attributes.
+        """Move points (..., d), or a Shape, Curves or a Mesh with its normals, viewpoint, faces and attributes.
 
         A shapely, trimesh or Open3D object is converted to a Shape first.
         """
         if isinstance(item, Curves | Mesh):
-            moved = item.replace(vertices=self(item.vertices), frame=None)
+            moved = item.replace(
+                vertices=self(item.vertices), uncertainty=self._moved_uncertainty(item), frame=None
+            )
             mirrors = np.linalg.det(self.jacobian(item.vertices[:: 1 + len(item.vertices) // 99])) < 0
             return moved._reversed() if 2 * mirrors.sum() > len(mirrors) else moved
         if shape := item if isinstance(item, Shape) else from_foreign(item):
@@ -85,17 +87,39 @@ class Transform(ABC):
         boundary = boundary and self(boundary)
         if not shape.prefers_boundary:
             return shape.replace(**vars(self._moved_rows(shape)), frame=None, boundary=boundary)
-        moved = Shape._standing_for(boundary, partial(self._moved_rows, shape))
+        moved = Shape._standing_for(
+            boundary, partial(self._moved_rows, shape), seen=shape.viewpoint is not None
+        )
         return moved.replace(name=shape.name, label=shape.label)
 
     def _moved_rows(self, shape: Shape) -> Rows:
-        points, normals = self(shape.points), None
-        if shape.normals is not None:
-            finite = np.isfinite(lengths(shape.points))
-            normals, transposes = np.full(points.shape, np.nan), self.jacobian(shape.points[finite]).mT
-            normals[finite] = np.linalg.solve(transposes, shape.normals[finite, :, None])[..., 0]
-            normals = unit(normals)
-        return Rows(points, normals, shape.attributes)
+        points = self(shape.points)
+        normals = None if shape.normals is None else unit(self._moved_normals(shape.points, shape.normals))
+        viewpoint = None if shape.viewpoint is None else self._moved_viewpoint(shape.points, shape.viewpoint)
+        return Rows(points, normals, shape.attributes, viewpoint)
+
+    def _moved_normals(self, points: Floats, normals: Floats) -> Floats:
+        """By the inverse transpose, so each is as much shorter as the map stretches across the boundary."""
+        finite, moved = np.isfinite(lengths(points)), np.full(points.shape, np.nan)
+        moved[finite] = np.linalg.solve(self.jacobian(points[finite]).mT, normals[finite, :, None])[..., 0]
+        return moved
+
+    def _moved_viewpoint(self, points: Floats, viewpoint: Floats) -> Floats:
+        """One for each point, along its own moved line of sight, so that it is seen from the same side.
+
+        A warp turns the boundary but hardly the space far from it, where the sensor is.
+        """
+        sights, moved = viewpoint - points, np.full(points.shape, np.nan)
+        known = np.isfinite(lengths(sights))
+        moved[known] = self.apply(points[known]) + dots(self.jacobian(points[known]), sights[known, None])
+        return moved
+
+    def _moved_uncertainty(self, boundary: Curves | Mesh) -> Floats:
+        if not boundary.uncertainty.any():
+            return boundary.uncertainty
+        normals = boundary.normals
+        normals[~(lengths(normals) > 0)] = boundary.dim**-0.5  # any direction, for a vertex that has none
+        return np.nan_to_num(boundary.uncertainty / lengths(self._moved_normals(boundary.vertices, normals)))
 
     def __matmul__(self, first: Transform) -> Transform:
         """`(a @ b)(x)` is `a(b(x))`."""
@@ -163,6 +187,9 @@ class Affine(Transform):
 
     def jacobian(self, points: Floats) -> Floats:
         return np.broadcast_to(self.linear, (len(points), self.dim, self.dim))
+
+    def _moved_viewpoint(self, points: Floats, viewpoint: Floats) -> Floats:
+        return self(viewpoint)
 
     @overload
     def __matmul__(self, first: Affine) -> Affine: ...

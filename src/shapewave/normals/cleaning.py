@@ -36,7 +36,9 @@ def clean(shape: Shape) -> Cleaned:
     if level and (shape.normals is None or np.abs(shape.normals[:, 2]).max() < 1e-6):
         warn_of_repair(len(shape), "all {} points have the same third coordinate: solving in 2D")
         shape = shape.replace(
-            points=shape.points[:, :2], normals=None if shape.normals is None else shape.normals[:, :2]
+            points=shape.points[:, :2],
+            normals=None if shape.normals is None else shape.normals[:, :2],
+            viewpoint=None if shape.viewpoint is None else shape.viewpoint[..., :2],
         )
     _check_extent(shape, low, high)
     cloud, order = Cloud.sorted(shape.points)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Bools, Floats, Ints, as_queries, dots, inverse_permutation, lengths, unit
+from shapewave.arrays import Bools, Floats, Ints, dots, inverse_permutation, lengths, unit
 from shapewave.errors import InputError
 from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.shape import Shape
@@ -42,8 +42,9 @@ class Oriented(NamedTuple):
         return shape.replace(normals=self.normals.take(order, axis=0)), order
 
 
-def orient(shape: Shape, *, viewpoint: Floats | None = None, boundary_only: bool = False) -> Oriented:
+def orient(shape: Shape, *, boundary_only: bool = False) -> Oriented:
     """Clean the points, leave out the outliers, and estimate or repair the normals."""
+    viewpoint = _single_viewpoint(shape)
     exact = shape.boundary is not None and shape.boundary.closed and viewpoint is None
     shape, cloud, kept, rows = clean(shape)
     if exact and shape.normals is not None:  # thin walls and small parts would pass for faults
@@ -91,6 +92,10 @@ def orient(shape: Shape, *, viewpoint: Floats | None = None, boundary_only: bool
     return Oriented(cloud, normals, local, shape, kept, np.where(rows < 0, MISSING, places[rows]))
 
 
+def _single_viewpoint(shape: Shape) -> Floats | None:
+    return shape.viewpoint if shape.viewpoint is not None and shape.viewpoint.ndim == 1 else None
+
+
 def _tells_surfaces(cloud: Cloud, normals: Floats) -> bool:
     """Whether given normals pick out sheets in what looks like a filled region. Random ones score about 0.13."""
     return bool(LocalGeometry.of(cloud, normals).agreement.mean() > 0.22)
@@ -107,7 +112,7 @@ def estimate_normals(
     points : Shape, array_like (n, d), Curves or Mesh
         In any order.
     viewpoint : array_like (d,), optional
-        For a single scan, the scanner's position, which every normal then faces.
+        For a single scan, the scanner's position, which every normal then faces. By default the shape's own.
     workers : int, optional
         Cores to use; -1 means all, which is the default.
 
@@ -124,10 +129,9 @@ def estimate_normals(
     array([0.71, 0.71])
     """
     shape = as_shape(points)
-    viewpoint = None if viewpoint is None else as_queries(viewpoint, shape.dim)
-    if viewpoint is not None and viewpoint.ndim != 1:
-        raise InputError(f"the viewpoint is one position of {shape.dim} numbers")
-    cloud, normals, local, _, _, rows = orient(shape, viewpoint=viewpoint)
+    shape = shape if viewpoint is None else shape.replace(viewpoint=viewpoint)
+    viewpoint = _single_viewpoint(shape)
+    cloud, normals, local, _, _, rows = orient(shape)
     places, outlier = rows.clip(0), rows == OUTLIER
     borrowed = outlier | (rows == CROWDED)
     places[borrowed] = nearest_one(cloud.tree, shape.points[borrowed, : cloud.dim])[0]

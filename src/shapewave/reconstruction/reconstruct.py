@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, as_positive, unit
+from shapewave.arrays import Array, Bools, Floats, as_non_negative, as_positive, unit
 from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
 from shapewave.contouring.zero_phase import ridge_sheet
 from shapewave.errors import InputError
@@ -31,6 +31,9 @@ def reconstruct(
     *,
     closed: bool | None = None,
     resolution: float | None = None,
+    noise: float | None = None,
+    max_gap: float | None = None,
+    repair: bool = True,
     workers: int | None = None,
 ) -> Curves | Mesh:
     """The boundary that points lie on, or that a wave holds.
@@ -44,6 +47,13 @@ def reconstruct(
     resolution : float, optional
         The cell size, in the data's units. By default a fraction of the local point spacing. It remeshes an
         exact boundary.
+    noise : float, optional
+        The points' standard deviation, in the data's units, in place of the estimate. It may be 0.
+    max_gap : float, optional
+        The widest gap that is bridged, in the data's units.
+    repair : bool
+        If False, the points and normals are taken as they are: no outliers are left out, no normals are
+        turned, and nothing is smoothed unless `noise` is given.
     workers : int, optional
         Cores to use; -1 means all, which is the default.
 
@@ -61,6 +71,10 @@ def reconstruct(
     """
     if resolution is not None:
         resolution = float(as_positive(resolution, "resolution"))
+    noise = None if noise is None else as_non_negative(noise, "noise")
+    max_gap = None if max_gap is None else as_non_negative(max_gap, "max_gap")
+    if not isinstance(repair, bool | np.bool_):
+        raise InputError(f"repair must be True or False, not {repair!r}")
     if isinstance(source, Wave) and not isinstance(source, FittedWave):
         source = _ridge_points(source)
     if not isinstance(source, Wave) and (exact := (source := as_shape(source)).boundary):
@@ -96,7 +110,8 @@ def _ridge_points(wave: Wave) -> Shape:
     kept = _resolved(wave, sheet)[sheet.parts] & (sheet.support >= RIM_SUPPORT) & (sheet.areas > 0)
     points = sheet.vertices[kept]
     atoms = wave.shape.select(nearest_one(wave.tree, points)[0])
-    return atoms.replace(points=points, normals=unit(sheet.vector_areas[kept]))
+    # No sensor saw these points, and the wave has already given them their sides.
+    return atoms.replace(points=points, normals=unit(sheet.vector_areas[kept]), viewpoint=None)
 
 
 def _resolved(wave: Wave, sheet: Sheet) -> Bools:

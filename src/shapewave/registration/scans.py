@@ -128,7 +128,8 @@ class Scan:
         given = np.zeros_like(cloud.points) if self._normals is None else self._normals[firsts]
         normals = unit(np.nan_to_num(given, posinf=0, neginf=0))
         if not lengths(normals).all() or LocalGeometry.of(cloud, normals).opposed.mean() > 0.02:
-            normals = estimate(cloud, None)
+            sensor = self.shape.viewpoint
+            normals = estimate(cloud, None if sensor is None or sensor.ndim > 1 else sensor - self.centre)
         local = LocalGeometry.of(cloud, normals)
         points, noise = denoise(cloud, normals, local) if is_noisy(local, self.dim) else (cloud.points, 0.0)
         return VoxelCloud(in_3d(points), in_3d(normals), self.dim, cell, noise)

@@ -43,6 +43,20 @@ def test_a_wave_keeps_what_its_shape_carries(name):
     shape = sw.load(HERE / f"{name}.npz").shape
     assert (shape.name, shape.label, shape.frame) == ("delta-0", "delta", sw.Frame((4, 3), (0.5, 2.0)))
     assert (shape.attributes["color"].dtype, shape.attributes["a.kind"][0]) == (np.uint8, "é")
+    assert shape.viewpoint is None
+
+
+@pytest.mark.parametrize("viewpoint", [[1, 2], [[1, 2], [np.nan, np.nan], [3, 4]]])
+def test_a_viewpoint_is_kept(viewpoint, tmp_path):
+    wave = sw.Wave(sw.Shape(np.eye(3, 2), np.ones((3, 2)), viewpoint=viewpoint), tau=1)
+    np.testing.assert_array_equal(again(wave, tmp_path).shape.viewpoint, viewpoint)
+
+
+def test_a_viewpoint_of_the_wrong_size_is_refused(tmp_path):
+    with np.load(HERE / "shape-2.npz") as file:
+        np.savez(tmp_path / "bad.npz", **dict(file) | {"viewpoint": np.zeros(3)})
+    with pytest.raises(sw.InputError, match="viewpoint"):
+        sw.load(tmp_path / "bad.npz")
 
 
 @pytest.mark.parametrize(

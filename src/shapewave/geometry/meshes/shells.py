@@ -22,10 +22,8 @@ class Shells(NamedTuple):
 def find_shells(vertices: Floats, faces: Ints) -> Shells:
     tails, heads = half_edges(faces)
     keys = edge_keys(tails, heads)
-    order = np.argsort(keys)
-    starts, uses = runs(keys[order])
-    twins = order[starts[uses == 2, None] + np.arange(2)]
-    unpaired = np.sort(order[np.repeat(uses != 2, uses)])
+    twins, lone, crowded = _by_uses(keys)
+    unpaired = np.append(lone, crowded)
 
     def joined(twins: Ints) -> Shells:
         # A graph with a node for each side of each face falls apart into the two sides of each shell.
@@ -41,9 +39,40 @@ def find_shells(vertices: Floats, faces: Ints) -> Shells:
         return Shells(labels, np.where(front <= back, 1.0, -1.0), closed)
 
     shells = joined(twins)
-    crowded = np.sort(order[np.repeat(uses > 2, uses)])
     crowded = crowded[~shells.closed[shells.labels[crowded // 3]]]
     return joined(np.vstack([twins, _wedges(vertices, faces, crowded)])) if len(crowded) else shells
+
+
+def count_handles(vertices: Floats, faces: Ints) -> int:
+    """By Euler's formula, χ = 2·parts − 2·handles − border loops.
+
+    That holds only for a manifold, so a vertex counts once for each fan of faces around it.
+    """
+    tails, heads = half_edges(faces)
+    twins, _, crowded = _by_uses(edge_keys(tails, heads))
+    twins = np.vstack([twins, _wedges(vertices, faces, crowded)]) if len(crowded) else twins
+    corners = np.arange(faces.size, dtype=np.int32)  # each is the tail of the half-edge of the same number
+    following = np.roll(corners.reshape(-1, 3), -1, axis=1).ravel()
+    first, second = twins.T.astype(np.int32)
+    opposed, ends = tails[first] != tails[second], (second, following[second])
+    links = np.column_stack(
+        [first, np.where(opposed, *ends[::-1]), following[first], np.where(opposed, *ends)]
+    )
+    fans = label_parts(links.reshape(-1, 2), np.ones(faces.size, bool)).astype(np.int32)
+    border = np.delete(corners, twins.ravel())
+    count, rims = int(fans.max(initial=-1)) + 1, np.column_stack([fans[border], fans[following[border]]])
+    parts = label_parts(fans.reshape(-1, 3), np.ones(count, bool)).max(initial=-1) + 1
+    loops = label_parts(rims, np.bincount(rims.ravel(), minlength=count) > 0).max(initial=-1) + 1
+    euler_number = count - (len(twins) + len(border)) + len(faces)
+    return int(2 * parts - euler_number - loops) // 2
+
+
+def _by_uses(keys: Ints) -> tuple[Ints, Ints, Ints]:
+    """The half-edges that share their edge with one other, as pairs (k, 2), with none, and with several."""
+    order = np.argsort(keys)
+    starts, uses = runs(keys[order])
+    twins = order[starts[uses == 2, None] + np.arange(2)]
+    return twins, order[starts[uses == 1]], np.sort(order[np.repeat(uses > 2, uses)])
 
 
 def _wedges(vertices: Floats, faces: Ints, rows: Ints) -> Ints:

@@ -13,6 +13,7 @@ from shapewave.geometry.curves import Curves
 from shapewave.geometry.immutable import Immutable
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.sampling.rings import POINTS_PER_SMALL_RING, sample_rings
+from shapewave.geometry.viewpoints import as_viewpoint
 
 POINTS_ON_ARCS = 512  # at least, over all of them
 
@@ -22,9 +23,14 @@ class Rows(Immutable):
     points: Floats
     normals: Floats | None
     attributes: Mapping[str, Array]
+    viewpoint: Floats | None
 
     def __init__(
-        self, points: ArrayLike, normals: ArrayLike | None, attributes: Mapping[str, ArrayLike] | None
+        self,
+        points: ArrayLike,
+        normals: ArrayLike | None,
+        attributes: Mapping[str, ArrayLike] | None,
+        viewpoint: ArrayLike | None = None,
     ) -> None:
         points = frozen(as_floats(points, "points"))
         if points.size == 0:
@@ -36,7 +42,10 @@ class Rows(Immutable):
             if normals.shape != points.shape:
                 raise InputError(f"normals have shape {normals.shape}, but points have {points.shape}")
         vars(self).update(
-            points=points, normals=normals, attributes=frozen_columns(attributes, len(points), "points")
+            points=points,
+            normals=normals,
+            attributes=frozen_columns(attributes, len(points), "points"),
+            viewpoint=as_viewpoint(viewpoint, points),
         )
 
 

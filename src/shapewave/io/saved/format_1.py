@@ -56,7 +56,7 @@ def _value(node: Any) -> Any:
         case "Frame":  # the first files had only a size and a spacing
             return {"affine": None, "unit": None, "space": 1} | parts
         case "Shape":
-            return parts | {"boundary": None, "prefers_boundary": False}
+            return parts | {"viewpoint": None, "boundary": None, "prefers_boundary": False}
         case "Specimens":
             return parts | {"settings": SETTINGS}
         case "ShapePCA" | "ShapeDictionary" | "ShapeClassifier" | "ShapeIndex" as kind:

@@ -87,7 +87,9 @@ def _decoded(value: Any, kind: str, arrays: Mapping[str, Array], sizes: dict[str
             return [_decoded(part, member, arrays, sizes) for part in value]
         case element, "[", letters:
             array, axes = _array(value, arrays), letters.split(",")
-            if array.ndim != len(axes) or array.shape != tuple(map(sizes.setdefault, axes, array.shape)):
+            if letters != "..." and (
+                array.ndim != len(axes) or array.shape != tuple(map(sizes.setdefault, axes, array.shape))
+            ):
                 raise ValueError(f"an array of shape {array.shape} is no {kind}")
             return array.astype(SCALARS.get(element, array.dtype), casting="same_kind", copy=False)
         case name, _, _:
