@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from shapewave.arrays import Array
+from shapewave.arrays import Array, Floats
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Boundary
 from shapewave.geometry.colors import as_color
@@ -73,7 +73,7 @@ def columns_of(item: Shape | Boundary) -> dict[str, Array]:
         if item.normals is not None:
             columns.update(zip(NORMALS, item.normals.T, strict=False))
     else:
-        columns = dict(zip(AXES, item.vertices.T, strict=False), support=item.support)
+        columns = dict(zip(AXES, item.vertices.T, strict=False)) | quality_columns(item)
     for name, values in item.attributes.items():
         if name == "color" and values.shape[1:] in ((3,), (4,)):
             parts = dict(zip((*COLORS, "alpha"), as_color(values).T, strict=False))
@@ -84,6 +84,12 @@ def columns_of(item: Shape | Boundary) -> dict[str, Array]:
         for key, part in parts.items():
             columns[unused_name(key, columns)] = part
     return columns
+
+
+def quality_columns(boundary: Boundary) -> dict[str, Floats]:
+    """Its support, and its uncertainty unless it is exact."""
+    uncertainty = {"uncertainty": boundary.uncertainty} if boundary.uncertainty.any() else {}
+    return {"support": boundary.support, **uncertainty}
 
 
 def unused_name(name: str, taken: Iterable[str]) -> str:

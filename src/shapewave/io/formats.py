@@ -1,6 +1,7 @@
 """Reading and writing, with the format chosen by extension."""
 
 from collections.abc import Callable, Mapping
+from operator import methodcaller
 from os import PathLike
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
@@ -94,6 +95,9 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
         if path.stat().st_size == 0:
             raise InputError("the file is empty")
         found = reader(path, options)
+        if options.viewpoint:
+            seen = methodcaller("replace", viewpoint=options.viewpoint)
+            found = seen(found) if isinstance(found, Shape) else list(map(seen, found))
     if isinstance(found, Shape):
         return [found.replace(name=stem(known_as))]
     # The labels of an image are only numbers, which every image in a folder shares.

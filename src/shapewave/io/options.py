@@ -10,4 +10,5 @@ class ReadOptions:
     ordered: bool = False
     invert: bool = False
     split: bool = False  # a shape for each label, region or feature, and not one for the whole file
+    viewpoint: tuple[float, ...] | None = None  # for every shape, in place of the file's
     notes: dict[str, str] = field(default_factory=dict)  # the reader adds how it understood the file

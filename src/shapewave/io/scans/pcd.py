@@ -7,18 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapewave.arrays import Array
-from shapewave.errors import InputError
+from shapewave.errors import InputError, warn
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import COLORS, shape_from_columns, unused_name
 from shapewave.io.extras import optional
 from shapewave.io.limits import check_point_count
 from shapewave.io.options import ReadOptions
 from shapewave.io.scans.mesh_text import lines_of, numbers
+from shapewave.io.scans.sensors import with_viewpoint
 
 TYPES = {"f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"}
 MAX_COLUMNS = 10_000
 LZF_RATIO = 88  # at best, three bytes stand for 264
 OPAQUE = 0xFF000000
+# What writers put when they know no pose: the identity, the same with w last, and zeros.
+NO_POSE = [(0, 0, 0, 1, 0, 0, 0), (0, 0, 0, 0, 0, 0, 1), (0, 0, 0, 0, 0, 0, 0)]
 
 
 class _Field(NamedTuple):
@@ -36,7 +39,8 @@ def read_pcd(path: Path, options: ReadOptions) -> Shape:
     end = re.search(rb"[\r\n][ \t]*DATA[ \t]+(ascii|binary|binary_compressed)[ \t]*(\r\n|\n|\r)", data, re.I)
     if not end:
         raise InputError("not a PCD file: its header must end with DATA ascii, binary or binary_compressed")
-    fields, count, organised = _parse_header(data[: end.start()])
+    header = {key.upper(): words for key, *words in map(str.split, lines_of(data[: end.start()]))}
+    fields, count, organised = _layout(header)
     read = {b"ascii": _text, b"binary": _binary, b"binary_compressed": _compressed}[end[1].lower()]
 
     columns: dict[str, Array] = {}
@@ -46,7 +50,7 @@ def read_pcd(path: Path, options: ReadOptions) -> Shape:
         elif field.name != "_":  # padding
             columns[unused_name(field.name, columns)] = values[:, 0] if field.width == 1 else values
     with np.errstate(invalid="ignore"):  # a signalling NaN
-        shape = shape_from_columns(columns)
+        shape = with_viewpoint(shape_from_columns(columns), _sensor_origin(header))
     options.notes["fields"] = " ".join(field.name for field in fields if field.name != "_")
     if organised:  # an image, in which NaN marks the pixels that saw nothing
         shape = shape.select(np.flatnonzero(~np.isnan(shape.points).any(axis=1)))
@@ -54,8 +58,19 @@ def read_pcd(path: Path, options: ReadOptions) -> Shape:
     return shape
 
 
-def _parse_header(data: bytes) -> tuple[list[_Field], int, bool]:
-    header = {key.upper(): words for key, *words in map(str.split, lines_of(data))}
+def _sensor_origin(header: dict[str, list[str]]) -> tuple[float, ...] | None:
+    """VIEWPOINT's translation. As in PCL's normal estimation, it is in the points' frame, and moves nothing."""
+    try:
+        pose = tuple(map(float, header.get("VIEWPOINT", NO_POSE[0])))
+    except ValueError:
+        pose = ()
+    if len(pose) != 7:
+        warn(UserWarning("VIEWPOINT is not seven numbers, so it is left out"))
+        return None
+    return None if pose in NO_POSE else pose[:3]
+
+
+def _layout(header: dict[str, list[str]]) -> tuple[list[_Field], int, bool]:
     try:
         names = header["FIELDS"]
         kinds = [kind.lower() + size for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)]

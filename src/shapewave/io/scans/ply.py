@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from shapewave.arrays import Array
+from shapewave.arrays import Array, in_3d
 from shapewave.errors import InputError, warn
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
@@ -14,10 +14,13 @@ from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import AXES, columns_of, shape_from_columns, unused_name
 from shapewave.io.options import ReadOptions
-from shapewave.io.scans.ply_elements import Lists, read_elements
+from shapewave.io.scans.ply_elements import Lists, Records, read_elements
 from shapewave.io.scans.polygons import shape_from_part, shape_from_polygons
+from shapewave.io.scans.sensors import VIEWPOINT, with_viewpoint
 
 WRITTEN_TYPES = {"uchar": "u1", "int": "<i4", "double": "<f8"}
+CAMERA = ("view_px", "view_py", "view_pz")
+KNOWN = "view_known"  # our own property, which tells a sensor at the origin from the zeros of an unset camera
 
 
 def read_ply(path: Path, options: ReadOptions) -> Shape:
@@ -30,9 +33,18 @@ def read_ply(path: Path, options: ReadOptions) -> Shape:
     cloud = shape_from_columns(columns)
     options.notes["fields"] = " ".join(columns)
     polygons = face.get("vertex_indices", face.get("vertex_index"))
-    if not isinstance(polygons, Lists):
-        return shape_from_part(Part(cloud), options)
-    return shape_from_polygons(cloud, *polygons, options)
+    if isinstance(polygons, Lists):
+        shape = shape_from_polygons(cloud, *polygons, options)
+    else:
+        shape = shape_from_part(Part(cloud), options)
+    return shape if shape.boundary else with_viewpoint(shape, _camera_position(elements.get("camera", {})))
+
+
+def _camera_position(camera: Records) -> list[float] | None:
+    """Of the file's one camera. With several, nothing says which saw a point."""
+    columns = [camera.get(name) for name in CAMERA]
+    position = [float(one[0]) for one in columns if isinstance(one, np.ndarray) and len(one) == 1]
+    return position if len(position) == 3 and (any(position) or KNOWN in camera) else None
 
 
 def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
@@ -42,7 +54,13 @@ def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     columns = dict.fromkeys(AXES, zeros) | columns
     if "nx" in columns:
         columns = dict.fromkeys([*AXES, "nx", "ny", "nz"], zeros) | columns
+    viewpoint = item.viewpoint if isinstance(item, Shape) else None
+    if viewpoint is not None and viewpoint.ndim == 2:
+        columns.update(zip(VIEWPOINT, in_3d(viewpoint).T, strict=True))
     elements = [_element("vertex", columns)]
+    if viewpoint is not None and viewpoint.ndim == 1:
+        camera = dict(zip(CAMERA, in_3d(viewpoint[None]).T, strict=True))
+        elements.append(_element("camera", {**camera, KNOWN: np.ones(1, bool)}))
     if isinstance(item, Mesh):
         faces = np.empty(len(item.faces), [("size", "u1"), ("corners", "<i4", 3)])
         faces["size"], faces["corners"] = 3, item.faces
