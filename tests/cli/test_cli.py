@@ -41,7 +41,10 @@ def imported_by(command):
 
 def test_points_become_a_watertight_mesh():
     result = run("reconstruct torus.xyz -o torus.ply")
-    line = r"torus.ply: closed surface, 1 part, [\d,]+ faces, size (\S+) x (\S+) x (\S+), 0.0% invented\n"
+    line = (
+        r"torus.ply: closed surface, 1 part, 1 handle, [\d,]+ faces, size (\S+) x (\S+) x (\S+), "
+        r"0.0% invented, 0.0% missed, uncertainty \S+\n"
+    )
     sides = [float(side) for side in re.fullmatch(line, result.output).groups()]
     assert sides == pytest.approx([2.8, 2.8, 0.8], abs=0.03)
     mesh = trimesh.load("torus.ply")

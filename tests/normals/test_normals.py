@@ -165,7 +165,7 @@ def test_the_command(tmp_path):
     source, output = tmp_path / "arc.csv", tmp_path / "out.csv"
     arc = ball(200, 2).select(np.arange(80))
     np.savetxt(source, arc.points, delimiter=",")
-    for viewpoint, code in (("0,0", 0), ("0,0,0", 1), ("here", 1)):
+    for viewpoint, code in (("0,0", 0), ("0,0,0", 1), ("here", 2)):
         result = CliRunner().invoke(
             main, ["normals", str(source), "-o", str(output), "--viewpoint", viewpoint]
         )

@@ -44,17 +44,19 @@ def compare(
     tolerance: float | None,
     align: bool,
     plot: Path | None,
+    viewpoint: tuple[float, ...] | None,
     **reading: Any,
 ) -> None:
     """Measure how far each point of a scan lies from a reference, negative inside.
 
     Each may be a cloud, curves or a mesh. The exit status is 3 if an alignment is unreliable.
+    --viewpoint is the scans', not the reference's.
     """
     work = partial(_compare, sw.read(reference, **reading), tolerance, align)
     for_each_shape(
         work,
         scans,
-        ReadOptions(**reading),
+        ReadOptions(**reading, viewpoint=viewpoint),
         output=output,
         extensions=WITH_COLUMNS,
         plot=plot,

@@ -1,5 +1,6 @@
 """The arguments and options that several verbs share."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +18,18 @@ class Output(click.Path):
 
 
 OUTPUT = Output(path_type=Path)
+
+
+def _position(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        position = tuple(map(float, text.split(",")))
+    except ValueError:
+        position = ()
+    if len(position) not in (2, 3) or not all(map(math.isfinite, position)):
+        raise click.BadParameter(f"it takes two or three numbers with commas between them, not {text!r}")
+    return position
 
 
 def together(*parameters: Decorator) -> Decorator:
@@ -40,6 +53,12 @@ plot_option = click.option("--plot", type=PATH, help="Also draw the result, as .
 read_options = together(
     click.option("--ordered", is_flag=True, help="Take a table's rows as a ring, in order."),
     click.option("--invert", is_flag=True, help="Swap an image's object and background."),
+    click.option(
+        "--viewpoint",
+        metavar="X,Y[,Z]",
+        callback=_position,
+        help="Where the scanner stood, in each scan's own coordinates. By default, what the file says.",
+    ),
 )
 each_file_options = together(
     plot_option,

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import shapewave as sw
 from shapewave.cli.each_file import Job, Said, for_each_shape
 from shapewave.cli.files import FILE, each_file_options, inputs_argument
-from shapewave.cli.messages import one_line, reporter
+from shapewave.cli.messages import counted, one_line, reporter
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError, holding_warnings
 from shapewave.io.options import ReadOptions
+
+if TYPE_CHECKING:
+    from shapewave.arrays import Floats
 
 
 @click.command(
@@ -25,7 +28,7 @@ from shapewave.io.options import ReadOptions
 @click.option("-o", "--output", type=FILE, help="Also write a row for each shape, as .csv.")
 @each_file_options
 def info(sources: tuple[Path, ...], output: Path | None, plot: Path | None, **reading: Any) -> None:
-    """Say how files are understood: points, normals, spacing, noise and the columns used."""
+    """Say how files are understood: points, normals, viewpoint, spacing, noise and the columns used."""
     from shapewave.cli.collection import check_outputs, write_table
 
     check_outputs(sources, {".csv": output})
@@ -43,6 +46,8 @@ def _info(shape: sw.Shape, job: Job) -> Said:
         "dimension": shape.dim,
         "normals": shape.normals is not None,
     }
+    if (viewpoint := shape.viewpoint) is not None:
+        facts["viewpoint"] = viewpoint.tolist() if viewpoint.ndim == 1 else _coverage(viewpoint)
     facts |= {"label": shape.label, "attributes": list(shape.attributes)}
     with holding_warnings() as repairs:
         try:
@@ -54,6 +59,12 @@ def _info(shape: sw.Shape, job: Job) -> Said:
     job.draw(shape)
     lines = [f"  {key:<12} {text}" for key, value in facts.items() if (text := _text(value))]
     return "\n".join([f"{job.source}: {one_line(shape.name)}", *lines]), facts
+
+
+def _coverage(viewpoints: Floats) -> str:
+    import numpy as np
+
+    return f"one for each of {counted(np.isfinite(viewpoints[:, 0]).sum(), 'point')}"
 
 
 def _measured(shape: sw.Shape) -> dict[str, Any]:

@@ -34,6 +34,19 @@ from shapewave.io.options import ReadOptions
     "--resolution", type=float, help="Cell size, in the data's units. By default, from the spacing."
 )
 @click.option(
+    "--noise",
+    type=click.FloatRange(min=0),
+    help="The points' standard deviation, in the data's units. By default, estimated.",
+)
+@click.option(
+    "--max-gap", type=click.FloatRange(min=0), help="The widest gap to bridge, in the data's units."
+)
+@click.option(
+    "--no-repair",
+    is_flag=True,
+    help="Take points and normals as they are: keep outliers, turn no normals, smooth only with --noise.",
+)
+@click.option(
     "--faces", type=click.IntRange(min=1), help="Simplify to at most this many faces, or segments in 2D."
 )
 @click.option(
@@ -45,6 +58,9 @@ def reconstruct(
     output: Path,
     closed: bool | None,
     resolution: float | None,
+    noise: float | None,
+    max_gap: float | None,
+    no_repair: bool,
     faces: int | None,
     tolerance: float | None,
     plot: Path | None,
@@ -56,7 +72,16 @@ def reconstruct(
     """
     from shapewave.io.formats import WRITERS
 
-    work = partial(_reconstruct, tolerance, faces, closed=closed, resolution=resolution)
+    work = partial(
+        _reconstruct,
+        tolerance,
+        faces,
+        closed=closed,
+        resolution=resolution,
+        noise=noise,
+        max_gap=max_gap,
+        repair=not no_repair,
+    )
     for_each_shape(work, sources, ReadOptions(**reading), output=output, extensions=WRITERS, plot=plot)
 
 
@@ -77,15 +102,27 @@ def _reconstruct(
 
 
 def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
-    facts: dict[str, Any] = {"output": output, "closed": boundary.closed, "invented": boundary.invented}
+    import numpy as np
+
+    facts: dict[str, Any] = {
+        "output": output,
+        "closed": boundary.closed,
+        "invented": boundary.invented,
+        "uncertainty": float(np.median(boundary.uncertainty)),
+        "missed": boundary.missed,
+    }
     if isinstance(boundary, sw.Mesh):
-        kind, counts = "surface", {"parts": int(boundary._labels.max()) + 1, "faces": len(boundary.faces)}
+        parts = int(boundary._labels.max()) + 1
+        kind, counts = "surface", {"parts": parts, "handles": boundary.genus, "faces": len(boundary.faces)}
         facts["volume"] = boundary.volume if boundary.closed else None
     else:
         kind, counts = "curves", {"rings": boundary.n_rings, "arcs": len(boundary.arcs)}
         facts["area"] = boundary.area if boundary.closed else None
-    sizes = ", ".join(counted(count, name[:-1]) for name, count in counts.items() if count)
+    sizes = ", ".join(
+        counted(count, name[:-1]) for name, count in counts.items() if count or name == "handles"
+    )
     facts["extent"] = boundary.vertices.max(axis=0) - boundary.vertices.min(axis=0)
     box = " x ".join(f"{side:.4g}" for side in facts["extent"])
     state = "closed" if boundary.closed else "open"
-    return f"{output}: {state} {kind}, {sizes}, size {box}, {boundary.invented:.1%} invented", facts | counts
+    checks = "{invented:.1%} invented, {missed:.1%} missed, uncertainty {uncertainty:.2g}".format_map(facts)
+    return f"{output}: {state} {kind}, {sizes}, size {box}, {checks}", facts | counts

@@ -49,11 +49,13 @@ def register(
     init: Path | None,
     merge: bool,
     plot: Path | None,
+    viewpoint: tuple[float, ...] | None,
     **reading: Any,
 ) -> None:
     """Move sources onto a target from any pose, or merge many scans.
 
     The last input is the target, and stays where it is. For one file of all the scans together, use --all.
+    --viewpoint is the sources', not the target's.
 
     Each transform is saved beside the output, as NAME.transform.npz. The exit status is 3 if a fit is unreliable.
     """
@@ -61,8 +63,9 @@ def register(
 
     if merge and (model != "rigid" or mirror or init):
         raise InputError("--all is rigid, and takes no --model, --mirror or --init")
+    options = ReadOptions(**reading, viewpoint=viewpoint)
     if merge:
-        _merge(inputs, output, plot, ReadOptions(**reading))
+        _merge(inputs, output, plot, options)
     elif len(inputs) < 2:
         raise InputError("give a source and a target, or --all to merge several scans")
     else:
@@ -74,7 +77,6 @@ def register(
             mirror=mirror,
             init=sw.load(init) if init else None,
         )
-        options = ReadOptions(**reading)
         for_each_shape(
             work, sources, options, output=output, extensions=WRITERS, plot=plot, other_inputs=[target, init]
         )
