@@ -137,7 +137,10 @@ CALLS = {
         ROUNDING,
     ),
     "fit_wave": (lambda v: v.fit_wave(v.shape()).phase(v.x, workers=v.workers), ROUNDING),
-    "few_atoms": (lambda v: v.zero_phase(v.fit_wave(v.shape(), n_atoms=20)), BOUNDARY),
+    "few_atoms": (
+        lambda v: v.fit_wave(v.shape(), n_atoms=20).modular_distance(v.x) / v.scale,
+        1e-6,
+    ),
     "zero_phase": (lambda v: v.zero_phase(v.wave()), BOUNDARY),
     "reconstruct": (lambda v: v.reconstruct(v.shape()), BOUNDARY),
     "reconstruct_bare": (lambda v: v.reconstruct(v.shape().points), BOUNDARY),

@@ -72,7 +72,7 @@ def _measured(shape: sw.Shape) -> dict[str, Any]:
     import numpy as np
 
     wave = sw.fit_wave(shape)
-    spacing = np.median(wave.areas) ** (1 / (wave.dim - 1))
+    spacing = np.median(wave.areas / wave.masses) ** (1 / (wave.dim - 1))
     low, high = wave.shape.points.min(axis=0).tolist(), wave.shape.points.max(axis=0).tolist()
     return {"from": low, "to": high, "spacing": float(spacing), "noise": float(wave.noise)}
 

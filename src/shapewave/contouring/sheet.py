@@ -96,12 +96,19 @@ class Sheet:
         )
         return grown.keep(np.append(~lost, np.ones(len(ends), bool)))
 
-    def to_boundary(self, *, closed: bool, attributes: dict[str, Array], **details: Any) -> Curves | Mesh:
-        """The public form. `attributes` have a row for each vertex."""
+    def to_boundary(
+        self, *, closed: bool, attributes: dict[str, Array], uncertainty: Floats | None = None, **details: Any
+    ) -> Curves | Mesh:
+        """The public form. `attributes` and `uncertainty` have a row for each vertex."""
 
         def at(rows: Ints | slice) -> dict[str, Any]:
             columns = {key: values[rows] for key, values in attributes.items()}
-            return {"vertices": self.vertices[rows], "support": self.support[rows], "attributes": columns}
+            return {
+                "vertices": self.vertices[rows],
+                "support": self.support[rows],
+                "uncertainty": None if uncertainty is None else uncertainty[rows],
+                "attributes": columns,
+            }
 
         if self.vertices.shape[1] == 3:
             return Mesh(

@@ -15,7 +15,7 @@ from shapewave.runtime.threads import in_chunks
 from shapewave.wave.backends import Atoms
 
 FULL = 255  # the largest support and confidence, which take a byte each
-MAX_THRESHOLD = 0.6  # of the ridge, so that the phase always decides right at the data
+ON_DATA = 0.9 * FULL  # support
 TAIL = 4.0  # terms under exp(−TAIL) of `weak` are left out
 BATCH = 64  # blocks whose ψ fits in cache
 FRESH = 2  # the size of a sign that was settled in the last round
@@ -25,7 +25,9 @@ MARCH_BATCH = 1 << 13
 class Fallback(NamedTuple):
     """What to follow where the wave is weak."""
 
-    field: Callable[[Floats], Floats]  # negative inside, and about as steep as the phase
+    field: Callable[
+        [Floats], Floats
+    ]  # negative inside, about as steep as the phase, and NaN to end the sheet
     caution: Atoms | None  # a real wave that raises the threshold of "weak" in places
 
 
@@ -53,27 +55,35 @@ def _crossed_cells(
             psi = atoms.on_tiles(axes, np.log(weak) - TAIL).ravel()
             thresholds = np.full(len(psi), weak)
             if fallback and fallback.caution:
-                thresholds += np.minimum(
-                    fallback.caution.on_tiles(axes, np.log(weak) - 1).real.ravel(), MAX_THRESHOLD * ridge
-                )
+                thresholds += fallback.caution.on_tiles(axes, np.log(weak) - 1).real.ravel()
             _read_phases(psi, ridge, thresholds, tuple(field[first * size :] for field in fields))
 
     in_chunks(evaluate, len(grid.blocks), label="evaluating", first=8)
-    cells = grid.crossings(signs, np.arange(len(grid.blocks)))
-    finished = []
+
+    def settle(wanted: Array) -> Array:
+        """Follow the fallback at some samples, and return those at which it has a sign."""
+        assert fallback
+        wanted = wanted[~np.isnan(values[wanted])]
+        values[wanted] += (1 - confidences[wanted] / FULL) * fallback.field(grid.positions(wanted))
+        wanted = wanted[~np.isnan(values[wanted])]
+        values[wanted[grid.on_border(wanted)]] = 1.0
+        signs[wanted] = np.where(values[wanted] < 0, -1, 1)
+        return wanted
+
+    if fallback and fallback.caution:  # it can hide a whole part from the phase
+        on_data = np.flatnonzero(supports > ON_DATA)
+        settle(on_data[signs[on_data] == 0])
+    cells, finished = grid.crossings(signs, np.arange(len(grid.blocks))), []
     while True:
         unknown = signs[cells] == 0
         finished.append(np.delete(cells, np.flatnonzero(unknown) >> grid.dim, axis=0))
-        if fallback is None or not unknown.any():
-            return values, supports, np.concatenate(finished)
         # The fallback is costly, so it is taken only at the samples that the boundary runs into.
-        wanted = distinct(cells[unknown])
-        blend = values[wanted] + (1 - confidences[wanted] / FULL) * fallback.field(grid.positions(wanted))
-        values[wanted] = np.where(grid.on_border(wanted), 1.0, blend)
-        signs[wanted] = np.where(values[wanted] < 0, -FRESH, FRESH)
-        cells = grid.crossings(signs, grid.touching(wanted))
+        if fallback is None or not len(settled := settle(distinct(cells[unknown]))):
+            return values, supports, np.concatenate(finished)
+        signs[settled] *= FRESH
+        cells = grid.crossings(signs, grid.touching(settled))
         cells = cells.compress((np.abs(signs[cells]) == FRESH).any(axis=1), axis=0)
-        signs[wanted] //= FRESH
+        signs[settled] //= FRESH
 
 
 def _march(grid: BlockGrid, values: Array, supports: Array, cells: Array) -> Sheet:

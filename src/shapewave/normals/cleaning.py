@@ -64,7 +64,8 @@ def _check_extent(shape: Shape, low: Floats, high: Floats) -> None:
     if np.abs([low, high]).max() > MAX_COORDINATE or (high - low).max() < 1 / MAX_COORDINATE:
         raise InputError(f"coordinates must be under {MAX_COORDINATE:g}, and span more than its inverse")
     if shape.dim == 3:
-        offsets = shape.points - shape.points[0]
+        # Directions, not offsets, so that a far part or point does not make a line of all the rest.
+        offsets = unit(shape.points - shape.points[0])
         spreads = np.linalg.eigvalsh(np.einsum("ni,nj->ij", offsets, offsets))
         if spreads[1] < 1e-11 * spreads[2]:
             raise InputError("all the points are on one line, which bounds nothing in 3D")

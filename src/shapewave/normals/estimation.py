@@ -1,90 +1,124 @@
-"""Outward normals for a cloud that has none."""
-
-from collections.abc import Iterator
+"""Outward normals for the points that have none."""
 
 import numpy as np
 
-from shapewave.arrays import Floats, dots, unit
-from shapewave.normals.directions import Planes, local_planes, probed_planes, refitted
+from shapewave.arrays import Floats, dots, in_3d, lengths, unit
+from shapewave.normals.consolidation import Consolidated
+from shapewave.normals.enclosure import enclosing_field, misfit
 from shapewave.normals.local_geometry import LocalGeometry
-from shapewave.normals.orientation import along_winding_gradient, consistent, outward
-from shapewave.normals.patches import with_patches_flipped
-from shapewave.normals.single_view import facing_one_way
-from shapewave.spatial.cloud import Cloud
-from shapewave.spatial.neighbours import nearest
+from shapewave.normals.nesting import NEARLY_CLOSED, linked, openings, outward_signs
+from shapewave.normals.noise import local_noise
+from shapewave.normals.planes import own_normals, refitted
+from shapewave.normals.signs import couplings_of, solve_signs
+from shapewave.spatial.winding import WindingNumber
 
-THIN_SHEET = 0.025  # thickness of a point's own sheet: under this, what looks like noise is a second sheet
-LATTICE = 1e-6  # and under this, the rows of a grid
-ON_A_CURVE = 0.4  # share of points between their two nearest neighbours: 0.2 by chance
-CLEAN = {2: 0.012, 3: 0.1}  # noise, as a thickness, under which the smallest neighbourhoods serve
-LAYERED = 0.125  # a median thickness that clean scans reach where they overlap a little apart
-THICK = {2: 0.2, 3: 0.32}  # and over which even wide ones do not
-WIDE = {2: 19, 3: 33}  # neighbours
-FEWEST = {2: 80, 3: 200}  # points in which a wide neighbourhood is still local
-FILLED = {2: 0.42, 3: 0.48}  # a thickness that no scale gets under, when points fill a region
-
-
-def estimate(cloud: Cloud, viewpoint: Floats | None) -> Floats:
-    """Normals in the cloud's order."""
-    planes = local_planes(cloud, robust=True)
-    thickness = np.median(planes.thickness)
-    noisy, layered = planes.noise > CLEAN[cloud.dim], cloud.dim == 3 and thickness > LAYERED
-    if (noisy or layered) and np.median(planes.own_thickness) > THIN_SHEET:
-        # Noise thins out at wider scales, and so do merged scans. Detail that is finer than the spacing does not.
-        for wide, coarse in _wider_scales(cloud):
-            if noisy:
-                thinner = coarse.noise < min(planes.noise, THICK[cloud.dim])
-            else:
-                thinner = bool(np.median(coarse.thickness) < thickness)
-            if thinner:
-                normals = _oriented(wide, coarse, coarse.noise, viewpoint)
-                return normals if len(wide) == len(cloud) else _interpolated(wide, normals, cloud.points)
-            if not noisy or (planes.noise < THICK[cloud.dim] and len(wide) < len(cloud)):
-                break
-    return _oriented(cloud, planes, 0.0, viewpoint)
+WIDER = {2: 4.0, 3: 1.2}  # times a near plane's thickness, which its few points understate
+NOISE = 0.4  # in radii of a neighbourhood, for a unit of roughness
+KNOWN, INFERRED, ENCLOSING = 1.0, 0.1, 0.05  # fields, where a neighbour's coupling is at most 1
+GOOD_FIT, FAIR_FIT = 0.08, 0.25  # misfits that sampling leaves, and noise or thin walls too
+TWO_SHEETS = 0.2  # thickness of a clean neighbourhood
+AGREED, UNRESOLVED = 0.7, 0.4  # of the usual agreement, for clean points; and a thickness, for noisy ones
+BLURS = 1.0, 0.7, 0.5  # spacings
+COHERENT = 0.6  # length of the neighbours' mean normal
+DOUBT = 0.3, 0.55  # thickness at which a plane begins to give way to the global solve, and at which it has
 
 
-def _wider_scales(cloud: Cloud) -> Iterator[tuple[Cloud, Planes]]:
-    """The cloud with wide neighbourhoods, and then ever fewer of its points."""
-    while len(cloud) >= FEWEST[cloud.dim]:
-        cloud = cloud.widened(WIDE[cloud.dim])
-        yield cloud, local_planes(cloud)
-        cloud = cloud.downsampled()[0]
+def estimate(points: Consolidated, viewpoint: Floats | None) -> Floats:
+    """Normals that follow the points' sides, or face an inferred viewpoint, or else enclose a solid."""
+    cloud, clean = points.cloud, points.roughness == 0
+    lines = _lines(points)
+    if points.sides.any():
+        normals = _signed(points, lines, KNOWN * dots(lines, points.sides[:, : cloud.dim]))
+    elif viewpoint is not None:
+        normals = _signed(points, lines, INFERRED * dots(lines, unit(viewpoint - cloud.points)))
+    else:
+        normals = _enclosing(points, lines)
+    if clean.any():
+        plain = in_3d(points.planes.normals * np.sign(dots(points.planes.normals, normals))[:, None])
+        noise = local_noise(cloud, cloud.xyz, plain, points.masses) / cloud.radii
+        normals[clean] = refitted(cloud, normals, noise)[clean]
+    if not clean.all():  # a point in the tail of the noise says less than its neighbours
+        around = cloud.mean_vectors(normals)
+        outvoted = ~clean & (lengths(around) > COHERENT) & (dots(normals, around) < COHERENT / 2)
+        normals[outvoted] = unit(around[outvoted])
+    return normals
 
 
-def _oriented(cloud: Cloud, planes: Planes, noise: float, viewpoint: Floats | None) -> Floats:
-    if viewpoint is not None:
-        return facing(refitted(cloud, facing(planes.normals, cloud, viewpoint), noise), cloud, viewpoint)
-    normals, parts, merges = consistent(cloud, planes.normals, noise)
+def is_thin_solid(points: Consolidated) -> bool:
+    """Whether what looks like one view is the two sides of a plate, too close for a depth image to tell apart."""
+    if np.mean((points.roughness == 0) & (points.planes.thickness > TWO_SHEETS)) < 0.5:
+        return False
+    return encloses(points, _signed(points, _lines(points), np.zeros(len(points.cloud))))
+
+
+def encloses(points: Consolidated, normals: Floats) -> bool:
+    """Whether the normals are those of a solid."""
+    areas = LocalGeometry.of(points.cloud, normals).areas
+    return misfit(points.cloud, normals, areas, points.roughness) < FAIR_FIT
+
+
+def _lines(points: Consolidated) -> Floats:
+    """The normals, of either sign, of the thinnest planes."""
+    cloud, clean = points.cloud, points.roughness == 0
+    lines = np.array(points.planes.normals)
+    if points.wide:
+        wider = points.wide.thickness < WIDER[cloud.dim] * points.planes.thickness
+        lines[wider] = points.wide.normals[wider]
+    lines[clean] = own_normals(cloud, points.planes, np.flatnonzero(clean))
+    return lines
+
+
+def _signed(points: Consolidated, lines: Floats, field: Floats) -> Floats:
+    """With the signs that neighbours and the field agree on. Parts that it does not reach face outward."""
+    cloud = points.cloud
+    noises = NOISE * points.roughness * (cloud.regions.mean(cloud.radii) / cloud.radii).clip(1)
+    signs, parts = solve_signs(cloud, couplings_of(cloud, lines, noises), field)
+    normals, free = lines * signs[:, None], parts >= 0
+    if not free.any():
+        return normals
+    areas, parts = cloud.radii ** (cloud.dim - 1) * free, parts.clip(0)
+    if parts.any():
+        areas = LocalGeometry.of(cloud, normals).areas * free
+    if free.all():
+        signs, parts = linked(cloud, normals, areas, parts)
+        normals *= signs[:, None]
+    closed = (openings(parts, normals, areas) < NEARLY_CLOSED) & (np.bincount(parts, areas) > 0)
+    return np.where(
+        free[:, None], normals * outward_signs(cloud, normals, areas, parts, closed)[parts, None], normals
+    )
+
+
+def _enclosing(points: Consolidated, lines: Floats) -> Floats:
+    """Those of the neighbours' vote, or of the global solve, that better enclose a solid."""
+    cloud = points.cloud
+    normals = _signed(points, lines, np.zeros(len(cloud)))
     local = LocalGeometry.of(cloud, normals)
-    normals = outward(cloud, normals, parts, local.areas)
-    if (flipped := facing_one_way(cloud, normals, local.areas, merges)) is not None:
-        normals, local = flipped, LocalGeometry.of(cloud, flipped)
-    elif (flipped := with_patches_flipped(cloud, normals, local.areas, merges)) is not normals:
-        local = LocalGeometry.of(cloud, flipped)
-        normals = outward(cloud, flipped, parts, local.areas)
-    return refitted(cloud, along_winding_gradient(cloud, normals, local, noisy=noise > 0), noise)
+    before = misfit(cloud, normals, local.areas, points.roughness)
+    if before > GOOD_FIT:
+        descent = enclosing_field(cloud, points.masses).outward(cloud.points)[:, : cloud.dim]
+        thickness = (points.wide or points.planes).thickness * (points.roughness > 0)
+        doubt = np.interp(cloud.mean_around(thickness), DOUBT, [0, 1])[:, None]
+        guided = _signed(points, lines, (ENCLOSING + doubt[:, 0]) * dots(lines, descent))
+        guided = unit((1 - doubt) * guided + doubt * descent)
+        guided_local = LocalGeometry.of(cloud, guided)
+        if doubt.mean() > 0.75 or misfit(cloud, guided, guided_local.areas, points.roughness) < before:
+            normals, local = guided, guided_local
+    return _along_winding_gradient(points, normals, local)
 
 
-def facing(normals: Floats, cloud: Cloud, viewpoint: Floats) -> Floats:
-    return np.where(dots(normals, viewpoint - cloud.points)[:, None] < 0, -normals, normals)
-
-
-def fills_region(cloud: Cloud) -> bool:
-    """Whether the points are thick at every scale, as a noisy or intricate surface is not."""
-    planes = probed_planes(cloud)
-    if len(cloud) < FEWEST[cloud.dim] or np.quantile(planes.thickness, 0.25) < FILLED[cloud.dim]:
-        return False
-    # A fine outline can be as thick as a region, but its points still run in chains. So do a lattice's.
-    first, second = (unit(cloud.points[cloud.neighbours[:, k]] - cloud.points) for k in (1, 2))
-    if (dots(first, second) < -0.8).mean() > ON_A_CURVE and np.median(planes.own_thickness) > LATTICE:
-        return False
-    return all(np.quantile(planes.thickness, 0.25) > FILLED[cloud.dim] for _, planes in _wider_scales(cloud))
-
-
-def _interpolated(few: Cloud, normals: Floats, points: Floats) -> Floats:
-    rows, distances = nearest(few.tree, points, 7)
-    first, total = normals[rows[:, 0]], np.zeros_like(points)
-    for near, weights in zip(rows.T, (1.001 * distances[:, -1:] - distances).T, strict=True):
-        total += normals[near] * (weights * (dots(normals[near], first) > 0))[:, None]
-    return unit(total)
+def _along_winding_gradient(points: Consolidated, normals: Floats, local: LocalGeometry) -> Floats:
+    """Uncertain normals set down the gradient of the winding number, which sees further than any neighbourhood."""
+    cloud, rough = points.cloud, points.roughness > 0
+    spacings = local.areas ** (1 / (cloud.dim - 1))
+    doubtful = local.agreement < AGREED * np.quantile(local.agreement, 0.9)
+    rows = np.flatnonzero(
+        np.where(rough, cloud.mean_around(points.thickness) > UNRESOLVED, cloud.mean_around(doubtful) > 0)
+    )
+    for blur in BLURS:
+        if len(rows):
+            winding = WindingNumber(
+                cloud.tree, normals, local.areas, blurs=spacings * (blur + points.roughness)
+            )
+            normals[rows] = winding.outward(cloud.points[rows])[:, : cloud.dim]
+            rows = rows[~rough[rows]]  # a sharper kernel would follow their noise
+    return normals

@@ -1,58 +1,75 @@
-"""Given normals that are missing, inward, or mixed in and out."""
+"""Given normals that are inward, or mixed in and out. The rest are kept."""
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, dots, lengths
-from shapewave.errors import warn_of_repair
-from shapewave.normals.directions import local_planes
-from shapewave.normals.local_geometry import LocalGeometry
-from shapewave.normals.orientation import PROBES, along_winding_gradient, consistent, outward
+from shapewave.arrays import Arrays, Floats, Ints, in_3d
+from shapewave.normals.local_geometry import LocalGeometry, reach
+from shapewave.normals.nesting import linked, openings, outward_signs
+from shapewave.normals.signs import solve_signs
+from shapewave.runtime.compiling import kernel
+from shapewave.runtime.vectors import dot, minus, vector
 from shapewave.spatial.cloud import Cloud
-from shapewave.spatial.downsampling import strided
-from shapewave.spatial.winding import WindingNumber
+from shapewave.spatial.connectivity import label_parts
 
-SEAM = 0.3  # share of a point's neighbours that lie beside it and point the other way
-CLEAR_GAIN = 0.05  # in the winding number's mean distance from ½, on the points that would be flipped
+OPPOSED = -0.7  # cosine
+SEAM = (
+    0.3  # share of a point's neighbours that are opposed beside it, and their weight against those that agree
+)
+WALL = 0.1  # the weight of those that are opposed behind it, which agree
+CLOSED = {2: 0.1, 3: 0.04}  # opening that uneven sampling gives a closed part
+CLEAR = 0.5  # mean of a part's signs towards the sensors
 
 
-def repaired_normals(cloud: Cloud, given: Floats, local: LocalGeometry) -> Floats:
-    """The normals, outward and complete. Returns `given` itself if nothing was wrong.
+def given_signs(cloud: Cloud, normals: Floats, facing: Floats) -> Floats:
+    """−1 for the normals that their own neighbours contradict, and for whole parts that are inside out.
 
-    Thin walls look like seams, so a local vote never overrules the given signs alone: the winding number on
-    the flipped points must also move towards the ½ that it has on a well oriented surface.
+    `facing` (n,) is each normal's sign towards its sensor, or 0. A part is inside out if it clearly faces away
+    from them or, where they say nothing, if it is closed and faces into the solid.
     """
-    missing = lengths(given) == 0
-    if missing.any():
-        warn_of_repair(missing.sum(), "estimated {} missing normals")
-        given = _filled_in(cloud, given, missing)
-        local = LocalGeometry.of(cloud, given)
-    probes = np.r_[strided(len(cloud), PROBES)]
-    winding = WindingNumber(cloud.tree, given, local.areas)
-    has_seams = (local.opposed > SEAM).any()
-    if not has_seams and (np.abs(winding(cloud.points[probes]) - 0.5) > 0.75).mean() < 0.002:
-        return given
-    normals, parts, _ = consistent(cloud, given, local.roughness(cloud.dim) / 2)
-    areas = LocalGeometry.of(cloud, normals).areas
-    normals = outward(cloud, normals, parts, areas, given)
-    flipped = dots(normals, given) < 0
-    if not flipped.any():
-        return given
-    around = np.flatnonzero(cloud.mean_around(flipped) + flipped)
-    samples = cloud.points[around[strided(len(around), PROBES)]]
-    before, after = (
-        np.abs(field(samples) - 0.5).mean() for field in (winding, WindingNumber(cloud.tree, normals, areas))
+    local, signs = LocalGeometry.of(cloud, normals), np.ones(len(cloud))
+    if (local.opposed > SEAM).any():
+        signs, parts = _agreeing(cloud, normals, local)
+        normals = normals * signs[:, None]
+        local = LocalGeometry.of(cloud, normals) if (signs < 0).any() else local
+    else:
+        parts = label_parts(cloud.neighbours, np.ones(len(cloud), bool))
+    towards = (np.bincount(parts, signs * facing) / np.bincount(parts).clip(1))[parts]
+    flips, parts = linked(cloud, normals, local.areas, parts)
+    normals = normals * flips[:, None]
+    closed = openings(parts, normals, local.areas) < CLOSED[cloud.dim]
+    outward = np.where(
+        closed[parts], flips * outward_signs(cloud, normals, local.areas, parts, closed)[parts], 1
     )
-    seams_before, seams_after = local.opposed.sum(), LocalGeometry.of(cloud, normals).opposed.sum()
-    if after > before - CLEAR_GAIN and not (seams_after < 0.2 * seams_before and after < before + CLEAR_GAIN):
-        return given
-    if 0.02 < flipped.mean() < 0.98:
-        flipped = dots(along_winding_gradient(cloud, normals, LocalGeometry.of(cloud, normals)), given) < 0
-    warn_of_repair(flipped.sum(), "turned {} inward normals outward")
-    return np.where(flipped[:, None], -given, given)
+    return np.asarray(signs * np.where(np.abs(towards) > CLEAR, np.sign(towards), outward))
 
 
-def _filled_in(cloud: Cloud, given: Floats, missing: Bools) -> Floats:
-    """Missing normals from the local planes, on the side of their neighbours'."""
-    planes = local_planes(cloud, robust=True).normals
-    around = np.column_stack([cloud.mean_around(column) for column in given.T])
-    return np.where(missing[:, None], np.where(dots(planes, around)[:, None] < 0, -planes, planes), given)
+def _agreeing(cloud: Cloud, normals: Floats, local: LocalGeometry) -> tuple[Floats, Ints]:
+    """Signs that agree on each connected part and keep most of it as it is, and each point's part."""
+    cosines, depths = np.zeros(cloud.neighbours.shape, np.float32), np.empty(len(cloud))
+    cloud.run(_compare, (cloud.xyz, in_3d(normals), cloud.neighbours), (cosines, depths), label="coupling")
+    # On the two sides of a wall, the opposed neighbours lie behind; on one sheet they lie level.
+    level = np.abs(cloud.regions.mean(depths)) <= cloud.regions.mean(
+        local.behind * (np.sqrt(local.scatter) / 2 + 1e-4 * cloud.radii)
+    )
+    weights = np.where(level, SEAM, -WALL).astype(np.float32)
+    signs, parts = solve_signs(
+        cloud, np.where(cosines > 0, cosines, weights[:, None] * cosines), np.zeros(len(cloud))
+    )
+    return signs * np.where(np.bincount(parts, signs) < 0, -1, 1)[parts], parts
+
+
+@kernel
+def _compare(graph: Arrays, out: Arrays, start: int, stop: int) -> None:
+    """Write weighted cosines to the neighbours, and the weighted depth of those that are opposed."""
+    (points, normals, neighbours), (cosines, depths) = graph, out
+    for i in range(start, stop):
+        limit, n = reach(points, normals, neighbours, i), vector(normals, i)
+        total, depth = 1e-300, 0.0
+        for k in range(1, neighbours.shape[1]):
+            j = neighbours[i, k]
+            d, m = minus(vector(points, j), vector(points, i)), vector(normals, j)
+            weight, cosine = 1 - dot(d, d) / limit, dot(n, m)
+            opposed = cosine < OPPOSED
+            cosines[i, k] = weight * (cosine if opposed else (1 + cosine) / 2)
+            total, depth = total + weight, depth + weight * opposed * (dot(d, m) - dot(d, n)) / 2
+        depths[i] = depth / total

@@ -1,115 +1,124 @@
-"""Signs that make normals consistent, and then outward."""
+"""A cloud as sheets with sides: consolidated, without its outliers, and with outward normals."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, Ints, dots, group_sums, in_3d, inverse_permutation, lengths
+from shapewave.arrays import Bools, Floats, Ints, dots, in_3d, lengths, unit
+from shapewave.errors import warn_of_repair
+from shapewave.normals.consolidation import (
+    AMPLE,
+    FEW_OUTLIERS,
+    Consolidated,
+    consolidate,
+    merged_layers,
+    merged_where_crowded,
+)
+from shapewave.normals.estimation import encloses, estimate, is_thin_solid
+from shapewave.normals.given import given_signs
 from shapewave.normals.local_geometry import LocalGeometry
-from shapewave.normals.signs import couple, merge_clusters
+from shapewave.normals.outliers import spikes_of
+from shapewave.normals.planes import local_planes
+from shapewave.normals.viewpoint import infer_viewpoint
 from shapewave.spatial.cloud import Cloud
-from shapewave.spatial.winding import WindingNumber
 
-NEARLY_CLOSED = 0.25  # the length of a part's mean normal: 0 if it is closed, ½ for half a sphere
-LEAST_COUPLING = 0.005
-STACKED = 0.5  # the weight of sheets behind one another, beside that of neighbours on one sheet
-CONTINUES = 0.03  # a coupling across a gap that only a continuing sheet reaches
-PROBES = 2048
+SPIKE_ROUNDS = 3
+NOISY_NEIGHBOURS = 17  # on an outline
 
 
-def consistent(cloud: Cloud, normals: Floats, noise: float) -> tuple[Floats, Ints, list[Ints]]:
-    """The normals with agreeing signs on each connected part, each point's part, and the rounds of merging.
+@dataclass(frozen=True, eq=False)
+class OrientedCloud:
+    """Where points were closer than their noise, one stands for several."""
 
-    Clusters merge along their strongest summed coupling, as in Borůvka's spanning tree, so that an uncertain
-    place is decided late, by the vote of everything around it.
+    cloud: Cloud
+    normals: Floats
+    given: Bools  # whether each normal was
+    masses: Floats  # how many points each stands for
+    scatter: Floats  # their variance about it, along its normal
+    roughness: Floats
+    leaders: Ints  # the row of one of them
+    groups: Ints  # for each row that was given: its point, or why it has none
+    n_on_lines: int  # points merged along scan lines
+
+    @cached_property
+    def local(self) -> LocalGeometry:
+        return LocalGeometry.of(self.cloud, self.normals)
+
+
+def orient_cloud(
+    cloud: Cloud, given: Floats, views: Floats, *, closed: bool = False, repair: bool = True
+) -> OrientedCloud:
+    """`given` normals and `views`, the directions to the sensors, are unit vectors (n, d) or zero where unknown.
+
+    `closed` says that the points bound a solid. Without `repair`, only missing normals are supplied.
     """
-    couplings = _couplings(cloud, normals, noise, STACKED)
-    parts, flips, merges = _merged(
-        np.arange(len(cloud) + 1) * couplings.shape[1], cloud.neighbours.ravel(), couplings.ravel()
-    )
-    normals, few, rows = normals * flips[:, None], cloud, np.arange(len(cloud))
-    # Gaps in the sampling leave open pieces, which ever fewer points link across ever wider gaps.
-    while parts.any() and len(few) > 2 * cloud.neighbours.shape[1]:
-        is_open = _open_parts(parts, normals, cloud.radii ** (cloud.dim - 1))
-        if not is_open.any():
+    known = lengths(given) > 0
+    if known.all() and not repair:
+        rows, zeros = np.arange(len(cloud)), np.zeros(len(cloud))
+        return OrientedCloud(cloud, given, known, zeros + 1, zeros, zeros, rows, rows, 0)
+    if known.any():
+        warn_of_repair((~known).sum(), "estimated {} missing normals")
+        given = _turned(cloud, given, known, views) if repair else given
+    sides = in_3d(np.where(known[:, None], given, views))
+    points = consolidate(cloud, sides) if repair else Consolidated.of(cloud, sides)
+    if sides.any():
+        normals = _completed(points, known)
+    else:
+        points, normals = _without_sides(cloud, points, closed, repair)
+    for _ in range(SPIKE_ROUNDS * repair):
+        if not (spikes := spikes_of(points.cloud, normals, 1 - points.masses.sum() / len(cloud))).any():
             break
-        few, chosen = few.downsampled()
-        rows = rows[chosen]
-        couplings = _couplings(few, normals[rows], noise / 2, 0.0).ravel()
-        first, second = parts[rows].repeat(few.neighbours.shape[1]), parts[rows][few.neighbours.ravel()]
-        edges = np.flatnonzero(
-            (first != second) & (is_open[first] | is_open[second]) & (np.abs(couplings) > CONTINUES)
-        )
-        edges = edges[np.argsort(first[edges], kind="stable")]
-        offsets = np.searchsorted(first[edges], np.arange(len(is_open) + 1))
-        merged, flips, more = _merged(offsets, second[edges].astype(np.int32), couplings[edges])
-        normals, parts = normals * flips[parts, None], merged[parts]
-        merges += more
-    return normals, parts, merges
+        points, normals = points.without(spikes), normals[~spikes]
+        if spikes.mean() < FEW_OUTLIERS:
+            break
+        normals = _completed(points._replace(sides=in_3d(normals)), known)  # they had tilted their neighbours
+    return OrientedCloud(
+        points.cloud, normals, known[points.leaders], points.masses, points.scatter(cloud, normals),
+        points.roughness, points.leaders, points.groups, points.n_on_lines,
+    )  # fmt: skip
 
 
-def _couplings(cloud: Cloud, normals: Floats, noise: float, stacked: float) -> Array:
-    out = np.empty(cloud.neighbours.shape, np.float32)
-    cloud.run(
-        couple, (cloud.xyz, in_3d(normals), cloud.neighbours), noise / 2, stacked, out, label="coupling"
-    )
-    return out
+def _completed(points: Consolidated, known: Bools) -> Floats:
+    """The sides that are known normals, and estimates on the other points' sides."""
+    own, sides = known[points.leaders, None], unit(points.sides[:, : points.cloud.dim])
+    return sides if own.all() else np.where(own, sides, estimate(points, None))
 
 
-def _open_parts(parts: Ints, normals: Floats, areas: Floats) -> Bools:
-    return lengths(group_sums(parts, areas[:, None] * normals)) > NEARLY_CLOSED * np.bincount(parts, areas)
+def _without_sides(
+    cloud: Cloud, points: Consolidated, closed: bool, repair: bool
+) -> tuple[Consolidated, Floats]:
+    viewpoint = None if closed else infer_viewpoint(points.cloud)
+    if viewpoint is not None and is_thin_solid(points):
+        viewpoint = None
+    if viewpoint is not None and repair:  # one view has no thin walls to spare
+        seen = points._replace(sides=in_3d(unit(viewpoint - points.cloud.points))).measured()
+        points = merged_where_crowded(seen)
+        points = points._replace(sides=np.zeros_like(points.sides))
+    if cloud.dim == 2 and (points.roughness > 0).mean() > 0.5:  # a few neighbours may all lie in one clump
+        wider = Cloud.of(points.cloud.points, NOISY_NEIGHBOURS)
+        points = points._replace(cloud=wider, planes=local_planes(wider)).measured()
+    normals = estimate(points, viewpoint)
+    much_merged = len(points.cloud) < min(AMPLE[cloud.dim], len(cloud) / 2) and not points.n_on_lines
+    if (
+        viewpoint is None
+        and much_merged
+        and (len(points.cloud) < AMPLE[cloud.dim] / 3 or not encloses(points, normals))
+    ):
+        # Merging has made one sheet of a part as thin as its noise, but the global solve needs no sheets.
+        points = consolidate(cloud, np.zeros_like(cloud.xyz), AMPLE[cloud.dim])
+        return points, estimate(points, None)
+    if repair and (
+        merged := merged_layers(points._replace(sides=in_3d(normals)))
+    ):  # they show once they have sides
+        return merged, estimate(merged, None)
+    return points, normals
 
 
-def _merged(offsets: Ints, others: Array, couplings: Array) -> tuple[Ints, Array, list[Ints]]:
-    """Each item's part and sign, and each round's labels. A round merges the better coupled half of the clusters."""
-    steps = []
-    while len(couplings) and np.abs(couplings).max() > LEAST_COUPLING:
-        strongest = np.maximum.reduceat(np.abs(couplings), offsets[:-1][np.diff(offsets) > 0])
-        least = 0.999 * float(np.median(strongest[strongest > LEAST_COUPLING]))
-        labels, signs, offsets, others, couplings = merge_clusters(offsets, others, couplings, least)
-        steps.append((labels, signs))
-    parts = np.arange(len(offsets) - 1)
-    flips = np.ones(len(parts), np.int8)
-    for labels, signs in steps[::-1]:
-        parts, flips = parts[labels], flips[labels] * signs
-    return parts, flips, [labels for labels, _ in steps]
-
-
-def outward(cloud: Cloud, normals: Floats, parts: Ints, areas: Floats, given: Floats | None = None) -> Floats:
-    """Each part facing out of the solid: a closed one by nesting, an open one like its neighbours or as `given`."""
-    sizes = np.bincount(parts, areas)
-    facing = group_sums(parts, areas[:, None] * normals)
-    is_open = _open_parts(parts, normals, areas)
-    offsets = cloud.points - (group_sums(parts, areas[:, None] * cloud.points) / sizes[:, None])[parts]
-    signs = np.where(np.bincount(parts, areas * dots(offsets, normals)) < 0, -1.0, 1.0)
-    if given is not None:
-        signs[is_open] = np.where(np.bincount(parts, dots(normals, given))[is_open] < 0, -1, 1)
-    elif is_open[sizes.argmax()]:  # the pieces of one scan all face the scanner
-        view = signs[sizes.argmax()] * facing[sizes.argmax()]
-        signs[is_open] = np.where(facing[is_open] @ view < 0, -1, 1)
-    if len(sizes) > 1:
-        # With every part enclosing a positive volume, the winding number on one is its depth plus a half.
-        winding = WindingNumber(cloud.tree, normals * (signs * ~is_open)[parts, None], areas)
-        counts = np.bincount(parts)
-        ranks = inverse_permutation(np.argsort(parts, kind="stable"))
-        probes = np.flatnonzero(ranks % (1 + counts // 256)[parts] == 0)
-        depths = np.bincount(parts[probes], winding(cloud.points[probes])) / np.bincount(parts[probes])
-        signs[~is_open & (np.floor(depths.clip(0) + 0.05) % 2 == 1)] *= -1
-        if given is None and is_open.any() and not is_open[sizes.argmax()]:  # fragments follow a closed shape
-            probes = probes[is_open[parts[probes]]]
-            winding = WindingNumber(cloud.tree, normals * (signs * ~is_open)[parts, None], areas)
-            agree = dots(winding.outward(cloud.points[probes])[:, : cloud.dim], normals[probes])
-            signs[is_open] = np.where(np.bincount(parts[probes], agree, len(sizes))[is_open] < 0, -1, 1)
-    return normals * signs[parts, None]
-
-
-def along_winding_gradient(
-    cloud: Cloud, normals: Floats, local: LocalGeometry, *, noisy: bool = False
-) -> Floats:
-    """Uncertain normals set down the gradient of the winding number, which sees further than any neighbourhood."""
-    normals, areas = normals.copy(), local.areas
-    rows = np.flatnonzero(
-        cloud.mean_around(local.agreement < (0.5 if noisy else 0.7) * np.quantile(local.agreement, 0.9))
-    )
-    for blur in (1.5,) if noisy else (1.0, 0.7, 0.5):
-        winding = WindingNumber(cloud.tree, normals, areas, blur=blur)
-        normals[rows] = winding.outward(cloud.points[rows])[:, : cloud.dim]
-    return normals
+def _turned(cloud: Cloud, given: Floats, known: Bools, views: Floats) -> Floats:
+    signs = np.ones(len(cloud))
+    if known.sum() > cloud.dim:
+        some = cloud if known.all() else cloud.without(~known)
+        signs[known] = given_signs(some, given.compress(known, axis=0), np.sign(dots(given, views))[known])
+    warn_of_repair((signs < 0).sum(), "turned {} inward normals outward")
+    return given * signs[:, None]

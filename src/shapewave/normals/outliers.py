@@ -2,58 +2,118 @@
 
 import numpy as np
 
-from shapewave.arrays import Bools, Floats, Ints, dots
-from shapewave.normals.directions import local_planes
-from shapewave.normals.local_geometry import LocalGeometry
+from shapewave.arrays import Arrays, Bools, Floats, in_3d
+from shapewave.normals.plane_fitting import BREADTH, DEVIATION, NORMAL
+from shapewave.normals.planes import LINE, Planes, local_planes, on_thin_sheets
+from shapewave.runtime.compiling import kernel
+from shapewave.runtime.vectors import dot, minus, vector
 from shapewave.spatial.cloud import Cloud
+from shapewave.spatial.connectivity import label_parts
+from shapewave.spatial.neighbours import nearest
+from shapewave.spatial.tree import build_tree
 
-SPARSE = 2.0  # times the usual radius of a neighbourhood
+DEVIATIONS, SLOPE = 3.0, 0.2  # a plane vouches for a point within its own scatter, and a cone about it
+APART = 1.4  # times its neighbours' radii, as a point on the surface is no sparser than they
+VOUCHED = 0.15  # least share of a point's neighbours
+SHEET, VOLUME = 0.45, 0.5  # thickness under which points lie on a sheet, and over which they do not
+DOUBTFUL = 0.35  # and over which they may not, as given sides halve a neighbourhood
+SPARSE = {2: 2.2, 3: 1.6}  # the radii of clutter over those of a sheet
+MOST = 0.75  # share of the points that can be outliers
+MANY = 0.1  # share of outliers
+SPIKE, LEAST_SPIKE = 3.5, 0.02  # a point's height over that of its neighbours, and in radii
+PUFF = {2: 30, 3: 80}  # points; a clean part of fewer can be as thick
+SPARSEST, SPARSER = 100, 2.5  # so few points cannot make a surface so much coarser than all the rest
 
 
-def bare_outliers(cloud: Cloud) -> Bools:
-    """Points scattered thinly through a volume, and lone points well off their neighbours' plane."""
-    sparse, isolated = _sparse_and_isolated(cloud)
-    if not (sparse | isolated).any():
-        return sparse
-    planes = local_planes(cloud)
-    volumetric = cloud.mean_around(planes.thickness) > max(
-        {2: 0.25, 3: 0.35}[cloud.dim], np.median(planes.thickness)
+def outliers_of(cloud: Cloud, planes: Planes) -> Bools:
+    """The points that few of their neighbours' planes vouch for, and the very sparsest."""
+    shares = np.empty(len(cloud))
+    graph = cloud.xyz, cloud.neighbours, planes.table, cloud.radii
+    cloud.run(_vouch, graph, cloud.dim, shares, label="finding outliers")
+    rank = len(cloud) - 1 - min(SPARSEST, len(cloud) // 50)
+    outliers = ((shares < VOUCHED) & (cloud.radii > APART * cloud.mean_around(cloud.radii))) | (
+        cloud.radii > SPARSER * np.partition(cloud.radii, rank)[rank]
     )
-    rows = np.flatnonzero(isolated | sparse)
-    # A point of a sparse stretch continues the planes of its neighbours; an outlier stands above them.
-    outlier = sparse & volumetric
-    outlier[rows] |= isolated[rows] & (_heights(cloud, planes.normals, rows) > 0.5)
-    return np.asarray(outlier & (outlier.mean() < 0.5))
+    return np.asarray(outliers & (outliers.mean() < MOST))
 
 
-def oriented_outliers(cloud: Cloud, normals: Floats, local: LocalGeometry) -> Bools:
-    """Points that share no surface with their neighbours, and are far from them or alone in that."""
-    sparse, isolated = _sparse_and_isolated(cloud)
-    around, doubtful = cloud.mean_around(local.agreement), local.agreement < 0.5
-    inconsistent = (local.agreement < 0.02) & (around > 0.7 + 3 * local.roughness(cloud.dim) ** 2)
-    # One that lies on the surface, and does not face backwards, is on a tiny facet.
-    inconsistent[inconsistent] = (_heights(cloud, normals, np.flatnonzero(inconsistent)) > 0.1) | (
-        local.behind[inconsistent] > 0.5
+def clutter_of(cloud: Cloud, masses: Floats, thickness: Floats, rough: Bools) -> Bools:
+    """The points in a volume that is sparser than the nearest sheet, or that touches none. Others are detail."""
+    around, regions = cloud.mean_around(thickness), cloud.regions
+    clutter, sheets = around > DOUBTFUL, regions.rows[(regions.by_leaf(around) < VOLUME).all(axis=1)]
+    if not len(sheets) or not clutter.any():
+        return np.zeros(len(cloud), bool)
+    radii = cloud.radii / cloud.mean_around(masses) ** (1 / cloud.dim)
+    usual = np.median(radii[sheets], axis=1)
+    clutter &= radii > SPARSE[cloud.dim] * usual.min()
+    nearest_sheets = nearest(build_tree(cloud.points[sheets[:, 0]]), cloud.points[clutter], 4)[0]
+    clutter[clutter] = radii[clutter] > SPARSE[cloud.dim] * usual[nearest_sheets].min(axis=1)
+    if clutter.sum() > PUFF[cloud.dim]:  # a sparse sheet beside a dense one shows once it is alone
+        alone = Cloud.of(cloud.points[clutter])
+        planes = local_planes(alone)
+        clutter[clutter] = (alone.mean_around(planes.thickness) > SHEET) & ~on_thin_sheets(alone)
+    else:
+        clutter &= around > VOLUME
+    if (volumetric := rough & (around > VOLUME)).any():
+        parts = label_parts(cloud.neighbours, np.ones(len(cloud), bool))
+        apart = (np.bincount(parts, volumetric - 0.5) > 0) & (np.bincount(parts, masses) > PUFF[cloud.dim])
+        apart[np.bincount(parts, ~volumetric).argmax()] = False
+        clutter |= apart[parts] & (around[~apart[parts]].mean() < DOUBTFUL)
+    return np.asarray(clutter & (clutter.mean() < MOST))
+
+
+@kernel
+def _vouch(graph: Arrays, dim: int, out: Floats, start: int, stop: int) -> None:
+    points, neighbours, planes, radii = graph
+    for i in range(start, stop):
+        vouched, total = 0.0, 1e-300
+        for j in neighbours[i, 1:]:
+            offset = minus(vector(points, i), vector(planes, j))
+            height = abs(dot(offset, (planes[j, NORMAL], planes[j, NORMAL + 1], planes[j, NORMAL + 2])))
+            weight = (radii[i] / radii[j]) ** 4  # outliers vouch for each other, but they are sparser
+            is_line = dim == 3 and planes[j, BREADTH] < LINE  # which lies in any plane
+            tolerance = DEVIATIONS * planes[j, DEVIATION] + SLOPE * np.sqrt(dot(offset, offset))
+            vouched, total = vouched + weight * (is_line or height < tolerance), total + weight
+        out[i] = vouched / total
+
+
+def spikes_of(cloud: Cloud, normals: Floats, share: float) -> Bools:
+    """The points that stand off a sheet on which their neighbours lie far more exactly.
+
+    The higher the `share` of outliers found so far, the less a point gets the benefit of being on a tiny facet.
+    """
+    heights, means = out = np.empty((2, len(cloud)))
+    cloud.run(
+        _stand_off,
+        (cloud.xyz, in_3d(normals), cloud.neighbours),
+        cloud.dim,
+        out,
+        label="finding outliers",
     )
-    outlier = (sparse & (around < 0.3)) | (isolated & doubtful) | inconsistent
-    outlier |= sparse & doubtful & (cloud.mean_around(outlier) > 0.4)
-    return np.asarray(outlier & (outlier.mean() < 0.5))
+    doubt = min(share / MANY, 1.0)
+    typical = (1 - doubt) * np.log(means + 1e-3 * cloud.radii) + doubt * np.log(
+        3 * heights + 1e-3 * cloud.radii
+    )
+    usual = np.exp(cloud.mean_around(typical))
+    return np.asarray(heights > SPIKE * usual + LEAST_SPIKE * cloud.radii + (1 - doubt) * SLOPE * cloud.gaps)
 
 
-def _heights(cloud: Cloud, normals: Floats, rows: Ints) -> Floats:
-    """How far some points stand off most of their neighbours' planes, in neighbourhood radii."""
-    others = cloud.neighbours[rows, 1:]
-    heights = np.abs(dots(cloud.points[rows, None] - cloud.points[others], normals[others]))
-    return np.asarray(np.quantile(heights, 0.4, axis=1) / cloud.radii[rows])
+@kernel
+def _stand_off(graph: Arrays, dim: int, out: Floats, start: int, stop: int) -> None:
+    """Write the dim-th least and the mean of each point's heights over its neighbours' planes.
 
-
-def _sparse_and_isolated(cloud: Cloud) -> tuple[Bools, Bools]:
-    """Which points have wide neighbourhoods: beside the whole cloud's, and beside their neighbours'."""
-    usual = np.median(cloud.radii)
-    gaps_around = cloud.mean_around(cloud.gaps)
-    apart = (cloud.gaps > gaps_around) | (cloud.radii > 5 * SPARSE * usual)
-    isolated = apart & (cloud.radii > SPARSE * cloud.mean_around(cloud.radii))
-    # A speck's neighbourhoods are wide too, but its points are as close together as any.
-    return (cloud.radii > SPARSE * usual) & (
-        np.maximum(cloud.gaps, gaps_around) > SPARSE * np.median(cloud.gaps)
-    ), isolated
+    At a corner, the least are those on its own face.
+    """
+    points, normals, neighbours = graph
+    for i in range(start, stop):
+        first = second = third = np.inf
+        total = 0.0
+        for j in neighbours[i, 1:]:
+            height = abs(dot(minus(vector(points, i), vector(points, j)), vector(normals, j)))
+            first, second, third = (
+                min(first, height),
+                min(second, max(first, height)),
+                min(third, max(second, height)),
+            )
+            total += height
+        out[0, i], out[1, i] = third if dim == 3 else second, total / (neighbours.shape[1] - 1)

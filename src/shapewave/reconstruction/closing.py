@@ -1,4 +1,4 @@
-"""A fitted wave's zero phase, continued by the winding number until it closes."""
+"""A fitted wave's zero phase, continued across gaps by the winding number."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,9 @@ from shapewave.contouring.sheet import Sheet
 from shapewave.contouring.tracing import Fallback, trace
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
-from shapewave.reconstruction.fitting import FittedWave
+from shapewave.reconstruction.fitting import NOISY, FittedWave
+from shapewave.reconstruction.thin_walls import Thickened
+from shapewave.reconstruction.trimming import CHANCE
 from shapewave.spatial.neighbours import nearest, nearest_one
 from shapewave.spatial.tree import build_tree
 from shapewave.spatial.winding import WindingNumber
@@ -20,22 +22,31 @@ from shapewave.wave.wave import Wave
 CELL = 0.86  # spacings, at 100,000 points
 WEAK = 0.05  # of the ridge: under this, the winding number takes over from the phase
 STEEPNESS = 3.0  # radians of phase that a unit of winding number stands for
-SHARP = 0.05  # bend
-CAUTION, CAUTION_WIDTH = (
-    8.0,
-    1.5,
-)  # beside a sharp atom: the rise in WEAK for a unit of bend, and over how many σ
+SHARP = 0.03  # bend
+CAUTION = 15.0  # beside a sharp atom, the rise in WEAK for a unit of bend
+CAUTION_WIDTH = 1.5  # σ
+MOST_CAUTION = 0.7, 1.3  # for clean and for noisy atoms: over 1, the winding number has a say on the data
 LEVEL_NOISE = 0.06  # of the winding number on a closed shape
 LEVEL_REACH = {2: 8.0, 3: 3.0}  # spacings: the widest gap that chance leaves
+OPEN = 0.3  # the winding number's fall under ½ on data that leave out over a quarter of a solid
 PROBES, GROUP = 4096, 16  # of the level on the data, and how many are averaged
 MAX_VERTICES = 50_000_000
 
 
-def closed_sheet(wave: FittedWave, resolution: float | None) -> Sheet:
+def traced_sheet(
+    wave: FittedWave, resolution: float | None, closed: bool | None, max_gap: float | None
+) -> Sheet:
+    """Closed if that is asked for or the points nearly enclose a solid. Otherwise it ends beyond the widest gap."""
+    thick = Thickened.of(wave)
+    fallback = Fallback(_winding_field(thick.wave, closed, max_gap), _caution(thick.wave))
+    return thick.pressed(_traced(thick.wave, resolution, fallback))
+
+
+def _traced(wave: FittedWave, resolution: float | None, fallback: Fallback) -> Sheet:
     dim, points, tree, ridge = wave.dim, wave.shape.points, wave.tree, wave.ridge
-    spacings = wave.areas ** (1 / (dim - 1))
+    spacings = wave.spacings
     # Small clouds can afford cells that add nothing to the error; large ones get about a vertex a point.
-    cell = np.clip(CELL * (len(wave) / 1e5) ** 0.25, 0.25 if dim == 2 else 0.3, 1.2)
+    cell = np.clip(CELL * (wave.masses.sum() / 1e5) ** 0.25, 0.25 if dim == 2 else 0.3, 1.2)
     weak = WEAK * ridge * np.exp(2 * min(0, CELL**2 - cell**2))  # larger cells sample further out
     atoms, sizes, margin = wave.atoms, cell * spacings, 2 * LEVEL_REACH[dim] * spacings.max()
     if resolution is not None:
@@ -44,7 +55,6 @@ def closed_sheet(wave: FittedWave, resolution: float | None) -> Sheet:
             raise InputError(f"a resolution of {resolution:g} is past the limit of {MAX_VERTICES:,} vertices")
         sizes, margin = np.maximum(resolution, spacings / 2), max(margin, 4 * resolution)
         atoms = _at_least_as_wide(wave, 0.7 * resolution).atoms
-    fallback = Fallback(_winding_field(wave, spacings), _caution(wave))
     while True:
         sheet = trace(atoms, BlockGrid(points, tree, sizes, margin), ridge, weak, fallback)
         if resolution is None or sizes.max() == resolution or not len(sheet.vertices):
@@ -63,9 +73,12 @@ def _at_least_as_wide(wave: Wave, sigma: float) -> Wave:
     return wave.replace(tau=wave.tau / shrink**2, lam=wave.lam / shrink, amplitudes=amplitudes)
 
 
-def _winding_field(wave: FittedWave, spacings: Floats) -> Callable[[Floats], Floats]:
+def _winding_field(
+    wave: FittedWave, closed: bool | None, max_gap: float | None
+) -> Callable[[Floats], Floats]:
     """A level less the winding number. The level is ½, but on an open shape it follows the data near it."""
     winding = WindingNumber(wave.tree, wave.normals, wave.areas)
+    spacings = wave.spacings
     stride = 1 + len(wave) // PROBES
     groups = np.arange(0, len(wave), GROUP * stride)  # runs of the tree's points, which lie close together
     counts = np.diff(groups, append=len(wave))
@@ -74,14 +87,21 @@ def _winding_field(wave: FittedWave, spacings: Floats) -> Callable[[Floats], Flo
     if np.abs(np.median(offsets)) < LEVEL_NOISE and np.abs(offsets).mean() < 2 * LEVEL_NOISE:
         return lambda x: STEEPNESS * (0.5 - winding(x))
     centres = build_tree(np.add.reduceat(wave.tree.points, groups) / counts[:, None])
+    is_solid = closed or np.median(offsets) > -OPEN
 
     def field(x: Floats) -> Floats:
         rows, gaps = nearest_one(wave.tree, x)
-        fade = 1 / (1 + (gaps / spacings[rows] / LEVEL_REACH[wave.dim]) ** 2)
+        widest = CHANCE[wave.dim] * spacings[rows] if max_gap is None else max_gap
+        near, out = is_solid | (gaps < widest / 2 + 2 * spacings[rows]), np.full(len(x), np.nan)
+        if not near.any():
+            return out
+        x, rows, gaps = x[near], rows[near], gaps[near]
+        fade = 1 / (1 + is_solid * (gaps / spacings[rows] / LEVEL_REACH[wave.dim]) ** 2)
         rows, gaps = nearest(centres, x, 2 * wave.dim)
         weights = 1.001 * gaps[:, -1:] - gaps
         level = 0.5 + fade * np.average(offsets[rows], axis=1, weights=weights)
-        return np.asarray(STEEPNESS * (level - winding(x)))
+        out[near] = STEEPNESS * (level - winding(x))
+        return out
 
     return field
 
@@ -91,7 +111,8 @@ def _caution(wave: FittedWave) -> Atoms | None:
     sharp = wave.bends > SHARP
     if not sharp.any():
         return None
-    heights = CAUTION * (wave.bends[sharp] - SHARP) * np.abs(wave.amplitudes[sharp])
+    most = np.interp(wave.noises[sharp] / wave.spacings[sharp], [0, NOISY], MOST_CAUTION)
+    heights = np.minimum(CAUTION * (wave.bends[sharp] - SHARP), most) * np.abs(wave.amplitudes[sharp])
     heights /= CAUTION_WIDTH ** (wave.dim - 1)
     shape = Shape(wave.shape.points[sharp], wave.normals[sharp])
     return Wave(shape, tau=CAUTION_WIDTH**2 * wave.tau[sharp], lam=1e100, amplitudes=heights).atoms

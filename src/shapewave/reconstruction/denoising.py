@@ -1,131 +1,98 @@
 """Move noisy points along their normals, back onto the surface."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from shapewave.arrays import Array, Arrays, Floats, dots, in_3d
-from shapewave.normals.local_geometry import LocalGeometry, pair, reach
-from shapewave.runtime.compiling import kernel
-from shapewave.runtime.elementary import exponential
+from shapewave.arrays import Floats, in_3d
+from shapewave.normals.noise import local_noise
+from shapewave.normals.orientation import OrientedCloud
+from shapewave.reconstruction.patches import on_patches
+from shapewave.reconstruction.smoothing import Smoother
 from shapewave.spatial.cloud import Cloud
-from shapewave.spatial.neighbours import nearest
-from shapewave.spatial.tree import build_tree
 
-NOISY = 0.09  # roughness, under which smoothing loses more than it gains
-NEIGHBOURS = {2: 11, 3: 21}
-SHARPNESS = 14.0  # a neighbour's weight falls by e when its normal differs by 22°
-ROUNDS = (1, 3, 9, 27, 81, 243)  # of smoothing, at the edges of the bands of detail
-USUAL_BANDS = 4  # more are taken while the noise is wider than the spacing
-THRESHOLD = 2.0  # times the energy that noise alone puts in a band
-THICK = {2: 0.6, 3: 0.43}  # roughness at which neighbourhoods stop reaching through the noise
-MEDIAN_OF_SQUARED_NORMAL = 0.455
+NEGLIGIBLE, HEAVY = 0.002, 0.42  # noise, in radii of a neighbourhood: none to speak of, and about a spacing
+CHANCE = 0.1  # share of a clean cloud whose edges pass for slight noise
+WIGGLE = 0.3  # squared spacings of scatter for a unit of bend
+ROUNDS = (1, 3, 9, 27)  # of smoothing, at the edges of the bands of detail
+THRESHOLD = 2.2  # times the energy that noise alone puts in a band
+BLUNT, SHARP = 4.0, 14.0  # sharpness while the normals are rough, and once they are not
+PATCH = {2: 24, 3: 450}  # points; any smooth surface fits a smaller patch within its noise
+GIVEN_PATCH = 4  # times that, as given normals may be better than a small patch's
 
 
-class _Smoother:
-    """Averages over each point's neighbours on its own sheet."""
+class Denoised(NamedTuple):
+    """Rows are those of the oriented points."""
 
-    def __init__(self, cloud: Cloud, points: Floats, normals: Floats) -> None:
-        self.cloud = cloud
-        self.weights, self.lifts = np.empty(cloud.neighbours.shape, np.float32), np.empty(len(cloud))
-        graph = cloud.xyz, in_3d(points), in_3d(normals), cloud.neighbours
-        cloud.run(_weigh_neighbours, graph, SHARPNESS, (self.weights, self.lifts), label="weighing")
-
-    def mean(self, values: Floats, rounds: int, lifts: Floats | None = None) -> Floats:
-        lifts = np.zeros(len(values)) if lifts is None else lifts
-        for _ in range(rounds):
-            values, previous = np.empty(len(values)), values
-            self.cloud.run(
-                _diffuse, self.cloud.neighbours, self.weights, lifts, previous, values, label="smoothing"
-            )
-        return values
-
-    def smooth(self, heights: Floats, rounds: int) -> Floats:
-        """Go on smoothing the points, which have so far moved by `heights` along their normals."""
-        return self.mean(heights, rounds, self.lifts)
+    points: Floats  # (n, 3)
+    normals: Floats  # (n, 3)
+    noise: Floats  # (n,) the standard deviation of the given points
+    uncertainty: Floats  # (n,) and of these
+    cloud: Cloud  # of points near these, whose neighbours serve for them
 
 
-def is_noisy(local: LocalGeometry, dim: int) -> bool:
-    """Detail finer than the spacing also scatters the points, but it bends their normals as it does so."""
-    # A surface has flat places to judge by, even beside its edges, where a wiggly outline has none.
-    bends = local.bend - 2 * local.behind
-    curved = np.median(bends) if dim == 2 else np.quantile(bends, 0.25) / 2
-    return bool(local.roughness(dim) ** 2 > NOISY**2 + max(0.0, curved))
+def denoise(oriented: OrientedCloud, noise: float | None = None) -> Denoised | None:
+    """With the given noise, or that of each place. None if there is none."""
+    points, masses, given = oriented.cloud.xyz, oriented.masses, oriented.given[:, None]
+    flat, normals = _flattened(oriented), in_3d(oriented.normals)
+    if noise is None:
+        deviations = local_noise(flat, points, normals, masses)
+        if flat.dim == 2:  # wiggles finer than the spacing scatter an outline too, but they bend its normals
+            wiggles = WIGGLE * flat.regions.mean(oriented.local.bend * oriented.local.areas**2)
+            deviations = np.sqrt((deviations**2 - wiggles).clip(0))
+    else:
+        deviations = np.sqrt(np.maximum(noise**2 - oriented.scatter, noise**2 / masses))
+    deviations[deviations < NEGLIGIBLE * flat.radii] = 0
+    if (deviations > 0).mean() < CHANCE and not (deviations * oriented.roughness).any():
+        return None
+
+    smoother = Smoother(flat, points, normals, masses, SHARP if given.all() else BLUNT)
+    smooth, variances = _filtered(smoother, points, deviations)
+    heavy = deviations > HEAVY * flat.radii
+    least = PATCH[flat.dim] * (GIVEN_PATCH if given.all() else 1)
+    on_patch, fitted = on_patches(smoother, points, smooth, deviations * ~heavy, masses, least)
+    free = (on_patch[:, None] | ~given) & (deviations[:, None] > 0)
+    if free.any():  # better normals keep the sheets apart, and leave less for the bands to restore
+        fitted = Smoother(flat, points, fitted, masses, SHARP).smoothed_normals()
+        smoother = Smoother(flat, points, np.where(free, fitted, normals), masses, SHARP)
+        smooth, variances = _filtered(smoother, points, deviations * (1 + 0.3 * on_patch))
+        normals = np.where(free, smoother.normals_of(smooth), normals)
+    if len(rows := np.flatnonzero(heavy)):
+        # Noise across the normal puts points outside a convex surface by its variance times the curvature.
+        bias = np.zeros(len(points))
+        bias[rows] = (deviations[rows] * smoother.curvatures(smooth, rows)).clip(-0.5, 0.5) * deviations[rows]
+        smooth -= smoother.mean(bias, 1)[:, None] * normals
+    noises = np.sqrt(deviations**2 + oriented.scatter * (deviations > 0))
+    return Denoised(smooth, normals, noises, np.sqrt(variances), flat)
 
 
-def denoise(cloud: Cloud, normals: Floats, local: LocalGeometry) -> tuple[Floats, float]:
-    """The moved points, and the noise's standard deviation.
+def _filtered(smoother: Smoother, points: Floats, deviations: Floats) -> tuple[Floats, Floats]:
+    """The moved points and their posterior variances, by Wiener-like shrinkage.
 
-    Smoothing splits the points' heights into bands of detail, for Wiener-like shrinkage. Each band is removed
-    where it is no stronger than the noise, and kept where it is, so flat places are averaged widely and fine
-    features hardly at all.
+    Smoothing splits the points' heights into bands of detail. Each band is removed where it is no stronger than
+    the noise, and kept where it is, so flat places are averaged widely and fine features hardly at all.
     """
-    # Neighbours found among the noisy points would be those that share their noise.
-    flat = Cloud.of(_flattened(cloud, normals, local), k=NEIGHBOURS[cloud.dim])
-    smoother = _Smoother(flat, cloud.points, normals)
-    squares = np.einsum("nk,nk->n", smoother.weights, smoother.weights).astype(np.float64)
-    share = 1 - 2 * smoother.weights[:, 0] + squares  # of the noise's variance that falls in the first band
-    informed = share > 0.1
-    if not informed.any():
-        return cloud.points, 0.0
-    variance = float(np.median(smoother.lifts[informed] ** 2 / share[informed])) / MEDIAN_OF_SQUARED_NORMAL
-    bands = USUAL_BANDS + int(
-        np.clip(np.log(9 * variance / np.median(flat.radii) ** 2 + 1e-9) / np.log(3), 0, 2)
-    )
-    power = (1 - cloud.dim) / 2
-    heights, moves, done = np.zeros(len(cloud)), np.zeros(len(cloud)), 0
-    for rounds in ROUNDS[:bands]:
+    weights, power = smoother.weights, (1 - smoother.cloud.dim) / 2
+    squares = np.einsum("nk,nk->n", weights, weights).astype(np.float64)
+    share = 1 - 2 * weights[:, 0] + squares  # of the noise's variance that falls in the first band
+    heights, moves, left, done = np.zeros(len(points)), np.zeros(len(points)), np.ones(len(points)), 0
+    for rounds in ROUNDS:
         detail = smoother.smooth(heights, rounds - done) - heights
         if done:  # the squared norm of a difference of two Gaussian filters
             share = squares * (done**power + rounds**power - 2 * ((done + rounds) / 2) ** power)
-        energy = smoother.mean(detail**2, 2 + done // 2)
-        moves += detail * np.minimum(1, THRESHOLD * variance * share / (energy + 1e-300))
+        energy = smoother.mean(detail**2, 3 + done // 3)
+        removed = np.minimum(1, THRESHOLD * deviations**2 * share / (energy + 1e-300)) ** 2
+        moves += removed * detail
+        left -= removed * ((squares * done**power if done else 1) - squares * rounds**power)
         heights, done = heights + detail, rounds
-    return cloud.points + moves[:, None] * normals, variance**0.5
+    return points + moves[:, None] * smoother.normals, deviations**2 * left.clip(0)
 
 
-def _flattened(cloud: Cloud, normals: Floats, local: LocalGeometry) -> Floats:
-    """The points pressed roughly onto a thin sheet. A thick cloud takes that sheet from a quarter of itself."""
-    if local.roughness(cloud.dim) < THICK[cloud.dim] or len(cloud) < 400:
-        smoother = _Smoother(cloud, cloud.points, normals)
-        return cloud.points + smoother.smooth(smoother.lifts, 2)[:, None] * normals
-    few, rows = cloud.downsampled()
-    few_normals = normals[rows]
-    sheet = _flattened(few, few_normals, LocalGeometry.of(few, few_normals))
-    lifts, totals = np.zeros(len(cloud)), np.full(len(cloud), 1e-9)
-    for near in nearest(build_tree(sheet), cloud.points, 6)[0].T:
-        weights = np.maximum(dots(normals, few_normals[near]), 0) ** 4
-        lifts += weights * dots(sheet[near] - cloud.points, normals + few_normals[near]) / 2
-        totals += weights
-    return np.asarray(cloud.points + (lifts / totals)[:, None] * normals)
-
-
-@kernel
-def _weigh_neighbours(graph: Arrays, sharpness: float, out: Arrays, start: int, stop: int) -> None:
-    """Write weights that add up to 1, and each point's weighted mean step along its normal to its neighbours.
-
-    Weights fall with the distance between the `placed` points, and with the angle between normals.
-    """
-    (placed, points, normals, neighbours), (weights, lifts) = graph, out
-    for i in range(start, stop):
-        limit = reach(placed, normals, neighbours, i)
-        total = lift = 0.0
-        for k in range(neighbours.shape[1]):
-            square, cosine, _ = pair(placed, normals, i, neighbours[i, k])
-            weight = (1 - square / limit) * exponential(sharpness * (cosine - 1)) * (cosine > 0)
-            offset = pair(points, normals, i, neighbours[i, k])[2]
-            weights[i, k], total = weight, total + weight
-            lift += weight * offset * 2 / (1 + abs(cosine))
-        for k in range(neighbours.shape[1]):
-            weights[i, k] /= total
-        lifts[i] = lift / total
-
-
-@kernel
-def _diffuse(
-    neighbours: Array, weights: Array, lifts: Floats, values: Floats, out: Floats, start: int, stop: int
-) -> None:
-    """out = lifts + the weighted mean of the neighbours' values."""
-    for i in range(start, stop):
-        total = lifts[i]
-        for k in range(neighbours.shape[1]):
-            total += weights[i, k] * values[np.uint32(neighbours[i, k])]
-        out[i] = total
+def _flattened(oriented: OrientedCloud) -> Cloud:
+    """The points pressed roughly onto a thin sheet, as neighbours among noisy ones would share their noise."""
+    cloud, normals, rough = oriented.cloud, in_3d(oriented.normals), oriented.roughness > 0
+    if not rough.any():
+        return cloud
+    smoother = Smoother(cloud, cloud.xyz, normals, oriented.masses, BLUNT)
+    moves = rough * smoother.smooth(smoother.lifts, 2)
+    return cloud.without(np.zeros(len(cloud), bool), cloud.xyz + moves[:, None] * normals)

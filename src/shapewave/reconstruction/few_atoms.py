@@ -46,9 +46,13 @@ def fit_few_atoms(oriented: Oriented, n_atoms: int) -> Parameters:
     with one_blas_thread(), using(workers=1):  # one step is too short to gain from threads
         axes = PrincipalAxes.of((cloud.points - origin) / pitch).canonical()
         points = _rounded((cloud.points - origin) / pitch @ axes)
-        rows = _spatial_order(points)[evenly_spaced(len(points), max(LEAST_POINTS, POINTS_AN_ATOM * n_atoms))]
+        order = _spatial_order(points)
+        order = order.repeat(oriented.masses[order].astype(int))  # a merged point counts for each of its own
+        rows = order[evenly_spaced(len(order), max(LEAST_POINTS, POINTS_AN_ATOM * n_atoms))]
         points, normals = points[rows], _rounded(oriented.normals[rows] @ axes)
-        spacing, sparser = np.array([np.median(local.areas), len(cloud) / len(rows)]) ** (1 / (dim - 1))
+        spacing, sparser = np.array([np.median(local.areas), max(1, len(cloud) / len(rows))]) ** (
+            1 / (dim - 1)
+        )
         # σ stays above the sample's spacing and twice the noise, or an atom would shrink onto one point.
         narrowest = float(_rounded(spacing * max(sparser, 2 * local.roughness(dim)) / pitch))
         evidence = _evidence(points, normals, narrowest, max(len(points), PROBES_AN_ATOM * n_atoms))

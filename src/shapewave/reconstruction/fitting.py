@@ -1,6 +1,6 @@
 """A wave whose scales follow the data, and whose zero phase passes through it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, overload
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from shapewave.arrays import Floats, Ints, frozen
 from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
-from shapewave.normals.local_geometry import LocalGeometry
-from shapewave.normals.oriented import OUTLIER, Oriented
-from shapewave.reconstruction.denoising import denoise, is_noisy
-from shapewave.reconstruction.repair import repair
+from shapewave.normals.consolidation import OUTLIER
+from shapewave.normals.oriented import Oriented
+from shapewave.reconstruction.denoising import denoise
+from shapewave.reconstruction.repair import repaired
+from shapewave.reconstruction.thinning import thinned
 from shapewave.runtime.settings import with_workers
 from shapewave.spatial.cloud import Cloud
 from shapewave.wave.backends import Parameters
@@ -19,12 +20,13 @@ from shapewave.wave.calibration import Calibration
 from shapewave.wave.wave import LAM_IN_SIGMAS, Wave, per_atom
 
 CLEAN_WIDTH, NOISY_WIDTH = 0.8, 1.1  # σ in spacings, on flat stretches
+NOISY = 0.3  # spacings of noise, at which σ has grown to that
 NARROWING = 0.25  # of σ for each unit of bend
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class FittedWave(Wave):
-    """What `fit_wave` returns: a wave with an atom for each usable point, and a ridge of height about 1.
+    """What `fit_wave` returns: a wave with its atoms on the usable points, and a ridge of height about 1.
 
     A positive multiple has the same boundary, and is a `FittedWave` too. Any other change gives a plain
     `Wave`.
@@ -35,8 +37,10 @@ class FittedWave(Wave):
         Each atom's share of the boundary's length or area, in the data's units.
     bends : ndarray (n,)
         The mean of 1 − cos over the angles to its neighbours' normals.
-    noise : float
-        The standard deviation that was removed, a length; 0 for clean points.
+    masses : ndarray (n,)
+        How many of the given points each atom stands for: more than one where they are closer than their noise.
+    noises, uncertainties : ndarray (n,)
+        The standard deviation along the normal of those points, and of the atom itself; 0 for clean points.
     strays : ndarray of int
         The given rows that were left out as outliers.
 
@@ -51,15 +55,43 @@ class FittedWave(Wave):
 
     areas: Floats
     bends: Floats
-    noise: float
+    masses: Floats
+    noises: Floats
+    uncertainties: Floats
     strays: Ints
 
     def __init__(
-        self, shape: Shape, *, areas: Floats, bends: Floats, noise: float, strays: Ints, **wave: Any
+        self,
+        shape: Shape,
+        *,
+        areas: Floats,
+        bends: Floats,
+        masses: Floats,
+        noises: Floats,
+        uncertainties: Floats,
+        strays: Ints,
+        **wave: Any,
     ) -> None:
         super().__init__(shape, **wave)
-        areas, bends = per_atom(areas, shape, "areas"), per_atom(bends, shape, "bends")
-        vars(self).update(areas=areas, bends=bends, noise=float(noise), strays=frozen(strays))
+        columns = {
+            "areas": areas,
+            "bends": bends,
+            "masses": masses,
+            "noises": noises,
+            "uncertainties": uncertainties,
+        }
+        vars(self).update({name: per_atom(column, shape, name) for name, column in columns.items()})
+        vars(self).update(strays=frozen(strays))
+
+    @property
+    def noise(self) -> float:
+        """The root mean square of the points' noise, a length; 0 for clean points."""
+        return float(np.sqrt(np.average(self.noises**2, weights=self.masses)))
+
+    @property
+    def spacings(self) -> Floats:
+        """The distance (n,) from each atom to the next, were they evenly spread."""
+        return self.areas ** (1 / (self.dim - 1))
 
     @property
     def ridge(self) -> float:
@@ -109,34 +141,52 @@ def fit_wave(shape: Geometry, *, n_atoms: int | None = None, workers: int | None
     >>> len(wave), wave.phase([[0.9, 0], [1.1, 0]]) > 0
     (12, array([False,  True]))
     """
-    repaired = repair(shape)
+    oriented = repaired(shape)
     if n_atoms is None:
-        return _atom_for_each_point(repaired, workers)
+        return fitted(oriented, workers=workers)
     from shapewave.reconstruction.few_atoms import fit_few_atoms  # on use, as it loads SciPy
 
-    centres, normals, amplitudes, tau, lam = fit_few_atoms(repaired, n_atoms)
-    atoms = repaired.source.replace(points=centres, normals=normals, attributes=None)
+    centres, normals, amplitudes, tau, lam = fit_few_atoms(oriented, n_atoms)
+    atoms = oriented.source.replace(points=centres, normals=normals, attributes=None)
     return Wave(atoms, tau=tau, lam=lam, amplitudes=amplitudes, workers=workers)
 
 
-def _atom_for_each_point(repaired: Oriented, workers: int | None) -> FittedWave:
-    (shape, order), (cloud, normals, local, *_), noise = repaired.in_given_order(), repaired, 0.0
-    if is_noisy(local, cloud.dim):
-        points, noise = denoise(cloud, normals, local)
-        shape, cloud = shape.replace(points=points.take(order, axis=0)), Cloud.of(points)
-        local = LocalGeometry.of(cloud, normals)
+def fitted(oriented: Oriented, noise: float | None = None, workers: int | None = None) -> FittedWave:
+    """With the given noise, or that of each place."""
+    noises, uncertainties = np.zeros((2, len(oriented.cloud)))
+    if noise != 0 and (denoised := denoise(oriented, noise)):
+        rows, masses = thinned(denoised, oriented.masses)
+        cloud = Cloud.of(denoised.points[rows, : oriented.cloud.dim])
+        oriented = replace(
+            oriented,
+            cloud=cloud,
+            normals=denoised.normals[rows, : cloud.dim],
+            masses=masses,
+            leaders=oriented.leaders[rows],
+        )
+        noises, uncertainties = (
+            denoised.noise[rows],
+            denoised.uncertainty[rows],
+        )
+    (shape, order), cloud, local = oriented.in_given_order(), oriented.cloud, oriented.local
     spacings = local.areas ** (1 / (cloud.dim - 1))
-    sigma = spacings * (NOISY_WIDTH if noise else CLEAN_WIDTH) / (1 + NARROWING * local.bend)
+    sigma = (
+        spacings
+        * np.interp(noises / spacings, [0, NOISY], [CLEAN_WIDTH, NOISY_WIDTH])
+        / (1 + NARROWING * local.bend)
+    )
     sizes = _unit_ridge(local.areas, sigma**2, cloud.dim).astype(complex)
-    atoms = Parameters(cloud.points, normals, sizes, sigma**2, LAM_IN_SIGMAS * sigma)
+    atoms = Parameters(cloud.points, oriented.normals, sizes, sigma**2, LAM_IN_SIGMAS * sigma)
     return FittedWave(
         shape,
         tau=atoms.tau[order],
-        amplitudes=Calibration(rounds=1 if noise else 2).amplitudes(atoms, cloud.tree)[order],
+        amplitudes=Calibration(rounds=2).amplitudes(atoms, cloud.tree)[order],
         areas=local.areas[order],
         bends=local.bend[order],
-        noise=noise,
-        strays=np.flatnonzero(repaired.rows == OUTLIER),
+        masses=oriented.masses[order],
+        noises=noises[order],
+        uncertainties=uncertainties[order],
+        strays=np.flatnonzero(oriented.groups == OUTLIER),
         workers=workers,
         _tree=cloud.tree.permuted(order),
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapewave.arrays import Array, Bools, Floats, as_non_negative, as_positive, unit
+from shapewave.contouring.creases import sharpened
 from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
 from shapewave.contouring.zero_phase import ridge_sheet
 from shapewave.errors import InputError
@@ -11,9 +12,11 @@ from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.reconstruction.closing import closed_sheet
-from shapewave.reconstruction.fitting import FittedWave, fit_wave
+from shapewave.reconstruction.checking import missed, uncertainty, warn_if_undetermined
+from shapewave.reconstruction.closing import traced_sheet
+from shapewave.reconstruction.fitting import FittedWave, fitted
 from shapewave.reconstruction.patching import patched
+from shapewave.reconstruction.repair import repaired
 from shapewave.reconstruction.trimming import INVENTED, trimmed
 from shapewave.runtime.settings import with_workers
 from shapewave.spatial.neighbours import nearest, nearest_one
@@ -48,9 +51,10 @@ def reconstruct(
         The cell size, in the data's units. By default a fraction of the local point spacing. It remeshes an
         exact boundary.
     noise : float, optional
-        The points' standard deviation, in the data's units, in place of the estimate. It may be 0.
+        The points' standard deviation, in the data's units, in place of the estimate. It may be 0. An exact
+        boundary is then rebuilt from its samples, as it is with `max_gap` if it has holes.
     max_gap : float, optional
-        The widest gap that is bridged, in the data's units.
+        The widest gap that is bridged, in the data's units. Wider ones stay open.
     repair : bool
         If False, the points and normals are taken as they are: no outliers are left out, no normals are
         turned, and nothing is smoothed unless `noise` is given.
@@ -60,7 +64,8 @@ def reconstruct(
     Returns
     -------
     Curves or Mesh
-        In 2D or in 3D, in the data's units.
+        In 2D or in 3D, in the data's units. `uncertainty`, `invented` and `missed` say how far to trust it, and
+        a warning says if the points do not determine it.
 
     Examples
     --------
@@ -75,23 +80,40 @@ def reconstruct(
     max_gap = None if max_gap is None else as_non_negative(max_gap, "max_gap")
     if not isinstance(repair, bool | np.bool_):
         raise InputError(f"repair must be True or False, not {repair!r}")
+    if closed and max_gap is not None:
+        raise InputError("closed=True bridges every gap, so it cannot be given with max_gap")
+    if isinstance(source, FittedWave) and noise is not None:
+        raise InputError("a fitted wave has had its noise removed; give noise with its points instead")
     if isinstance(source, Wave) and not isinstance(source, FittedWave):
         source = _ridge_points(source)
     if not isinstance(source, Wave) and (exact := (source := as_shape(source)).boundary):
         if resolution is not None:
             source = _dense_enough(source, exact, resolution)
-        elif boundary := patched(exact, closed):
+        elif not noise and (max_gap is None or exact.closed) and (boundary := patched(exact, closed)):
             return boundary
-    wave = source if isinstance(source, FittedWave) else fit_wave(source)
-    sheet = closed_sheet(wave, resolution)
+    if not isinstance(source, FittedWave):
+        oriented = repaired(source, closed=bool(closed), repair=repair)
+        source = fitted(oriented, noise if repair else noise or 0.0)
+    boundary = _contoured(source, closed, resolution, max_gap)
+    warn_if_undetermined(boundary, source)
+    return boundary
+
+
+def _contoured(
+    wave: FittedWave, closed: bool | None, resolution: float | None, max_gap: float | None
+) -> Curves | Mesh:
+    sheet = traced_sheet(wave, resolution, closed, max_gap)
     if not len(sheet.vertices):
         raise InputError("no boundary was found" + (": the resolution is too coarse" if resolution else ""))
-    sheet, is_closed = trimmed(sheet, wave, closed)
+    sheet, is_closed = trimmed(sheet, wave, closed, max_gap)
+    sheet = sharpened(sheet, wave.tree, wave.normals, wave.spacings, wave.bends)
     return sheet.to_boundary(
         closed=is_closed,
         attributes=_carried_attributes(wave, sheet.vertices),
+        uncertainty=uncertainty(sheet, wave),
         frame=wave.shape.frame,
         invented=float(np.average(sheet.support < INVENTED, weights=sheet.areas)),
+        missed=missed(sheet, wave, resolution or 0.0),
     )
 
 

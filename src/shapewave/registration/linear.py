@@ -17,6 +17,7 @@ from shapewave.registration.whole import best_starts, differs_by_noise
 from shapewave.runtime.threads import each
 
 SAMPLE, LIKELIHOOD_SAMPLE, EXACT_SAMPLE = 2500, 1500, 20_000  # source points
+SHRUNK = 0.6  # of the source's cells against the target's, under which ever more of it must fit
 FLOORS = np.array([1 / 2, 1 / 16, 1 / 128, 0])  # cells
 FEW = 2000  # points, up to which the shapes are first tried as wholes
 CLEAN = 0.2  # cells of scatter, under which point-to-plane ICP beats the likelihood
@@ -133,6 +134,7 @@ def strength(source: VoxelCloud, target: VoxelCloud, pose: Affine) -> float:
     stretch = _scale(pose) * source.cell / target.cell
     larger = max(1, len(source.points) / len(target.points) * stretch ** (pose.dim - 1))
     (on,), (beside,), (sure,) = overlap.on, overlap.beside, overlap.sure(pose.dim, larger)
+    sure &= on > 1 - stretch / SHRUNK  # half of a small enough copy fits somewhere by chance
     return float(sure * larger * on**2 / (on + beside + 1e-9))
 
 

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, group_means, in_3d, lengths, unit
+from shapewave.arrays import Array, Floats, Ints, dots, group_means, in_3d, lengths, unit
+from shapewave.errors import holding_warnings
 from shapewave.geometry.shape import Shape
-from shapewave.normals.estimation import estimate
-from shapewave.normals.local_geometry import LocalGeometry
-from shapewave.normals.outliers import bare_outliers
-from shapewave.reconstruction.denoising import denoise, is_noisy
+from shapewave.normals.orientation import orient_cloud
+from shapewave.normals.oriented import views_of
+from shapewave.reconstruction.denoising import denoise
 from shapewave.registration.coarse_icp import tabulate_nearest
 from shapewave.registration.free_space import FreeSpace
 from shapewave.registration.voting import tabulate_pairs
@@ -88,6 +88,12 @@ class Scan:
         tree = build_tree(points - self.centre)
         self.tree, self.points = tree.permuted(tree.order), tree.points[:, : self.dim]
         self._normals = None if shape.normals is None else shape.normals[rows[tree.order]]
+        sensors = shape.viewpoint
+        self._sensors = (
+            None
+            if sensors is None
+            else (sensors if sensors.ndim == 1 else sensors[rows[tree.order]]) - self.centre
+        )
         self.size = float(np.quantile(lengths(self.points), 0.7)) or float(lengths(self.points).max())
         distances = nearest(self.tree, self.sample(1000), 4 * self.dim)[1]
         self.spacing = float(np.median(spacings(distances, self.dim))) or 1e-3 * self.size
@@ -123,13 +129,17 @@ class Scan:
             firsts, groups = np.unique(self.points, axis=0, return_index=True, return_inverse=True)[1:]
         cloud, order = Cloud.sorted(group_means(groups, self.points))
         firsts = firsts[order]
-        if (outliers := bare_outliers(cloud)).any():
-            firsts, cloud = firsts[~outliers], cloud.without(outliers)
         given = np.zeros_like(cloud.points) if self._normals is None else self._normals[firsts]
-        normals = unit(np.nan_to_num(given, posinf=0, neginf=0))
-        if not lengths(normals).all() or LocalGeometry.of(cloud, normals).opposed.mean() > 0.02:
-            sensor = self.shape.viewpoint
-            normals = estimate(cloud, None if sensor is None or sensor.ndim > 1 else sensor - self.centre)
-        local = LocalGeometry.of(cloud, normals)
-        points, noise = denoise(cloud, normals, local) if is_noisy(local, self.dim) else (cloud.points, 0.0)
-        return VoxelCloud(in_3d(points), in_3d(normals), self.dim, cell, noise)
+        given, views = (
+            unit(np.nan_to_num(given, posinf=0, neginf=0)),
+            views_of(cloud.points, self._sensors, firsts),
+        )
+        with holding_warnings():  # the repairs are of voxels, not of the user's points
+            oriented = orient_cloud(cloud, given, views)
+        denoised, usable = denoise(oriented), oriented.groups >= 0
+        centres, normals = denoised[:2] if denoised else (oriented.cloud.xyz, in_3d(oriented.normals))
+        # Merged voxels come apart again on their plane, as counts of voxels stand for areas.
+        groups, points = oriented.groups[usable], cloud.xyz[usable]
+        points -= dots(points - centres[groups], normals[groups])[:, None] * normals[groups]
+        noise = float(np.sqrt(np.mean(denoised.noise[groups] ** 2))) if denoised else 0.0
+        return VoxelCloud(points, normals[groups], self.dim, cell, noise)

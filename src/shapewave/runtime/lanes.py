@@ -84,6 +84,23 @@ def load(_: Any, array: Any, row: Any) -> Any:
 
 
 @_intrinsic
+def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], _FLOATS), align=4)
+
+    return types.void(array, types.intp, lanes), generate
+
+
+@_intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        name, kind = f"llvm.sqrt.v{WIDTH}f32", ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return _LANES(lanes), generate
+
+
+@_intrinsic
 def store_keys(_: Any, keys: Any, row: Any, lanes: Any) -> Any:
     """Fill a row of a uint32 array (n, WIDTH) with the bits of lanes ≥ 0, each ending in its lane's number.
 

@@ -13,7 +13,7 @@ from shapewave.arrays import Array, Floats, Ints, dots, group_sums, lengths, uni
 from shapewave.errors import InputError, naming
 from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
-from shapewave.reconstruction.repair import repair
+from shapewave.reconstruction.repair import repaired
 from shapewave.runtime.jobs import parallel_map
 from shapewave.spaces.settings import DEFAULTS, Settings
 from shapewave.spatial.axes import PrincipalAxes
@@ -163,10 +163,10 @@ def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
 def _specimen(settings: Settings, numbered: tuple[int, Geometry]) -> Specimens:
     number, given = numbered
     with naming(getattr(given, "name", None) or f"shape {number}"):
-        repaired = repair(given)
-    shape, order = repaired.in_given_order()
-    areas, most = repaired.local.areas[order], settings.max_atoms[shape.dim - 2]
-    return merged(shape.points, repaired.normals[order], areas / areas.sum(), most, settings)
+        oriented = repaired(given)
+    shape, order = oriented.in_given_order()
+    areas, most = oriented.local.areas[order], settings.max_atoms[shape.dim - 2]
+    return merged(shape.points, oriented.normals[order], areas / areas.sum(), most, settings)
 
 
 def merged(points: Floats, normals: Floats, weights: Floats, count: int, settings: Settings) -> Specimens:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, Ints, in_3d
+from shapewave.arrays import Array, Bools, Floats, Ints, in_3d, lengths
 from shapewave.runtime.compiling import kernel
 from shapewave.runtime.threads import in_chunks
 from shapewave.spatial.neighbours import nearest
+from shapewave.spatial.regions import Regions
 from shapewave.spatial.tree import Tree, build_tree
 
 NEIGHBOURS = {2: 9, 3: 17}  # with the point itself
@@ -54,39 +55,37 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.neighbours)
 
-    def widened(self, k: int) -> Cloud:
-        """The same points with at least k neighbours."""
-        if self.neighbours.shape[1] >= min(k, len(self)):
-            return self
-        return self._searched(self.xyz, self.dim, self.tree, k)
+    @cached_property
+    def regions(self) -> Regions:
+        return Regions(self.tree, self.dim)
 
-    def without(self, unwanted: Bools) -> Cloud:
-        """The cloud of the other points. Only those that lose a neighbour search again."""
+    def at(self, rows: Array) -> Cloud:
+        """Some points' neighbourhoods alone, for kernels that take a point from the first of its neighbours."""
+        return replace(self, neighbours=self.neighbours[rows], gaps=self.gaps[rows], radii=self.radii[rows])
+
+    def without(self, unwanted: Bools, moved: Floats | None = None) -> Cloud:
+        """The cloud of the other points, or of those `moved` (m, 3). Only changed neighbourhoods are searched."""
         kept = np.flatnonzero(~unwanted)
+        xyz, changed = self.xyz.take(kept, axis=0), unwanted.copy()
+        if moved is not None:
+            changed[kept], xyz = lengths(moved - xyz) > 0, moved
         if len(kept) < self.neighbours.shape[1]:
-            return Cloud.of(self.points[kept])
-        xyz, numbers = self.xyz.take(kept, axis=0), (~unwanted).cumsum(dtype=np.int32) - np.int32(1)
+            return Cloud.of(xyz[:, : self.dim])
+        numbers = (~unwanted).cumsum(dtype=np.int32) - np.int32(1)
         neighbours = numbers[self.neighbours.take(kept, axis=0)]
         cloud = Cloud(xyz, self.dim, build_tree(xyz), neighbours, self.gaps[kept], self.radii[kept])
-        cloud._search(np.flatnonzero(self.mean_around(unwanted)[kept]))
+        cloud._search(np.flatnonzero((changed + self.mean_around(changed))[kept]))
         return cloud
-
-    def downsampled(self) -> tuple[Cloud, Ints]:
-        """About a quarter of the points, and their rows here.
-
-        Pseudo-random keys come from the distances, so that the choice ignores units, pose and row order.
-        """
-        keys = 1009 * self.gaps / self.radii % 1
-        if len(np.unique(keys[:256].round(6))) < len(keys[:256]) / 2:  # on a lattice they are all alike
-            keys = np.random.default_rng(0).random(len(self))
-        rows = np.flatnonzero(keys <= np.quantile(keys, 0.25))
-        return Cloud.of(self.points[rows], self.neighbours.shape[1]), rows
 
     def mean_around(self, values: Array) -> Floats:
         """The mean of a value over each point's neighbours, without the point itself."""
         out = np.empty(len(self))
         self.run(_mean_of_others, self.neighbours, values.astype(np.float64), out, label="averaging")
         return out
+
+    def mean_vectors(self, vectors: Floats) -> Floats:
+        """The same for vectors (n, d)."""
+        return np.column_stack([self.mean_around(column) for column in vectors.T])
 
     def run(self, loop: Callable[..., None], *arguments: object, label: str) -> None:
         """Call a kernel for every point."""

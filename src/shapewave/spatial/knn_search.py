@@ -26,14 +26,16 @@ def find_nearest(
         point, count = vector(queries, query), 0
         for _ in range(TRIES if k > MANY and limit else 0):
             limit *= WIDER
-            count = _within(points, boxes, point, limit, stack, found, squares)
+            count = points_within(points, boxes, point, limit, stack, found, squares)
             if count >= k:
                 break
         if not k <= count <= 4 * k:
-            limit = _by_insertion(points, boxes, point, stack, gaps, rows[query], distances[query])
+            limit = nearest_by_insertion(points, boxes, point, stack, gaps, rows[query], distances[query])
             # Ranked all the same, so that ties fall alike whichever query came before.
             count = (
-                _within(points, boxes, point, limit * (1 + 1e-12), stack, found, squares) if k > MANY else 0
+                points_within(points, boxes, point, limit * (1 + 1e-12), stack, found, squares)
+                if k > MANY
+                else 0
             )
         if k <= count <= 4 * k:
             for i in range(count):
@@ -56,7 +58,7 @@ def _square(points: Floats, row: int, point: Point) -> float:
 
 
 @inline
-def _within(
+def points_within(
     points: Floats, boxes: Floats, point: Point, limit: float, stack: Ints, found: Array, squares: Floats
 ) -> int:
     """List the rows within a squared distance, in order. It stops when the list is nearly full."""
@@ -81,7 +83,7 @@ def _within(
 
 
 @inline
-def _by_insertion(
+def nearest_by_insertion(
     points: Floats, boxes: Floats, point: Point, stack: Ints, gaps: Floats, best: Array, squares: Floats
 ) -> float:
     """Search nearest first, keeping a sorted list. Returns the last squared distance."""

@@ -65,14 +65,18 @@ def _split_nodes(
 ) -> None:
     for place in range(start, stop):
         first, end = place * rows, min(len(points), (place + 1) * rows)
+        low, high = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
+        for row in range(np.uint64(first), np.uint64(max(first, end))):
+            x, y, z = points[row, 0], points[row, 1], points[row, 2]
+            low, high = (
+                (min(low[0], x), min(low[1], y), min(low[2], z)),
+                (max(high[0], x), max(high[1], y), max(high[2], z)),
+            )
         widest, width = 0, -1.0
         for axis in range(3):
-            low, high = np.inf, -np.inf
-            for row in range(first, end):
-                low, high = min(low, points[row, axis]), max(high, points[row, axis])
-            boxes[level + place, axis], boxes[level + place, 3 + axis] = low, high
-            if high - low > width:
-                widest, width = axis, high - low
+            boxes[level + place, axis], boxes[level + place, 3 + axis] = low[axis], high[axis]
+            if high[axis] - low[axis] > width:
+                widest, width = axis, high[axis] - low[axis]
         if rows > LEAF and first + rows // 2 < end:
             _partition(points, order, widest, first, end - 1, first + rows // 2)
 
@@ -81,21 +85,32 @@ def _split_nodes(
 def _partition(points: Floats, order: Ints, axis: int, left: int, right: int, rank: int) -> None:
     """Quickselect: move the rows that are lowest along `axis` ahead of row `rank`."""
     seed = left + right
-    while left < right:
+    while left < right and left <= rank:
         seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF  # outlines arrive in orders that defeat a fixed pivot
-        pivot = points[left + seed % (right - left + 1), axis]
-        i, j = left, right
-        while i <= j:
-            while points[i, axis] < pivot:
-                i += 1
-            while points[j, axis] > pivot:
-                j -= 1
-            if i <= j:
-                for k in range(3):
-                    points[i, k], points[j, k] = points[j, k], points[i, k]
-                order[i], order[j] = order[j], order[i]
-                i, j = i + 1, j - 1
-        if j < rank:
-            left = i
-        if rank < i:
-            right = j
+        count = right - left + 1
+        a, b, c = (
+            points[left + seed % count, axis],
+            points[rank, axis],
+            points[left + (seed >> 7) % count, axis],
+        )
+        pivot = max(min(a, b), min(max(a, b), c))
+        lower = _move_ahead(points, order, axis, left, right, pivot, False)
+        if lower > rank:
+            right = lower - 1
+        else:  # a pivot that is the least value takes its ties along, or nothing would move
+            left = lower if lower > left else _move_ahead(points, order, axis, left, right, pivot, True)
+
+
+@inline
+def _move_ahead(
+    points: Floats, order: Ints, axis: int, left: int, right: int, pivot: float, ties: bool
+) -> int:
+    """Lomuto's partition, without branches. Returns the first row that is not under the pivot."""
+    ahead = np.uint64(left)  # unsigned rows spare the check for a negative index
+    for row in range(np.uint64(left), np.uint64(right + 1)):
+        value = points[row, np.uint64(axis)]
+        for k in range(3):
+            points[row, k], points[ahead, k] = points[ahead, k], points[row, k]
+        order[row], order[ahead] = order[ahead], order[row]
+        ahead += np.uint64((value < pivot) | (ties & ~(value > pivot)))
+    return np.int64(ahead)  # type: ignore[return-value]

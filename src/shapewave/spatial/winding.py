@@ -20,15 +20,15 @@ FAR = 4.0  # squared radii
 
 
 class WindingNumber:
-    """Of a tree's points, with their normals (n, d) and areas (n,). `blur` is in spacings."""
+    """Of a tree's points, with their normals (n, d) and areas (n,). `blurs` (n,) soften each pole: half a spacing."""
 
-    def __init__(self, tree: Tree, normals: Floats, areas: Floats, *, blur: float = 0.5) -> None:
+    def __init__(self, tree: Tree, normals: Floats, areas: Floats, *, blurs: Floats | None = None) -> None:
         dim, areas = normals.shape[1], areas.take(tree.order)
         dipoles = in_3d(normals.take(tree.order, axis=0) * areas[:, None])
         clusters = np.zeros((len(tree.boxes), 16))
         task = partial(_summarise, tree.points, dipoles, tree.boxes, clusters)
         in_chunks(task, len(clusters), label="clustering", first=2)
-        blurs = blur**2 * areas ** (2 / (dim - 1))
+        blurs = (areas ** (1 / (dim - 1)) / 2 if blurs is None else blurs.take(tree.order)) ** 2
         self._sum = partial(_sum_windings, (tree.points, dipoles, blurs, clusters), dim)
 
     def __call__(self, points: Floats) -> Floats:

@@ -35,7 +35,10 @@ def test_an_item_gives_the_same_results_after_saving(name, tmp_path):
 
 @pytest.mark.parametrize("name", RECORDED)
 def test_a_kept_file_gives_its_recorded_results(name):
-    np.testing.assert_allclose(results(sw.load(HERE / name)), RECORDED[name], rtol=1e-3, atol=1e-4)
+    tolerances = np.full(len(RECORDED[name]), 1e-3)
+    if name == "fitted-wave-1.npz":  # its last number is the area of its contour, whose corners are now sharp
+        tolerances[-1] = 3e-3
+    assert np.allclose(results(sw.load(HERE / name)), RECORDED[name], rtol=tolerances, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["wave-1", "fitted-wave-1", "wave-2", "fitted-wave-2"])

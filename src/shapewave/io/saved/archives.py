@@ -87,7 +87,6 @@ def load(path: str | PathLike[str]) -> Any:
         }
         if arrays["shapewave"] > VERSION:
             raise InputError("it was saved by a later release of shapewave")
-        record = (
-            format_1.migrated(arrays) if arrays["shapewave"] == 1 else json.loads(arrays["record"].item())
-        )
-        return from_record(record, arrays)
+        if arrays["shapewave"] == 1:
+            return from_record(*format_1.migrated(arrays))
+        return from_record(json.loads(arrays["record"].item()), arrays)

@@ -8,6 +8,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from shapewave.arrays import Array
 
 # What release 0.1.0 fitted every model with. These never change.
@@ -23,19 +25,35 @@ SETTINGS = {
     "mismatch_floor": 0.002, "shortlist": 64, "rerank_pool": (320, 32), "links": 40, "rank_scale": 6.0,
     "link_sharpness": 2.0, "one_way_weight": 0.001, "damping": 0.9, "diffusion_steps": 24,
 }  # fmt: skip
+DENOISED = 0.25  # about the share of the noise that its smoothing left
 RIDGE_FIELDS = ("anchors", "width", "weights", "offsets")
 
 
-def migrated(arrays: Mapping[str, Array]) -> Any:
-    """The record of the file's object. It names the same arrays."""
+def migrated(arrays: Mapping[str, Array]) -> tuple[Any, Mapping[str, Array]]:
+    """The record of the file's object, and the arrays that it names."""
     root: dict[str, Any] = {}
+    arrays = {**arrays, **_per_atom_noise(arrays)}
     for name, array in arrays.items():
         *path, last = name.split(".")
         node = root
         for part in path:
             node = node.setdefault(part, {})
         node[last] = name if array.ndim else array.item()
-    return _value(root)
+    return _value(root), arrays
+
+
+def _per_atom_noise(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """A fitted wave had an atom for each point, and one noise."""
+    added: dict[str, Array] = {}
+    for prefix in (name.removesuffix("bends") for name in arrays if name.split(".")[-1] == "bends"):
+        if arrays.get(prefix + "kind") == "FittedWave":
+            ones, noise = np.ones(arrays[prefix + "bends"].shape), arrays[prefix + "noise"]
+            added |= {
+                prefix + "masses": ones,
+                prefix + "noises": noise * ones,
+                prefix + "uncertainties": DENOISED * noise * ones,
+            }
+    return added
 
 
 def _value(node: Any) -> Any:

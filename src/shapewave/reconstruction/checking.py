@@ -1,0 +1,66 @@
+"""How far to trust a boundary, and how much of the data it leaves out."""
+
+import numpy as np
+
+from shapewave.arrays import Floats, dots, longest_side
+from shapewave.contouring.sheet import Sheet
+from shapewave.errors import RepairWarning, warn
+from shapewave.geometry.boundary import Boundary
+from shapewave.reconstruction.fitting import FittedWave
+from shapewave.spatial.downsampling import strided
+from shapewave.spatial.neighbours import nearest_one
+from shapewave.spatial.tree import build_tree
+
+UNSEEN = 0.13  # of the noise: what the normals took up, and detail too faint to tell from it
+CUT_BY_NOISE, CUT_BY_CELLS = 1.45, 0.15  # of the noise and of the spacing, times the root of the bend
+DRIFT = 0.3  # of the distance into a gap
+MOST_UNCERTAIN, MOST_MISSED = 0.03, 0.1  # of the extent and of the points, before a warning
+PROBES = 10_000
+ON, BESIDE = (
+    0.5,
+    2.0,
+)  # spacings from the boundary, along and across its normal, beyond two deviations of noise
+
+
+def uncertainty(sheet: Sheet, wave: FittedWave) -> Floats:
+    """One standard deviation along each vertex's normal."""
+    atoms, distances = nearest_one(wave.tree, sheet.vertices)
+    at_bends = wave.bends.clip(0) * ((CUT_BY_NOISE * wave.noises) ** 2 + (CUT_BY_CELLS * wave.spacings) ** 2)
+    variances = wave.uncertainties**2 + (UNSEEN * wave.noises) ** 2 + at_bends
+    return np.asarray(np.sqrt(variances[atoms] + (DRIFT * distances * (1 - sheet.support)) ** 2))
+
+
+def missed(sheet: Sheet, wave: FittedWave, cell: float) -> float:
+    """The share of the points that the boundary does not pass through, from a sample. `cell` is a least spacing."""
+    rows = wave.tree.order[strided(len(wave), PROBES)]
+    points, spacings, slack = (
+        wave.shape.points[rows],
+        np.maximum(wave.spacings[rows], cell),
+        2 * wave.noises[rows],
+    )
+    vertices, distances = nearest_one(build_tree(sheet.vertices), points)
+    heights = np.abs(dots(points - sheet.vertices[vertices], wave.normals[rows]))
+    return float(
+        np.average(
+            (heights > ON * spacings + slack) | (distances > BESIDE * spacings + slack),
+            weights=wave.masses[rows],
+        )
+    )
+
+
+def warn_if_undetermined(boundary: Boundary, wave: FittedWave) -> None:
+    doubt = float(
+        np.median(boundary.uncertainty[boundary.support >= boundary.support.max() / 2])
+    ) / longest_side(wave.shape.points)
+    if doubt > MOST_UNCERTAIN:
+        warn(
+            RepairWarning(
+                f"too few or too noisy points: the boundary is uncertain by {doubt:.0%} of their extent"
+            )
+        )
+    elif boundary.missed > MOST_MISSED:
+        warn(
+            RepairWarning(
+                f"the boundary misses {boundary.missed:.0%} of the points, which do not lie on one that it can follow"
+            )
+        )
