@@ -241,9 +241,11 @@ def test_points_that_the_boundary_leaves_out_are_counted():
     assert mesh.missed == pytest.approx(160 / 1160)
 
 
-def test_six_points_do_not_determine_a_surface():
-    with pytest.warns(sw.RepairWarning, match="too few"):
+def test_a_few_points_do_not_determine_a_surface():
+    with pytest.raises(sw.InputError, match="too few"):
         sw.reconstruct(np.vstack([np.eye(3), -np.eye(3)]))
+    with pytest.warns(sw.RepairWarning, match="too few"):
+        sw.reconstruct(ball(10, 3))
 
 
 @both

@@ -4,17 +4,18 @@ import numpy as np
 
 from shapewave.arrays import Floats, dots, longest_side
 from shapewave.contouring.sheet import Sheet
-from shapewave.errors import RepairWarning, warn
+from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.boundary import Boundary
 from shapewave.reconstruction.fitting import FittedWave
 from shapewave.spatial.downsampling import strided
 from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
 
-UNSEEN = 0.13  # of the noise: what the normals took up, and detail too faint to tell from it
+UNSEEN = {2: 0.22, 3: 0.13}  # of the noise: what the normals took up, and detail too faint to tell from it
 CUT_BY_NOISE, CUT_BY_CELLS = 1.45, 0.15  # of the noise and of the spacing, times the root of the bend
 DRIFT = 0.3  # of the distance into a gap
 MOST_UNCERTAIN, MOST_MISSED = 0.03, 0.1  # of the extent and of the points, before a warning
+FEWEST = {2: 3, 3: 8}  # points, under which that is an error
 PROBES = 10_000
 ON, BESIDE = (
     0.5,
@@ -26,7 +27,7 @@ def uncertainty(sheet: Sheet, wave: FittedWave) -> Floats:
     """One standard deviation along each vertex's normal."""
     atoms, distances = nearest_one(wave.tree, sheet.vertices)
     at_bends = wave.bends.clip(0) * ((CUT_BY_NOISE * wave.noises) ** 2 + (CUT_BY_CELLS * wave.spacings) ** 2)
-    variances = wave.uncertainties**2 + (UNSEEN * wave.noises) ** 2 + at_bends
+    variances = wave.uncertainties**2 + (UNSEEN[wave.dim] * wave.noises) ** 2 + at_bends
     return np.asarray(np.sqrt(variances[atoms] + (DRIFT * distances * (1 - sheet.support)) ** 2))
 
 
@@ -48,10 +49,12 @@ def missed(sheet: Sheet, wave: FittedWave, cell: float) -> float:
     )
 
 
-def warn_if_undetermined(boundary: Boundary, wave: FittedWave) -> None:
+def check_determined(boundary: Boundary, wave: FittedWave) -> None:
     doubt = float(
         np.median(boundary.uncertainty[boundary.support >= boundary.support.max() / 2])
     ) / longest_side(wave.shape.points)
+    if doubt > MOST_UNCERTAIN and len(wave) < FEWEST[wave.dim]:
+        raise InputError(f"{len(wave)} usable points are too few to determine a boundary")
     if doubt > MOST_UNCERTAIN:
         warn(
             RepairWarning(

@@ -12,7 +12,7 @@ from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.reconstruction.checking import missed, uncertainty, warn_if_undetermined
+from shapewave.reconstruction.checking import check_determined, missed, uncertainty
 from shapewave.reconstruction.closing import traced_sheet
 from shapewave.reconstruction.fitting import FittedWave, fitted
 from shapewave.reconstruction.patching import patched
@@ -95,7 +95,7 @@ def reconstruct(
         oriented = repaired(source, closed=bool(closed), repair=repair)
         source = fitted(oriented, noise if repair else noise or 0.0)
     boundary = _contoured(source, closed, resolution, max_gap)
-    warn_if_undetermined(boundary, source)
+    check_determined(boundary, source)
     return boundary
 
 
