@@ -42,9 +42,9 @@ class Consolidated(NamedTuple):
 
     @classmethod
     def of(cls, cloud: Cloud, sides: Floats) -> Consolidated:
-        """The points as they are."""
+        """The points as they are. Their roughness is yet to be `measured`."""
         rows, planes = np.arange(len(cloud)), local_planes(cloud, sides)
-        return cls(cloud, np.ones(len(cloud)), sides, rows, rows, planes, *roughness(cloud, planes, sides))
+        return cls(cloud, np.ones(len(cloud)), sides, rows, rows, planes, np.zeros(len(cloud)), None)
 
     @property
     def thickness(self) -> Floats:
@@ -97,11 +97,7 @@ def consolidate(cloud: Cloud, sides: Floats, fewest: int = 0) -> Consolidated:
 
     Merging stops early rather than leave under `fewest` points.
     """
-    rows, planes = np.arange(len(cloud)), local_planes(cloud, sides)
-    points = _without_outliers(
-        Consolidated(cloud, np.ones(len(cloud)), sides, rows, rows, planes, np.zeros(len(cloud)), None)
-    )
-    points = merged_where_crowded(points, fewest)
+    points = merged_where_crowded(_without_outliers(Consolidated.of(cloud, sides)), fewest)
     for _ in range(0 if fewest else CLUTTER_ROUNDS):  # what was left unmerged would pass for clutter
         clutter = clutter_of(points.cloud, points.masses, points.thickness, points.roughness > 0)
         if clutter.mean() < FEW_OUTLIERS / 4:  # the tails of noise

@@ -61,7 +61,7 @@ def orient_cloud(
         warn_of_repair((~known).sum(), "estimated {} missing normals")
         given = _turned(cloud, given, known, views) if repair else given
     sides = in_3d(np.where(known[:, None], given, views))
-    points = consolidate(cloud, sides) if repair else Consolidated.of(cloud, sides)
+    points = consolidate(cloud, sides) if repair else Consolidated.of(cloud, sides).measured()
     if sides.any():
         normals = _completed(points, known)
     else:

@@ -105,9 +105,12 @@ class FittedWave(Wave):
         same_scales = np.array_equal(wave.tau, self.tau) and np.array_equal(wave.lam, self.lam)
         if not (factor and same_scales and np.allclose(wave.amplitudes, factor * self.amplitudes, 1e-12, 0)):
             return wave
+        return self._with(amplitudes=wave.amplitudes, _tree=self.tree)
+
+    def _with(self, **changes: Any) -> "FittedWave":
+        """A copy that keeps what was fitted, whatever the changes."""
         kept = {name: value for name, value in self.__getstate__().items() if name != "normals"}
-        kept.update(amplitudes=wave.amplitudes, _tree=self.tree)
-        return FittedWave(**kept)
+        return FittedWave(**kept | changes)
 
 
 @overload

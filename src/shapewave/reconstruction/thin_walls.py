@@ -38,10 +38,9 @@ class Thickened(NamedTuple):
         moves[rows] = is_wall * (THICK * spacings - depths) / 2
         returns[rows] = np.minimum(moves[rows], (THICK - THINNEST) * spacings / 2)
         shape = Shape(points + moves[:, None] * normals, normals)
-        fields = {name: value for name, value in wave.__getstate__().items() if name != "normals"}
         # Their phases were calibrated against the other side, which is no longer near.
-        fields.update(shape=shape, amplitudes=np.where(moves > 0, np.abs(wave.amplitudes), wave.amplitudes))
-        return cls(FittedWave(**fields), returns)
+        amplitudes = np.where(moves > 0, np.abs(wave.amplitudes), wave.amplitudes)
+        return cls(wave._with(shape=shape, amplitudes=amplitudes), returns)
 
     def pressed(self, sheet: Sheet) -> Sheet:
         """With the vertices on thickened walls moved onto their atoms' own planes."""
