@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -15,6 +16,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 ALL_CORES = -1
+MOST_THREADS = 4096  # a pool starts one only when none is idle
 
 
 class Execution(NamedTuple):
@@ -27,6 +29,7 @@ class Execution(NamedTuple):
 
 
 _execution = ContextVar("execution", default=Execution())  # noqa: B039
+_pool: ContextVar[ThreadPoolExecutor] = ContextVar("pool")
 
 
 class HasWorkers:
@@ -50,6 +53,20 @@ def using(**changes: Any) -> Iterator[None]:
         _execution.reset(token)
 
 
+@contextmanager
+def thread_pool() -> Iterator[ThreadPoolExecutor]:
+    """The outermost such block's pool, so that a call starts its threads once and leaves none running."""
+    if pool := _pool.get(None):
+        yield pool
+        return
+    with ThreadPoolExecutor(MOST_THREADS) as pool:
+        token = _pool.set(pool)
+        try:
+            yield pool
+        finally:
+            _pool.reset(token)
+
+
 def with_workers(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Runs a public function under its `workers` argument, or else under its first argument's own."""
 
@@ -58,7 +75,7 @@ def with_workers(function: Callable[Arguments, Result]) -> Callable[Arguments, R
         workers = options.get("workers")
         if workers is None and arguments and isinstance(arguments[0], HasWorkers):
             workers = arguments[0].workers
-        with using(workers=workers):
+        with using(workers=workers), thread_pool():
             return function(*arguments, **options)
 
     return run

@@ -5,14 +5,14 @@ Ctrl-C through and move the progress bar.
 """
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
+from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
-from shapewave.runtime.settings import Result, count_workers, shows_progress, using
+from shapewave.runtime.settings import Result, count_workers, shows_progress, thread_pool, using
 
 Item = TypeVar("Item")
 
@@ -61,12 +61,9 @@ def in_chunks(task: Callable[[int, int], Result], count: int, *, label: str, fir
     with ExitStack() as stack:
         helpers = []
         if threads > 1 and remaining > SECONDS_WORTH_A_THREAD:
-            pool = stack.enter_context(ThreadPoolExecutor(threads - 1))
+            stack.enter_context(using(workers=1))  # the cores are taken, so tasks start no threads
+            helpers = [stack.enter_context(_started(partial(run_to_end, size))) for _ in range(threads - 1)]
             stack.callback(abandon)
-            stack.enter_context(
-                using(workers=1)
-            )  # the cores are taken, so tasks start no threads of their own
-            helpers = [pool.submit(copy_context().run, run_to_end, size) for _ in range(threads - 1)]
         began, bar = perf_counter(), None
         while taken < count:
             size = run_chunk(size)
@@ -77,15 +74,26 @@ def in_chunks(task: Callable[[int, int], Result], count: int, *, label: str, fir
 
                 bar = stack.enter_context(tqdm(desc=label, total=count, initial=taken, leave=False))
         for helper in helpers:
-            helper.result()
+            helper()
     return [results[start] for start in sorted(results)]
 
 
 def each(task: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
     """The results of a task on items that are each worth a thread."""
     if len(items) == 2 and count_workers() > 1:  # too few to time the first alone
-        with using(workers=count_workers() // 2), ThreadPoolExecutor(1) as pool:
-            second = pool.submit(copy_context().run, task, items[1])
-            return [task(items[0]), second.result()]
+        with using(workers=count_workers() // 2), _started(partial(task, items[1])) as second:
+            return [task(items[0]), second()]
     chunks = in_chunks(lambda a, b: [task(item) for item in items[a:b]], len(items), label=label, first=1)
     return [result for chunk in chunks for result in chunk]
+
+
+@contextmanager
+def _started(task: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Gives a function for the task's result, which runs it if no thread has begun to. It ends with the block."""
+    with thread_pool() as pool:
+        future = pool.submit(copy_context().run, task)
+        try:
+            yield lambda: task() if future.cancel() else future.result()
+        finally:
+            if not future.cancel():
+                future.exception()
