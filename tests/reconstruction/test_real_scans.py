@@ -90,6 +90,13 @@ def test_layers_that_face_one_way_are_one_sheet():
     assert radial_errors(mesh).mean() < 0.01
 
 
+def test_bare_layers_that_cross_are_not_passed_off_as_a_solid():
+    points = np.vstack([ball(8000, 3, seed=0).points, ball(8000, 3, seed=1).points + np.array([0.08, 0, 0])])
+    with pytest.warns(sw.RepairWarning) as caught:
+        sw.reconstruct(points)
+    assert any("overlapping scans" in str(warning.message) for warning in caught)
+
+
 @pytest.mark.parametrize("clutter", ["even", "puff"])
 def test_outliers_up_to_half(clutter):
     ring, rng = torus(10000, seed=0).points, np.random.default_rng(2)

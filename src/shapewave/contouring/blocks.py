@@ -14,9 +14,8 @@ from shapewave.spatial.tree import Tree
 MAX_CELLS = 1 << 30
 MAX_LEVEL = 40
 OFF_CENTRE = np.array([0.137, 0.219, 0.173])  # cells
-SLACK = (
-    0.75  # octaves by which a cell may exceed the size that its point asks for; the finest in a block wins
-)
+# Octaves by which a cell may exceed the size that its point asks for. The finest in a block wins.
+SLACK = 0.75
 
 
 class BlockGrid:

@@ -23,8 +23,6 @@ SPARSER = 1.5  # times a region's usual radius
 MERGED = 4  # neighbours that a point takes in one round
 FEWEST = {2: 60, 3: 200}  # points that can still show a surface once they are merged
 AMPLE = {2: 120, 3: 1500}  # and both sides of a part that is as thin as its noise
-FEW_LAYERED = 0.05  # share that noise passes off as layers
-CLUTTER_ROUNDS = 3
 FEW_OUTLIERS = 0.002  # share that hardly changes the planes
 OUTLIER = -2
 
@@ -98,12 +96,11 @@ def consolidate(cloud: Cloud, sides: Floats, fewest: int = 0) -> Consolidated:
     Merging stops early rather than leave under `fewest` points.
     """
     points = merged_where_crowded(_without_outliers(Consolidated.of(cloud, sides)), fewest)
-    for _ in range(0 if fewest else CLUTTER_ROUNDS):  # what was left unmerged would pass for clutter
-        clutter = clutter_of(points.cloud, points.masses, points.thickness, points.roughness > 0)
-        if clutter.mean() < FEW_OUTLIERS / 4:  # the tails of noise
-            break
-        points = _without_outliers(points.without(clutter))
-    return points
+    if fewest:  # what was left unmerged would pass for clutter
+        return points
+    clutter = clutter_of(points.cloud, points.masses, points.thickness, points.roughness > 0)
+    is_tail_of_noise = clutter.mean() < FEW_OUTLIERS / 4
+    return points if is_tail_of_noise else _without_outliers(points.without(clutter))
 
 
 def merged_where_crowded(points: Consolidated, fewest: int = 0) -> Consolidated:
@@ -144,9 +141,3 @@ def _without_outliers(now: Consolidated) -> Consolidated:
         if outliers.mean() < FEW_OUTLIERS:
             break
     return now.measured()
-
-
-def merged_layers(points: Consolidated) -> Consolidated | None:
-    """None if there are next to none."""
-    share = in_layers(points.cloud, points.planes, points.sides).mean()
-    return merged_where_crowded(points) if share > FEW_LAYERED else None

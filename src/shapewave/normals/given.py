@@ -12,9 +12,8 @@ from shapewave.spatial.cloud import Cloud
 from shapewave.spatial.connectivity import label_parts
 
 OPPOSED = -0.7  # cosine
-SEAM = (
-    0.3  # share of a point's neighbours that are opposed beside it, and their weight against those that agree
-)
+# The share of a point's neighbours that are opposed beside it, and their weight against those that agree.
+SEAM = 0.3
 WALL = 0.1  # the weight of those that are opposed behind it, which agree
 CLOSED = {2: 0.1, 3: 0.04}  # opening that uneven sampling gives a closed part
 CLEAR = 0.5  # mean of a part's signs towards the sensors

@@ -12,7 +12,6 @@ from shapewave.normals.consolidation import (
     FEW_OUTLIERS,
     Consolidated,
     consolidate,
-    merged_layers,
     merged_where_crowded,
 )
 from shapewave.normals.estimation import encloses, estimate, is_thin_solid
@@ -108,10 +107,6 @@ def _without_sides(
         # Merging has made one sheet of a part as thin as its noise, but the global solve needs no sheets.
         points = consolidate(cloud, np.zeros_like(cloud.xyz), AMPLE[cloud.dim])
         return points, estimate(points, None)
-    if repair and (
-        merged := merged_layers(points._replace(sides=in_3d(normals)))
-    ):  # they show once they have sides
-        return merged, estimate(merged, None)
     return points, normals
 
 

@@ -21,10 +21,8 @@ from shapewave.spatial.downsampling import strided
 FLAT = 0.1  # thickness under which a neighbourhood is plainly one sheet
 LINE = 0.3  # breadth under which it lies along one
 CLEAN = {2: 0.012, 3: 0.09}  # thickness that curvature alone gives the flatter neighbourhoods
-THIN_SHEET = {
-    2: (0.025, 0.5),
-    3: (0.01, 0.025),
-}  # an own thickness, and a share under it that noise does not reach
+# An own thickness, and a share under it that noise does not reach.
+THIN_SHEET = {2: (0.025, 0.5), 3: (0.01, 0.025)}
 IN_CHAINS = 0.5  # share of a region
 PROBES = 4096
 WIDENINGS = {2: 5, 3: 2}

@@ -18,7 +18,6 @@ NEIGHBOURS = {2: 5, 3: 12}  # among the surfels
 SHEET = 0.35  # thickness under which a point is opaque; the others are clutter, such as foliage
 LOPSIDED = 0.4  # spacings from a point to its neighbours' mean, on a rim
 BEYOND = 1.2  # spacings from a rim to where a shadow would begin
-WIDEST = 30.0  # median areas, so that a few far points do not outweigh the rest
 PARALLEL = 0.99  # cosine
 FLAT_FACED = {2: 0.35, 3: 0.06}  # share of the pairs of normals that are parallel; by chance 0.09 and 0.01
 PROBES = 96
@@ -57,7 +56,7 @@ class Surfels:
         empty = nearest_one(some.tree, beyond)[1] > 0.8 * BEYOND * spacings[rims]
 
         order = np.argsort(~opaque, kind="stable")
-        areas = np.minimum(spacings[opaque] ** (dim - 1), WIDEST * np.median(spacings) ** (dim - 1))
+        areas = spacings[opaque] ** (dim - 1)
         return cls(
             dim,
             points=np.vstack([some.xyz[order], beyond[empty]]).T.copy(),

@@ -4,6 +4,8 @@ Candidate positions are scored on depth images of a summary, and the best on eac
 The convex side wins unless the other has evidence, and a surface that wraps around needs more of it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shapewave.arrays import Floats, dots, lengths, unit
@@ -13,7 +15,7 @@ from shapewave.spatial.cloud import Cloud
 from shapewave.spatial.downsampling import strided
 
 FEWEST = {2: 20, 3: 100}  # points that make an image
-OPAQUE = {2: 0.6, 3: 0.3}  # least share of the points that lie on sheets
+OPAQUE = 0.3  # least share of the points that lie on sheets
 
 FAR = 30.0  # RMS radii from the centre, as all positions are
 OUTER = 30  # candidates that far away
@@ -21,42 +23,49 @@ INNER = {1.2: 30, 0.6: 16, 0.2: 8}  # candidates at each distance, within a surf
 MIDDLE = {4.0: 30, 2.6: 50, 1.8: 50}
 STEPS = np.geomspace(0.4, 0.08, 6)  # of the refinement, as shares of the range
 MOVES = 8  # pairs of opposite trials in each step
-STARTS = 3  # on each side
-JITTER = 0.03  # share of the range, over which the pixels' noise is averaged out
 
 NOISE = 0.3  # worth of a rise in thickness with range, against a share of hidden points
 STEEPEST = 0.1  # rise that counts in full
 MARGIN = 0.025  # least lead over the convex side
-CURVED_MARGIN = 0.15  # the same without flat faces, as rooms and streets have them
 UNSEEN = 0.3  # most of one view that may be layered, buried or grazing
 HOPELESS = 0.45  # from the best outer candidate: no refinement will make one view of it
-OPEN = 0.2  # least net area of a surface that does not wrap around; half a sphere has 0.5
 NEARER = 0.15  # least lead of a position on the convex side over a far one
 EVEN = 0.3  # evenness that marks a raw scan
 SHADOWS = 10  # surfels: more than line up by chance
 SLACK = 2.5  # on the marks of an interior, for candidates that are not yet refined
 
 
+class View(NamedTuple):
+    position: Floats
+    evidence: float  # for this side against the other
+
+
 def infer_viewpoint(cloud: Cloud) -> Floats | None:
     """A position (d,) that most of the surface faces, or None if the cloud is not one view of something."""
+    views = possible_views(cloud)
+    return views[0 if views[0].evidence > MARGIN else -1].position[: cloud.dim] if views else None
+
+
+def possible_views(cloud: Cloud) -> list[View]:
+    """From the concave side and the convex, from inside alone, or none. Positions have three coordinates."""
     if len(cloud) < FEWEST[cloud.dim]:
-        return None
+        return []
     surfels = Surfels.of(cloud)
-    if len(surfels.areas) < OPAQUE[cloud.dim] * len(surfels.spacings):
-        return None
+    if len(surfels.areas) < OPAQUE * len(surfels.spacings):
+        return []
     centre, radius = surfels.opaque.mean(axis=0), np.sqrt(surfels.opaque.var(axis=0).sum())
-    position = _search(surfels.in_frame(centre, radius))
-    if position is None or is_two_sided(cloud, surfels):
-        return None
-    return np.asarray(centre + radius * position)[: cloud.dim]
+    views = _search(surfels.in_frame(centre, radius))
+    if not views or is_two_sided(cloud, surfels):
+        return []
+    return [View(centre + radius * position, evidence) for position, evidence in views]
 
 
-def _search(surfels: Surfels) -> Floats | None:
+def _search(surfels: Surfels) -> list[View]:
     outer, inner, middle = (_shells(counts, surfels.dim) for counts in ({FAR: OUTER}, INNER, MIDDLE))
     from_outer, from_inner = Cues.of(surfels, outer), Cues.of(surfels, inner)
     wraps_around = from_outer.unseen.min() > HOPELESS
     if wraps_around and not _is_interior(surfels, inner[from_inner.score.argmax()], SLACK):
-        return None
+        return []
 
     scores = np.concatenate([from_outer.score, from_inner.score, Cues.of(surfels, middle).score])
     starts = _best_of_each_side(surfels, np.vstack([outer, inner, middle]), scores)
@@ -64,46 +73,37 @@ def _search(surfels: Surfels) -> Floats | None:
     opening = surfels.net_area(concave)
     afar = FAR * unit(np.array([convex, -opening, concave, -convex, -concave]))
     from_afar = Cues.of(surfels, afar)
-    is_layered = min(from_afar.unseen.min(), from_outer.unseen.min()) > UNSEEN
-    if is_layered or lengths(opening) < OPEN:
-        return concave if _is_interior(surfels, concave) else None
+    if min(from_afar.unseen.min(), from_outer.unseen.min()) > UNSEEN:
+        return [View(concave, 0.0)] if _is_interior(surfels, concave) else []
 
     lead = _evidence(surfels, concave) - _evidence(surfels, convex)
-    if lead > (MARGIN if surfels.has_flat_faces else CURVED_MARGIN):
-        return concave
-    if Cues.of(surfels, convex[None]).score[0] > from_afar.score[0] + NEARER:
-        return convex
-    # Pieces may line up by chance from aslant, so also try straight behind the concave side.
-    merits = [surfels.convexity(position) for position in afar[:2]] - from_afar.unseen[:2]
-    return np.asarray(afar[merits.argmax()])
+    if Cues.of(surfels, convex[None]).score[0] < from_afar.score[0] + NEARER:
+        # Pieces may line up by chance from aslant, so also try straight behind the concave side.
+        merits = [surfels.convexity(position) for position in afar[:2]] - from_afar.unseen[:2]
+        convex = afar[merits.argmax()]
+    return [View(concave, lead), View(convex, -lead)]
 
 
 def _best_of_each_side(surfels: Surfels, candidates: Floats, scores: Floats) -> list[Floats]:
-    """The best few candidates among those that agree with the very best, and among those most opposed to it."""
+    """The best candidate, and the best among those most opposed to it."""
     some = strided(len(surfels.areas), 200)
     normals = surfels.opaque_normals[some]
     ranked = candidates[np.argsort(-scores)]
     sides = np.sign(ranked @ normals.T - dots(surfels.opaque[some], normals))
     agreement = sides @ sides[0]
     opposed = agreement <= agreement.min() + 0.15 * np.ptp(agreement)
-    return [ranked[agreement >= 0][:STARTS], ranked[opposed][:STARTS]]
+    return [ranked[0], ranked[opposed][0]]
 
 
-def _refined(surfels: Surfels, positions: Floats) -> Floats:
-    """An evolution strategy: the mean of the best few trials rides over the pixels' noise.
-
-    Each step drops the worst of the starting positions, until one is left.
-    """
+def _refined(surfels: Surfels, position: Floats) -> Floats:
+    """An evolution strategy: the mean of the best few trials rides over the pixels' noise."""
     moves = np.zeros((len(STEPS), MOVES, 3))
     moves[..., : surfels.dim] = np.random.default_rng(0).normal(size=(len(STEPS), MOVES, surfels.dim))
     for some in moves * STEPS[:, None, None] / np.sqrt(surfels.dim):
-        pattern = np.vstack([some, -some, np.zeros(3)])
-        trials = np.array([_around(surfels, position, pattern) for position in positions])
-        scores = Cues.of(surfels, trials.reshape(-1, 3)).score.reshape(len(trials), -1)
-        best = np.arange(len(trials))[:, None], np.argsort(-scores)[:, :3]
-        survivors = np.argsort(-scores[best].sum(axis=1))[: max(1, len(trials) - 1)]
-        positions = trials[best].mean(axis=1)[survivors]
-    return np.asarray(positions[0])
+        ranges = np.sort(lengths(surfels.opaque[strided(len(surfels.areas), 100)] - position))
+        trials = position + ranges[len(ranges) // 3] * np.vstack([some, -some, np.zeros(3)])
+        position = trials[np.argsort(-Cues.of(surfels, trials).score)[:3]].mean(axis=0)
+    return position
 
 
 def _evidence(surfels: Surfels, position: Floats) -> float:
@@ -111,12 +111,12 @@ def _evidence(surfels: Surfels, position: Floats) -> float:
 
     A depth camera's noise grows with range, which tells the sides of a bare corner apart.
     """
-    cues = Cues.of(surfels, _around(surfels, position, _shells({JITTER: 12}, surfels.dim)))
+    cues = Cues.of(surfels, position[None])
     ranges = lengths(surfels.points[:, : len(surfels.spacings)].T - position)
     halves = np.array_split(surfels.thickness[ranges.argsort()], 2)
     near, far = (np.sort(half)[len(half) // 4] for half in halves)  # a low quantile leaves out edges
     return float(
-        np.mean(cues.visibility + cues.evenness**2) + NOISE * np.clip(far - near, -STEEPEST, STEEPEST)
+        cues.visibility[0] + cues.evenness[0] ** 2 + NOISE * np.clip(far - near, -STEEPEST, STEEPEST)
     )
 
 
@@ -129,12 +129,6 @@ def _is_interior(surfels: Surfels, position: Floats, slack: float = 1.0) -> bool
     is_raw = slack * cues.evenness[0] > EVEN
     has_shadows = slack * cues.shadows[0] * len(surfels.areas) > SHADOWS
     return bool(sum([surfels.has_flat_faces, is_raw, has_shadows]) >= 2 and cues.unseen[0] < slack * UNSEEN)
-
-
-def _around(surfels: Surfels, position: Floats, moves: Floats) -> Floats:
-    """Positions moved by shares of the range to the nearer part of the surface."""
-    ranges = np.sort(lengths(surfels.opaque[strided(len(surfels.areas), 100)] - position))
-    return np.asarray(position + ranges[len(ranges) // 3] * moves)
 
 
 def _shells(counts: dict[float, int], dim: int) -> Floats:

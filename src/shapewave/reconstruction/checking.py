@@ -6,7 +6,9 @@ from shapewave.arrays import Floats, dots, longest_side
 from shapewave.contouring.sheet import Sheet
 from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.boundary import Boundary
+from shapewave.geometry.mesh import Mesh
 from shapewave.reconstruction.fitting import FittedWave
+from shapewave.reconstruction.thin_walls import BACKED
 from shapewave.spatial.downsampling import strided
 from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
@@ -16,11 +18,10 @@ CUT_BY_NOISE, CUT_BY_CELLS = 1.45, 0.15  # of the noise and of the spacing, time
 DRIFT = 0.3  # of the distance into a gap
 MOST_UNCERTAIN, MOST_MISSED = 0.03, 0.1  # of the extent and of the points, before a warning
 FEWEST = {2: 3, 3: 8}  # points, under which that is an error
+MOST_HANDLES = 20  # beside walls that the points do not resolve
 PROBES = 10_000
-ON, BESIDE = (
-    0.5,
-    2.0,
-)  # spacings from the boundary, along and across its normal, beyond two deviations of noise
+# Spacings from the boundary, along and across its normal, beyond two deviations of noise.
+ON, BESIDE = 0.5, 2.0
 
 
 def uncertainty(sheet: Sheet, wave: FittedWave) -> Floats:
@@ -50,20 +51,23 @@ def missed(sheet: Sheet, wave: FittedWave, cell: float) -> float:
 
 
 def check_determined(boundary: Boundary, wave: FittedWave) -> None:
-    doubt = float(
-        np.median(boundary.uncertainty[boundary.support >= boundary.support.max() / 2])
-    ) / longest_side(wave.shape.points)
+    on_data = boundary.support >= boundary.support.max() / 2
+    doubt = float(np.median(boundary.uncertainty[on_data])) / longest_side(wave.shape.points)
     if doubt > MOST_UNCERTAIN and len(wave) < FEWEST[wave.dim]:
         raise InputError(f"{len(wave)} usable points are too few to determine a boundary")
     if doubt > MOST_UNCERTAIN:
-        warn(
-            RepairWarning(
-                f"too few or too noisy points: the boundary is uncertain by {doubt:.0%} of their extent"
-            )
-        )
+        cause = f"too few or too noisy points: the boundary is uncertain by {doubt:.0%} of their extent"
     elif boundary.missed > MOST_MISSED:
-        warn(
-            RepairWarning(
-                f"the boundary misses {boundary.missed:.0%} of the points, which do not lie on one that it can follow"
-            )
+        cause = f"the boundary misses {boundary.missed:.0%} of the points, which do not lie on one that it can follow"
+    elif (
+        isinstance(boundary, Mesh)
+        and np.mean(wave.bends > BACKED) > MOST_MISSED
+        and boundary.genus > MOST_HANDLES
+    ):
+        cause = (
+            f"the surface has {boundary.genus:,} handles, and walls as thin as the points' spacing, so many may be "
+            "false; if the points are overlapping scans, register and merge them first"
         )
+    else:
+        return
+    warn(RepairWarning(cause))

@@ -13,7 +13,6 @@ from shapewave.spatial.cloud import Cloud
 
 NEGLIGIBLE, HEAVY = 0.002, 0.42  # noise, in radii of a neighbourhood: none to speak of, and about a spacing
 CHANCE = 0.1  # share of a clean cloud whose edges pass for slight noise
-WIGGLE = 0.3  # squared spacings of scatter for a unit of bend
 ROUNDS = (1, 3, 9, 27)  # of smoothing, at the edges of the bands of detail
 THRESHOLD = 2.2  # times the energy that noise alone puts in a band
 BLUNT, SHARP = 4.0, 14.0  # sharpness while the normals are rough, and once they are not
@@ -37,9 +36,6 @@ def denoise(oriented: OrientedCloud, noise: float | None = None) -> Denoised | N
     flat, normals = _flattened(oriented), in_3d(oriented.normals)
     if noise is None:
         deviations = local_noise(flat, points, normals, masses)
-        if flat.dim == 2:  # wiggles finer than the spacing scatter an outline too, but they bend its normals
-            wiggles = WIGGLE * flat.regions.mean(oriented.local.bend * oriented.local.areas**2)
-            deviations = np.sqrt((deviations**2 - wiggles).clip(0))
     else:
         deviations = np.sqrt(np.maximum(noise**2 - oriented.scatter, noise**2 / masses))
     deviations[deviations < NEGLIGIBLE * flat.radii] = 0

@@ -8,7 +8,9 @@ from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.meshes.topology import area_vectors, cone_volumes
 from shapewave.geometry.outlines.polylines import perimeter, signed_area
 from shapewave.geometry.outlines.rings import closed_up, directed
-from shapewave.reconstruction.trimming import MOST_INVENTED, SMALL
+from shapewave.reconstruction.trimming import MOST_INVENTED
+
+SMALL = 0.02  # of the largest part
 
 LEAST_VOLUME = 0.5  # of what the open faces span: with less, the patches lie back on the faces
 

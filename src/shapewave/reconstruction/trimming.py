@@ -16,7 +16,6 @@ MOST_INVENTED = 0.25  # of a solid that is closed by default
 CHANCE = {2: 9.0, 3: 7.0}  # spacings: the widest gap that is bridged in an open part
 SIGNIFICANT = 3.0  # deviations of the noise, in a part's radius
 LEAST_POINTS = {2: 3, 3: 12}  # under a part
-SMALL = 0.02  # of the points under the largest part
 
 
 def trimmed(sheet: Sheet, wave: FittedWave, closed: bool | None, max_gap: float | None) -> tuple[Sheet, bool]:
@@ -52,12 +51,12 @@ def _mostly_guessed(sheet: Sheet) -> Bools:
 
 
 def _without_spurious_parts(sheet: Sheet, wave: FittedWave) -> Sheet:
-    """Without the parts that few atoms are nearest to, bubbles within the noise, and small guesses."""
+    """Without the parts that few atoms are nearest to, and bubbles within the noise."""
     if not sheet.parts.any():
         return sheet
     owners = sheet.parts[nearest_one(build_tree(sheet.vertices), wave.shape.points)[0]]
     counts = np.bincount(owners, minlength=sheet.parts.max() + 1)
-    spurious = (counts < LEAST_POINTS[wave.dim]) | (_mostly_guessed(sheet) & (counts < SMALL * counts.max()))
+    spurious = counts < LEAST_POINTS[wave.dim]
     radii = (np.bincount(sheet.parts, sheet.areas) / (2 * np.pi * (wave.dim - 1))) ** (1 / (wave.dim - 1))
     spurious |= counts * radii < SIGNIFICANT * np.bincount(owners, wave.noises, len(counts))
     spurious[counts.argmax()] = False
