@@ -8,6 +8,7 @@ from oracles import plain_sum, random_wave
 
 from shapewave.wave.backends import Parameters, prepare
 from shapewave.wave.backends.protocol import tile_points
+from shapewave.wave.integrals import integrate_moments
 
 both = pytest.mark.parametrize("dim", [2, 3])
 
@@ -29,7 +30,8 @@ def complex_noise(*shape):
     return np.random.default_rng(1).normal(size=(*shape, 2)) @ [1, 1j]
 
 
-def assert_gradient(found, loss, parameters):
+def assert_gradient(moments, loss, parameters, factor=1):
+    found = Parameters._make(moments.gradient(parameters, factor))
     for name, values in parameters._asdict().items():
         expected = np.zeros_like(values)
         for index in np.ndindex(values.shape):
@@ -50,10 +52,10 @@ def test_the_gradient_of_values_at_points(dim):
         np.random.default_rng(2).uniform(-0.6, 0.6, (30, dim)),
         complex_noise(30),
     )
-    found = prepare(parameters).at_points_vjp(x, weights)
+    found = prepare(parameters).point_moments(x, weights, 40.0)
     assert_gradient(found, lambda p: np.vdot(weights, psi(p, x)).real, parameters)
     shifts = prepare(parameters).at_points(x).shift
-    shifted = prepare(parameters).at_points_vjp(x, weights * np.exp(shifts), shifts)
+    shifted = prepare(parameters).point_moments(x, weights * np.exp(shifts), 40.0, shifts)
     np.testing.assert_allclose(np.column_stack(shifted), np.column_stack(found), atol=1e-9)
 
 
@@ -65,7 +67,7 @@ def test_values_on_tiles_and_their_gradient(dim):
     assert values.shape == (2, 4, 3, 2)[: dim + 1]
     np.testing.assert_allclose(values.ravel(), psi(parameters, x), atol=1e-11)
     weights = complex_noise(*values.shape)
-    found = prepare(parameters).on_tiles_vjp(axes, weights)
+    found = prepare(parameters).tile_moments(axes, weights, 40.0)
     assert_gradient(found, lambda p: np.vdot(weights, psi(p, x)).real, parameters)
 
 
@@ -74,9 +76,19 @@ def test_the_gradient_of_an_overlap_by_either_side(dim):
     first, second, weight = atoms(dim), atoms(dim, seed=1), 0.6 - 1.3j
 
     def loss(a, b):
-        return np.vdot(weight, prepare(a).overlap(prepare(b))).real
+        return np.vdot(weight, prepare(a).overlap(prepare(b), 40.0)).real
 
-    assert_gradient(prepare(first).overlap_vjp(prepare(second), weight), lambda p: loss(p, second), first)
-    assert_gradient(
-        prepare(second).overlap_vjp(prepare(first), np.conj(weight)), lambda p: loss(first, p), second
-    )
+    of_first = prepare(first).overlap_moments(prepare(second), 40.0)
+    of_second = prepare(second).overlap_moments(prepare(first), 40.0)
+    assert_gradient(of_first, lambda p: loss(p, second), first, weight)
+    assert_gradient(of_second, lambda p: loss(first, p), second, np.conj(weight))
+
+
+@both
+def test_moments_on_a_lattice_are_those_of_the_pairs(dim, monkeypatch):
+    rng, results = np.random.default_rng(4), []
+    first, second = random_wave(rng, 500, dim).atoms, random_wave(rng, 400, dim, 0.3).atoms
+    for cost in (0, np.inf):
+        monkeypatch.setattr("shapewave.wave.lattice.CELL_COST", cost)
+        results.append(np.column_stack(integrate_moments(first, second)))
+    assert 0 < np.abs(results[0] - results[1]).max() < 1e-11 * np.abs(results[0]).max()

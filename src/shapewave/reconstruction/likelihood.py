@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapewave.arrays import Floats, dots
-from shapewave.wave.backends import Parameters, prepare
+from shapewave.wave.backends import Moments, Parameters, prepare
 
 PHASE_WEIGHT = 0.08  # nats of likelihood that are worth an e-fold fall in the squared errors of phase
 DEPTH = 18.0  # terms under exp(−DEPTH) of a point's largest are left out of the gradient
@@ -52,10 +52,11 @@ def loss_and_gradient(unknowns: Unknowns, evidence: Evidence) -> tuple[float, Un
     loss = PHASE_WEIGHT * np.log(misfit) - 2 * dots(evidence.masses, np.log(np.abs(psi.value)) + psi.shift)
     by_phase = PHASE_WEIGHT / misfit * evidence.stiffness * np.sin(errors)
     weights = (1j * by_phase - 2 * evidence.masses) / psi.value.conj()
-    of_points = atoms.at_points_vjp(evidence.points, weights, psi.shift, DEPTH)
-    of_norm = atoms.overlap_vjp(atoms)
-    squared_norm = np.vdot(of_norm.amplitudes, parameters.amplitudes).real  # an overlap is linear in them
-    by = Parameters._make(a + 2 / squared_norm * b for a, b in zip(of_points, of_norm, strict=True))
+    of_points = atoms.point_moments(evidence.points, weights, DEPTH, psi.shift)
+    of_norm = atoms.overlap_moments(atoms, parameters.depth)
+    squared_norm = of_norm.total(parameters.amplitudes).real
+    moments = Moments._make(a + 2 / squared_norm * b for a, b in zip(of_points, of_norm, strict=True))
+    by = Parameters._make(moments.gradient(parameters))
     by_log = by.amplitudes * parameters.amplitudes.conj()
     gradient = Unknowns(2 * parameters.tau * by.tau, by_log.real, by_log.imag, by.centres, by.normals)
     return float(loss + np.log(squared_norm)), gradient

@@ -18,6 +18,10 @@ class Nearby:
             self._order = _by_cell(queries)
             self.points = queries.take(self._order, axis=0)
 
+    def sort(self, values: Array) -> Array:
+        """A row for each query, in the order of `points`."""
+        return values if self._order is None else values.take(self._order, axis=0)
+
     def restore(self, results: Array) -> Array:
         """A row for each of `points`, in the order of the queries."""
         return results if self._order is None else results.take(inverse_permutation(self._order), axis=0)

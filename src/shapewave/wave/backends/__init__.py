@@ -3,9 +3,10 @@
 from shapewave.spatial.tree import Tree, build_tree
 from shapewave.wave.backends.cpu.atoms import CpuAtoms
 from shapewave.wave.backends.cpu.rotations import rotated_overlaps
+from shapewave.wave.backends.moments import Moments
 from shapewave.wave.backends.protocol import Atoms, Parameters, Sums
 
-__all__ = ["Atoms", "Parameters", "Sums", "prepare", "rotated_overlaps"]
+__all__ = ["Atoms", "Moments", "Parameters", "Sums", "prepare", "rotated_overlaps"]
 
 
 def prepare(parameters: Parameters, tree: Tree | None = None) -> Atoms:

@@ -6,15 +6,13 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from shapewave.arrays import Complexes, Floats
+from shapewave.wave.backends.moments import Moments
 
 TOLERANCE = 1e-10
 
 
 class Parameters(NamedTuple):
-    """A wave's atoms, or the gradient of a real number by each of their parameters.
-
-    The gradient by a complex amplitude is ∂/∂Re a + i ∂/∂Im a. Normals are used as given, whatever their length.
-    """
+    """A wave's atoms. Normals are used as given, whatever their length."""
 
     centres: Floats  # (n, d)
     normals: Floats  # (n, d)
@@ -50,8 +48,8 @@ class Sums(NamedTuple):
 class Atoms(Protocol):
     """Atoms that are prepared for evaluation, and never change.
 
-    Each sum has a vector-Jacobian product: the gradient of Re Σ conj(weights)·sum by every parameter.
-    A `floor` is the logarithm of the smallest term that counts.
+    Each sum has an adjoint, whose `Moments` give the gradient of Re Σ conj(weights)·sum by every parameter.
+    A `floor` is the logarithm of the smallest term that counts, and a `depth` is how far that lies under the peak.
     """
 
     parameters: Parameters
@@ -68,22 +66,22 @@ class Atoms(Protocol):
     def on_tiles(self, axes: Sequence[Floats], floor: float) -> Complexes:
         """ψ on tiles (m, nx, ny[, nz]) whose ascending coordinates are (m, nx), (m, ny)[, (m, nz)]."""
 
-    def overlap(self, other: Self, about: Floats | None = None) -> Complexes:
+    def overlap(self, other: Self, depth: float, about: Floats | None = None) -> Complexes:
         """∫ conj(ψ)·other·u uᵀ in closed form, where u is (1), or with `about` the homogeneous (1, x − about)."""
 
-    def overlap_terms(self, other: Self) -> float:
+    def overlap_terms(self, other: Self, depth: float) -> float:
         """About how many terms `overlap` would sum."""
 
-    def at_points_vjp(
-        self, points: Floats, weights: Complexes, shifts: Floats | None = None, depth: float | None = None
-    ) -> Parameters:
-        """Of ψ or, given `Sums.shift`, of `Sums.value`. Terms `depth` under the peak or the shift are left out."""
+    def point_moments(
+        self, points: Floats, weights: Complexes, depth: float, shifts: Floats | None = None
+    ) -> Moments:
+        """The adjoint of ψ or, given `Sums.shift`, of `Sums.value`; the depth is then under each shift."""
 
-    def on_tiles_vjp(self, axes: Sequence[Floats], weights: Complexes) -> Parameters:
+    def tile_moments(self, axes: Sequence[Floats], weights: Complexes, depth: float) -> Moments:
         """`weights` have the shape of the tiles."""
 
-    def overlap_vjp(self, other: Self, weight: complex = 1) -> Parameters:
-        """By this wave's parameters. For the other's, swap the two and conjugate the weight."""
+    def overlap_moments(self, other: Self, depth: float) -> Moments:
+        """With the other wave for the weight, so that their total is ⟨other, ψ⟩."""
 
 
 def tile_points(axes: Sequence[Floats]) -> Floats:

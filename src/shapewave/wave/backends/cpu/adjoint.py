@@ -9,6 +9,7 @@ from shapewave.runtime.vectors import Point, minus, vector
 from shapewave.spatial.tree import LEAF, STACK
 from shapewave.wave.backends.cpu.layout import ROWS, atom_of, leaves_in_reach
 from shapewave.wave.backends.cpu.scattered import leaf_exponents
+from shapewave.wave.backends.moments import LOUDEST
 
 MOMENTS = 5  # of 1, the three coordinates of x − μ, and |x − μ|²
 
@@ -29,6 +30,8 @@ def sum_moments(
         count = leaves_in_reach(nodes, point, point, 0.0, shifts[row] - depth, stack, found)
         for at in range(count):
             leaf_exponents(leaves[found[at]], point, False, real[at * LEAF :], imag[at * LEAF :])
+        for i in range(count * LEAF):
+            real[i] = min(real[i], shifts[row] + LOUDEST)
         exponentiate(real, imag, count * LEAF, shifts[row])
         for at in range(count):
             _add(leaves[found[at]], point, weights[row], real[at * LEAF :], imag[at * LEAF :], out[found[at]])

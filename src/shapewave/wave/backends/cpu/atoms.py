@@ -8,19 +8,23 @@ from typing import Self
 
 import numpy as np
 
-from shapewave.arrays import Complexes, Floats, dots, in_3d, inverse_permutation
-from shapewave.runtime.threads import in_chunks
+from shapewave.arrays import Array, Complexes, Floats, in_3d, inverse_permutation
+from shapewave.runtime.jobs import blocks
+from shapewave.runtime.threads import each, in_chunks
 from shapewave.spatial.downsampling import evenly_spaced
 from shapewave.spatial.locality import Nearby
 from shapewave.spatial.tree import LEAF, Tree
 from shapewave.wave.backends.cpu.adjoint import MOMENTS, sum_moments
 from shapewave.wave.backends.cpu.layout import ROWS, SILENT, TOP_LOG_SIZE, pack
-from shapewave.wave.backends.cpu.overlaps import OVERLAP_MOMENTS, sum_overlaps
+from shapewave.wave.backends.cpu.overlaps import COVARIANCE, SLOPES, VALUE, sum_overlaps
 from shapewave.wave.backends.cpu.scattered import sum_at_points
-from shapewave.wave.backends.cpu.tiles import sum_on_tiles
-from shapewave.wave.backends.protocol import Parameters, Sums, tile_points
+from shapewave.wave.backends.cpu.tiles import sum_on_tiles, sum_tile_moments
+from shapewave.wave.backends.moments import Moments
+from shapewave.wave.backends.protocol import Parameters, Sums
 
 PROBES = 16
+LEAST_PART = 2048  # points whose moments are worth a thread
+MOST_PARTS = 16  # as each has a row for every atom
 
 
 class CpuAtoms:
@@ -48,15 +52,15 @@ class CpuAtoms:
 
     def on_tiles(self, axes: Sequence[Floats], floor: float) -> Complexes:
         count, sizes = len(axes[0]), [axis.shape[1] for axis in axes]
-        ticks = np.ascontiguousarray(np.hstack([*axes, np.zeros((count, 3 - self._dim))]))
         out = np.empty((count, *sizes, 1)[:4], np.complex128)
-        sum_on_tiles(*self._packed, ticks, floor, out)
+        sum_on_tiles(*self._packed, _ticks(axes), floor, out)
         return out.reshape(count, *sizes)
 
-    def overlap(self, other: Self, about: Floats | None = None) -> Complexes:
+    def overlap(self, other: Self, depth: float, about: Floats | None = None) -> Complexes:
+        amplitudes, dim = self.parameters.amplitudes[self._tree.order, None].conj(), self._dim
+        moments = amplitudes * self._overlaps(other, depth, VALUE if about is None else COVARIANCE)
         if about is None:
-            return np.array([[self._overlaps(other, 1).sum()]])
-        moments, dim = self._overlaps(other, OVERLAP_MOMENTS), self._dim
+            return np.array([[moments.sum()]])
         local = np.empty((len(moments), dim + 1, dim + 1), np.complex128)
         local[:, 0, :] = local[:, :, 0] = moments[:, : dim + 1]
         local[:, 1:, 1:] = moments[:, 4:].reshape(-1, 3, 3)[:, :dim, :dim]
@@ -64,29 +68,37 @@ class CpuAtoms:
         shifts[:, 1:, 0] = self._tree.points[:, :dim] - about
         return np.asarray((shifts @ local @ shifts.mT).sum(axis=0))
 
-    def overlap_terms(self, other: Self) -> float:
+    def overlap_terms(self, other: Self, depth: float) -> float:
         count = len(self._tree.order)
-        task = self._pairs(other, np.empty((count, 1), np.complex128))
+        task = self._pairs(other, depth, np.zeros((count, VALUE), np.complex128))
         return count * float(np.mean([task(row, row + 1) for row in evenly_spaced(count, PROBES)]))
 
-    def at_points_vjp(
-        self, points: Floats, weights: Complexes, shifts: Floats | None = None, depth: float | None = None
-    ) -> Parameters:
-        depth = depth or self.parameters.depth
+    def point_moments(
+        self, points: Floats, weights: Complexes, depth: float, shifts: Floats | None = None
+    ) -> Moments:
         if shifts is None:
             shifts = np.zeros(len(points))
         else:
-            shifts, weights = shifts - self.log_peak, weights * np.exp(-self.log_peak)
-        parts = sum_moments(*self._unit._packed, in_3d(points), np.conj(weights + 0j), shifts, depth)
-        moments = (parts[:, :, 0] + 1j * parts[:, :, 1]).mT.reshape(-1, MOMENTS)
-        return self._gradient(moments[:, 0], moments[:, 1:4], moments[:, 4])
+            peak = self.log_peak if self.log_peak > SILENT else 0.0
+            shifts, weights = shifts - peak, weights * np.exp(-peak)
+        rows = Nearby(points, len(self._tree.order))
+        points, weights, shifts = in_3d(rows.points), rows.sort(np.conj(weights + 0j)), rows.sort(shifts)
+        cuts = blocks(max(len(points), 1), max(LEAST_PART, 1 + len(points) // MOST_PARTS))
+        task = partial(sum_moments, *self._unit._packed)
+        parts = sum(each(lambda cut: task(points[cut], weights[cut], shifts[cut], depth), cuts, "differentiating"))
+        return self._moments((parts[:, :, 0] + 1j * parts[:, :, 1]).mT.reshape(-1, MOMENTS))
 
-    def on_tiles_vjp(self, axes: Sequence[Floats], weights: Complexes) -> Parameters:
-        return self.at_points_vjp(tile_points(axes), weights.ravel())
+    def tile_moments(self, axes: Sequence[Floats], weights: Complexes, depth: float) -> Moments:
+        planes = np.stack([weights.real, -weights.imag], axis=1)
+        planes, leaves = planes.reshape((*planes.shape, 1)[:5]), len(self._packed[1])
+        out = np.zeros((leaves * LEAF, MOMENTS), np.complex128)
+        task = partial(sum_tile_moments, self._unit._packed, _ticks(axes), planes, -depth, out)
+        in_chunks(task, leaves, label="differentiating", first=4)
+        return self._moments(out)
 
-    def overlap_vjp(self, other: Self, weight: complex = 1) -> Parameters:
-        moments = weight * self._unit._overlaps(other, OVERLAP_MOMENTS).conj()
-        return self._gradient(moments[:, 0], moments[:, 1:4], moments[:, 4::4][:, : self._dim].sum(axis=1))
+    def overlap_moments(self, other: Self, depth: float) -> Moments:
+        sums = self._as_given(self._overlaps(other, depth, SLOPES))
+        return Moments.from_slopes(sums, self.parameters.tau, self._dim)
 
     @cached_property
     def _unit(self) -> CpuAtoms:
@@ -94,27 +106,22 @@ class CpuAtoms:
         ones = np.ones(len(self._tree.order), np.complex128)
         return CpuAtoms(self.parameters._replace(amplitudes=ones), self._tree)
 
-    def _gradient(self, zeroth: Complexes, first: Complexes, second: Complexes) -> Parameters:
-        """From each unit atom's weighted moments of 1, y = x − μ and |y|², in the tree's order.
+    def _as_given(self, rows: Array) -> Array:
+        return rows.take(inverse_permutation(self._tree.order), axis=0)
 
-        An atom is a·exp(−|y|²/τ + i ν·y/λ), and each derivative of that exponent is a polynomial in y.
-        """
-        rows, (_, normals, amplitudes, tau, lam) = inverse_permutation(self._tree.order), self.parameters
-        zeroth, first = zeroth[rows], amplitudes[:, None] * first[rows, : self._dim]
-        by_normal = -first.imag / lam[:, None]
-        return Parameters(
-            centres=2 * first.real / tau[:, None] + normals * ((amplitudes * zeroth).imag / lam)[:, None],
-            normals=by_normal,
-            amplitudes=zeroth.conj(),
-            tau=(amplitudes * second[rows]).real / tau**2,
-            lam=-dots(by_normal, normals) / lam,
-        )
+    def _moments(self, table: Complexes) -> Moments:
+        table = self._as_given(table)
+        return Moments(table[:, 0], table[:, 1 : 1 + self._dim], table[:, 4])
 
-    def _overlaps(self, other: CpuAtoms, moments: int) -> Complexes:
-        out = np.zeros((len(self._tree.order), moments), np.complex128)
-        in_chunks(self._pairs(other, out), len(out), label="integrating")
+    def _overlaps(self, other: CpuAtoms, depth: float, columns: int) -> Complexes:
+        out = np.zeros((len(self._tree.order), columns), np.complex128)
+        in_chunks(self._pairs(other, depth, out), len(out), label="integrating")
         return out
 
-    def _pairs(self, other: CpuAtoms, out: Complexes) -> partial[int]:
-        floor = other.log_peak - other.parameters.depth
-        return partial(sum_overlaps, self._packed[1], other._packed, self._dim, floor, out)
+    def _pairs(self, other: CpuAtoms, depth: float, out: Complexes) -> partial[int]:
+        return partial(sum_overlaps, self._packed[1], other._packed, self._dim, other.log_peak - depth, out)
+
+
+def _ticks(axes: Sequence[Floats]) -> Floats:
+    """A row for each tile, of its coordinates along three axes in turn."""
+    return np.ascontiguousarray(np.hstack([*axes, np.zeros((len(axes[0]), 3 - len(axes)))]))

@@ -71,17 +71,22 @@ def _raise_tops(nodes: Floats, node: int, log_size: float, tau: float) -> None:
 
 
 @inline
+def in_reach(nodes: Floats, node: int, low: Point, high: Point, tau: float, floor: float) -> bool:
+    """Whether a node's atoms, widened by `tau`, may exceed exp(floor) in a box."""
+    room = (nodes[node, TOP_LOG_SIZE] - floor) * (nodes[node, TOP_TAU] + tau)
+    return bool(box_gap(nodes, node, low, high) < room)
+
+
+@inline
 def leaves_in_reach(
     nodes: Floats, low: Point, high: Point, tau: float, floor: float, stack: Ints, found: Ints
 ) -> int:
-    """Count and list the leaves whose atoms, widened by `tau`, may exceed exp(floor) in a box."""
+    """Count and list the leaves that are `in_reach`."""
     stack[0], size, count = 1, 1, 0
     while size:
         size -= 1
         node = stack[size]
-        if box_gap(nodes, node, low, high) < (nodes[node, TOP_LOG_SIZE] - floor) * (
-            nodes[node, TOP_TAU] + tau
-        ):
+        if in_reach(nodes, node, low, high, tau, floor):
             if 2 * node < len(nodes):
                 stack[size], stack[size + 1] = 2 * node + 1, 2 * node
                 size += 2
