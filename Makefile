@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .venv/oldest
+# A CPU build will do for the tests. docs/architecture.md says how to get one on Linux.
+TORCH ?= torch==2.13.0
 
 .PHONY: demo test test-oldest check-release
 
@@ -37,5 +39,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[$*]"
+	$(BIN)/pip install -q "$(TORCH)" -e ".[$*]"
 	touch $@

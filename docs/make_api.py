@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import shapewave as sw
+import shapewave.torch as swt
 from shapewave import examples
 
 PAGE = Path(__file__).with_name("api.md")
@@ -28,16 +29,18 @@ TOPICS = {
     "inspection": "Inspection",
     "spaces": "Collections",
     "pictures": "Pictures",
+    "torch": "PyTorch",
     "errors": "Errors and warnings",
     "examples": "Example shapes",
 }
 OPERATORS = {"__call__", "__len__", "__add__", "__sub__", "__mul__", "__matmul__", "__neg__", "__truediv__"}
 HEAD = """# API reference
 
-`python docs/make_api.py` writes this page from the source. Names are those of `import shapewave as sw` and
-`from shapewave import examples`.
+`python docs/make_api.py` writes this page from the source. Names are those of `import shapewave as sw`,
+`from shapewave import examples` and `import shapewave.torch as swt`.
 
-`Floats`, `Ints`, `Bools`, `Complexes` and `Array` are NumPy arrays. Wherever a `Shape` is taken, so are `Curves`, a
+`Floats`, `Ints`, `Bools`, `Complexes` and `Array` are NumPy arrays. A `Tensorial` is a tensor or a list of them, and a
+`TensorLike` may also be an array or a number. Wherever a `Shape` is taken, so are `Curves`, a
 `Mesh`, an (n, d) array of bare points, or
 [another library's object](formats/scans.md#other-libraries). `workers` is the number of cores to
 use: by default, or with -1, all. Input that cannot be used raises [`InputError`](#inputerror).
@@ -51,7 +54,7 @@ def public_names() -> dict[str, Any]:
         for name, item in inspect.getmembers(examples, inspect.isfunction)
         if item.__module__ == examples.__name__ and not name.startswith("_")
     }
-    return named
+    return named | {f"swt.{name}": getattr(swt, name) for name in swt.__all__}
 
 
 def page() -> str:

@@ -1,11 +1,13 @@
 """The protocol under a wave, against plain sums and finite differences."""
 
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from oracles import plain_sum, random_wave
+from oracles import ball, plain_sum, random_wave
 
+import shapewave as sw
 from shapewave.wave.backends import Parameters, prepare
 from shapewave.wave.backends.protocol import tile_points
 from shapewave.wave.integrals import integrate_moments
@@ -92,3 +94,17 @@ def test_moments_on_a_lattice_are_those_of_the_pairs(dim, monkeypatch):
         monkeypatch.setattr("shapewave.wave.lattice.CELL_COST", cost)
         results.append(np.column_stack(integrate_moments(first, second)))
     assert 0 < np.abs(results[0] - results[1]).max() < 1e-11 * np.abs(results[0]).max()
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_results_do_not_depend_on_workers(dim):
+    rng = np.random.default_rng(6)
+    shape, x, axis = ball(20000, dim, seed=0), rng.uniform(-1, 1, (5000, dim)), np.linspace(-1, 1, 50)
+    results = []
+    for workers in (1, 3):
+        wave = sw.Wave(shape, tau=1e-3, workers=workers)
+        fields = wave(x, workers=workers), wave.normal(x, workers=workers), wave.norm(workers=workers)
+        results.append(pickle.dumps((*fields, wave.grid(*[axis] * dim, workers=workers))))
+    assert results[0] == results[1]
+    with pytest.raises(sw.InputError, match="workers"):
+        wave(x, workers=0)

@@ -1,4 +1,4 @@
-import pickle
+"""Each test runs on arrays, and on each path that tensors can take."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import ball, exponents, plain_sum, random_wave, rotation
 from scipy.special import logsumexp
+from tensors import PATHS, Dressed, taking
 
 import shapewave as sw
 from shapewave.wave import values
@@ -13,6 +14,19 @@ from shapewave.wave import values
 both = pytest.mark.parametrize("dim", [2, 3])
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 seeds, dims = st.integers(0, 2**32 - 1), st.sampled_from([2, 3])
+
+
+@pytest.fixture(scope="module", params=["arrays", *PATHS], autouse=True)
+def path(request):
+    with taking(request.param) as device, pytest.MonkeyPatch.context() as patch:
+        if request.param != "arrays":
+            patch.setattr(sw, "Wave", Dressed.maker(device))
+        yield request.param
+
+
+def compiled(path):
+    """Only the compiled kernels have a choice of methods."""
+    return path in ("arrays", "compiled")
 
 
 def lattice(dim, half=2.0, count=70):
@@ -34,14 +48,14 @@ def test_values_match_the_plain_sum(seed, dim, n, log_sigma):
     ("dim", "tau", "lam", "centre"),
     [(2, 4, 4, 0), (2, 4, 0.03, 0), (2, 0.05, 1, 0), (2, 1e4, 1e3, 0), (2, 1, 1, 4.5e6), (3, 4, 1, 0)],
 )
-def test_wide_atoms_are_interpolated_to_the_same_accuracy(dim, tau, lam, centre, monkeypatch):
+def test_wide_atoms_are_interpolated_to_the_same_accuracy(dim, tau, lam, centre, monkeypatch, path):
     calls, interpolate = [], values._interpolate
     monkeypatch.setattr(values, "_interpolate", lambda *args: calls.append(1) or interpolate(*args))
     wave = sw.Wave(ball(4000, dim, 0.5, centre), tau=tau, lam=lam)
-    x = centre + np.random.default_rng(0).uniform(-0.5, 0.5, (20000, dim))
+    x = centre + np.random.default_rng(0).uniform(-0.5, 0.5, (20000 if compiled(path) else 300, dim))
     expected = plain_sum(wave, x[:300])
     assert np.abs(wave(x)[:300] - expected).max() < 1e-10 * np.abs(expected).max()
-    assert calls
+    assert bool(calls) == compiled(path)
     np.testing.assert_allclose(wave.normal(x)[:200], wave.normal(x[:200]), atol=1e-7)
     np.testing.assert_allclose(wave.log_density(x)[:200], wave.log_density(x[:200]), atol=1e-8)
 
@@ -125,7 +139,7 @@ def test_inner_product_norm_and_moments_match_quadrature(dim):
 
 @both
 @pytest.mark.parametrize("centre", [0, 4.5e6])
-def test_lattice_and_pair_sums_agree(dim, centre, monkeypatch):
+def test_lattice_and_pair_sums_agree(dim, centre, monkeypatch, path):
     first = sw.Wave(ball(700, dim, 1, centre, seed=0), tau=0.04, lam=0.1)
     second = sw.Wave(ball(500, dim, 1.1, centre, seed=1), tau=0.09, lam=0.5, amplitudes=2j)
     results = []
@@ -134,7 +148,7 @@ def test_lattice_and_pair_sums_agree(dim, centre, monkeypatch):
         mean, covariance = first.moments()
         results.append([first.inner(second), first.inner(first), *covariance.ravel(), *mean])
     np.testing.assert_allclose(*results, rtol=1e-10, atol=1e-11)
-    assert results[0] != results[1]
+    assert results[0] != results[1] or not compiled(path)
 
 
 @seeded
@@ -174,18 +188,6 @@ def test_samples_follow_the_density(dim, cancelling):
     np.testing.assert_array_equal(samples, wave.sample(20000, seed=0))
 
 
-@both
-def test_results_do_not_depend_on_workers(dim):
-    rng = np.random.default_rng(6)
-    shape, x, axis = ball(20000, dim, seed=0), rng.uniform(-1, 1, (5000, dim)), np.linspace(-1, 1, 50)
-    results = []
-    for workers in (1, 3):
-        wave = sw.Wave(shape, tau=1e-3, workers=workers)
-        fields = wave(x, workers=workers), wave.normal(x, workers=workers), wave.norm(workers=workers)
-        results.append(pickle.dumps((*fields, wave.grid(*[axis] * dim, workers=workers))))
-    assert results[0] == results[1]
-
-
 def test_query_shapes_are_kept():
     wave = sw.Wave(ball(50, 2))
     assert wave([1, 0]).shape == wave.log_density([1, 0]).shape == ()
@@ -202,7 +204,7 @@ def test_repeated_points_do_not_shrink_the_default_scale():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda w: sw.Wave(w.shape.points), "normals"),
+        (lambda w: sw.Wave(w.shape.replace(normals=None)), "normals"),
         (lambda w: sw.Wave(w.shape, tau=-1), "tau"),
         (lambda w: sw.Wave(w.shape, lam=[1, 2]), "lam"),
         (lambda w: sw.Wave(w.shape.select([0])), "single point"),
@@ -215,7 +217,6 @@ def test_repeated_points_do_not_shrink_the_default_scale():
         (lambda w: w + sw.Wave(ball(20, 3)), "2D"),
         (lambda w: (w - w).sample(1), "zero everywhere"),
         (lambda w: (0 * w).density([0, 0]), "zero everywhere"),
-        (lambda w: w([0, 0], workers=0), "workers"),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

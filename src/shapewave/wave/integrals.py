@@ -47,7 +47,9 @@ def _cheaper_lattice(first: Atoms, second: Atoms, depth: float, pair_cost: float
     if len(first.parameters.centres) * len(second.parameters.centres) <= FEW_PAIRS:
         return None
     left, budget = [first.parameters], pair_cost * first.overlap_terms(second, depth)
-    return Lattice.for_products(left, left if first is second else [second.parameters], min(depth, DEPTH), budget)
+    return Lattice.for_products(
+        left, left if first is second else [second.parameters], min(depth, DEPTH), budget
+    )
 
 
 def _parts(lattice: Lattice) -> list[Lattice]:

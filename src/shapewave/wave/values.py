@@ -16,9 +16,9 @@ BASES = 1 << 13  # points whose polynomials are evaluated at once
 BLOCK = 1 << 17  # numbers in a block of the interpolation, to stay in cache
 
 
-def values_at(atoms: Atoms, points: Floats) -> Complexes:
+def values_at(atoms: Atoms, points: Floats, depth: float | None = None) -> Complexes:
     """ψ at points (m, d), accurate relative to the wave's peak."""
-    floor = atoms.log_peak - atoms.parameters.depth
+    floor = atoms.log_peak - (depth or atoms.parameters.depth)
     if (counts := _worth_interpolating(atoms, points, floor)) is not None:
         return _interpolate(atoms, points, counts, False)[:, 0]
     result = atoms.at_points(points, floor=floor)

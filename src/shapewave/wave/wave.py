@@ -92,7 +92,7 @@ class Wave(Immutable, Displayed, HasWorkers):
         if tau is None:
             with using(workers=workers):
                 _tree = _tree or build_tree(shape.points)
-                tau = (SIGMA_IN_SPACINGS * typical_spacing(_tree, shape.dim)) ** 2
+                tau = default_tau(_tree, shape.dim)
         tau, amplitudes = as_positive(tau, "tau"), np.asarray(amplitudes, np.complex128)
         if not np.isfinite(amplitudes).all():
             raise InputError("amplitudes must be finite")
@@ -293,6 +293,10 @@ class Wave(Immutable, Displayed, HasWorkers):
     def _check_matches(self, other: Wave) -> None:
         if not isinstance(other, Wave) or other.dim != self.dim:
             raise InputError(f"a {self.dim}D wave combines only with another {self.dim}D wave, not {other!r}")
+
+
+def default_tau(tree: Tree, dim: int) -> float:
+    return (SIGMA_IN_SPACINGS * typical_spacing(tree, dim)) ** 2
 
 
 def per_atom(values: Array, shape: Shape, what: str) -> Array:

@@ -24,7 +24,9 @@ class Moments(NamedTuple):
         """From each atom's sums (n, 5) of `formula.overlap_slopes`, by the Gaussian's own derivatives."""
         sums, half = sums.conj(), tau / 2
         zeroth = sums[..., 0]
-        return cls(zeroth, half[..., None] * sums[..., 1 : 1 + dim], half * (half * sums[..., 4] + dim * zeroth))
+        return cls(
+            zeroth, half[..., None] * sums[..., 1 : 1 + dim], half * (half * sums[..., 4] + dim * zeroth)
+        )
 
     def total(self, amplitudes: Rows) -> Rows:
         """∫ conj(w)·ψ."""

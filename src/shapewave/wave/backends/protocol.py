@@ -22,8 +22,7 @@ class Parameters(NamedTuple):
 
     @property
     def depth(self) -> float:
-        """ln(n/ε): terms this far under the largest add up to less than ε of it."""
-        return float(np.log(max(len(self.centres), 1000) / TOLERANCE))
+        return depth_for(len(self.centres), TOLERANCE)
 
     @property
     def band(self) -> tuple[float, float]:
@@ -82,6 +81,11 @@ class Atoms(Protocol):
 
     def overlap_moments(self, other: Self, depth: float) -> Moments:
         """With the other wave for the weight, so that their total is ⟨other, ψ⟩."""
+
+
+def depth_for(count: int, tolerance: float) -> float:
+    """ln(n/ε): terms this far under the largest add up to less than ε of it."""
+    return float(np.log(max(count, 1000) / tolerance))
 
 
 def tile_points(axes: Sequence[Floats]) -> Floats:

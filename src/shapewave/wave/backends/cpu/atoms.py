@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Self
 
 import numpy as np
@@ -85,8 +85,9 @@ class CpuAtoms:
         points, weights, shifts = in_3d(rows.points), rows.sort(np.conj(weights + 0j)), rows.sort(shifts)
         cuts = blocks(max(len(points), 1), max(LEAST_PART, 1 + len(points) // MOST_PARTS))
         task = partial(sum_moments, *self._unit._packed)
-        parts = sum(each(lambda cut: task(points[cut], weights[cut], shifts[cut], depth), cuts, "differentiating"))
-        return self._moments((parts[:, :, 0] + 1j * parts[:, :, 1]).mT.reshape(-1, MOMENTS))
+        parts = each(lambda cut: task(points[cut], weights[cut], shifts[cut], depth), cuts, "differentiating")
+        sums = reduce(np.add, parts)
+        return self._moments((sums[:, :, 0] + 1j * sums[:, :, 1]).mT.reshape(-1, MOMENTS))
 
     def tile_moments(self, axes: Sequence[Floats], weights: Complexes, depth: float) -> Moments:
         planes = np.stack([weights.real, -weights.imag], axis=1)

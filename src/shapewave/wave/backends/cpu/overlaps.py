@@ -41,7 +41,9 @@ def sum_overlaps(
             out[row, 0] += complex(x, y)
             if out.shape[1] == SLOPES:
                 for place in range(len(run)):
-                    _add_slopes(own, leaves[run[place]], dim, real[place * LEAF :], imag[place * LEAF :], lanes)
+                    _add_slopes(
+                        own, leaves[run[place]], dim, real[place * LEAF :], imag[place * LEAF :], lanes
+                    )
             elif out.shape[1] == COVARIANCE:
                 _add_covariance(own, leaves, run, real, imag, mean, out[row])
         for k in range(1, SLOPES if out.shape[1] == SLOPES else 1):
