@@ -18,9 +18,9 @@ from .meshes import compare, sample
 from .outlines import even_points, outline_set, smoothed
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-STEPS = 300
-SETTINGS = list(product([0.01, 0.03, 0.1], [3, 10, 30, 100]))  # the first step, and the stiffness
-POINTS = {2: 600, 3: 10_000}
+STEPS = 150
+RATES, STIFFNESSES = [0.03, 0.1, 0.3], {2: [3, 10, 30], 3: [0.3, 1, 3]}
+POINTS = {2: 600, 3: 3000}
 
 
 def wave_loss(faces, points, normals):
@@ -41,7 +41,7 @@ def chamfer(power):
 
 
 def sinkhorn(faces, points, _):
-    loss = SamplesLoss("sinkhorn", blur=0.005, backend="tensorized" if points.is_cuda else "online")
+    loss = SamplesLoss("sinkhorn", blur=0.005, backend="tensorized")
     even = torch.full_like(points[..., 0], 1 / points.shape[1])
 
     def measure(vertices):
@@ -77,7 +77,7 @@ def nearest(queries, points):
 
 def template(dim):
     if dim == 3:
-        sphere = trimesh.creation.icosphere(4, radius=0.3)
+        sphere = trimesh.creation.icosphere(3, radius=0.3)
         return np.array(sphere.vertices), np.array(sphere.faces)
     steps = np.arange(400)
     angles = 2 * np.pi * steps / len(steps)
@@ -108,7 +108,7 @@ def fit(loss, scans, rate, stiffness):
 
 def report(names, scans, truths, error):
     """Settings are chosen on every other target."""
-    columns = {}
+    columns, settings = {}, list(product(RATES, STIFFNESSES[scans[0][0].shape[1]]))
     header("loss", "step", "stiffness", "error × 1000, tuned on", "the others", "all", "seconds")
     for name, loss in LOSSES.items():
 
@@ -116,7 +116,7 @@ def report(names, scans, truths, error):
             fits, seconds = timed(lambda: fit(loss, scans[part], *setting))
             return [1e3 * error(*x, truth) for x, truth in zip(fits, truths[part], strict=True)], seconds
 
-        best = min(SETTINGS, key=lambda setting: geometric_mean(errors(setting, slice(0, None, 2))[0]))
+        best = min(settings, key=lambda setting: geometric_mean(errors(setting, slice(0, None, 2))[0]))
         columns[name], seconds = errors(best, slice(None))
         row(
             name,

@@ -107,7 +107,6 @@ def cpu(_):
     cases = [(dim, 20_000, sigma, torch.float32) for dim in (2, 3) for sigma in (0.02, 1.0)]
     for dim, n, sigma, dtype in [
         *cases,
-        (3, 20_000, 0.02, torch.float64),
         (3, 20_000, 0.15, torch.float32),
         (3, 1000, 0.05, torch.float32),
     ]:

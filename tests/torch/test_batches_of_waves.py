@@ -115,6 +115,16 @@ def test_single_precision_serves_any_units(device, unit):
     assert_close(results(unit), results(1), rtol=1e-3, atol=0)
 
 
+@pytest.mark.parametrize(
+    ("index", "value", "cause"), [(0, np.nan, "centres"), (1, np.inf, "normals"), (3, -1, "tau")]
+)
+def test_an_optimiser_that_diverges_gets_an_error(index, value, cause):
+    _, (wave,), inputs = batch_of([5], "cpu")
+    inputs[index].detach()[0] = value
+    with pytest.raises(sw.InputError, match=cause):
+        wave.norm()
+
+
 def test_a_silent_wave_is_zero_everywhere(device):
     _, (wave,), _ = batch_of([1100], device)
     for result in (

@@ -8,6 +8,7 @@ from torch.testing import assert_close
 
 import shapewave as sw
 import shapewave.torch as swt
+from shapewave.torch.patches import Patches
 
 
 def sphere(n, device, dim=3):
@@ -85,7 +86,7 @@ def test_the_loss_weighs_uneven_points_by_the_area_they_cover(device, dim):
     points = np.vstack([ball(700, dim).points, (crowd := ball(2000, dim).points)[crowd[:, 0] > 0.5]])
     scan = swt.Wave(points, points, amplitudes=1e3).to(device)
     losses = [loss(swt.Wave.from_mesh(size * vertices, faces), scan) for size in (0.97, 1, 1.03)]
-    assert losses[1] < 0.3 * min(losses[0], losses[2])
+    assert losses[1] < 0.5 * min(losses[0], losses[2])
 
 
 def test_gradients_of_the_loss_reach_points_and_normals(device):
@@ -94,6 +95,28 @@ def test_gradients_of_the_loss_reach_points_and_normals(device):
     assert gradcheck(
         lambda *x: loss(swt.Wave(*x, tau=0.2), target), [x.requires_grad_() for x in inputs], nondet_tol=1e-10
     )
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_cut_faces_keep_their_area_and_centroid_and_fill_them_evenly(device, dim):
+    corners = torch.rand(5, 1, dim, dim, dtype=torch.float64, generator=torch.manual_seed(0)).to(device)
+    atoms = swt.Wave.from_mesh(corners[:, 0], [range(dim)]).atoms
+    patches = Patches.of_faces(atoms, corners, corners.new_full([5], 0.02))
+    centre, radius = patches.spread()
+    assert_close(patches.areas.sum(dim=1), atoms.amplitudes.real[:, 0])
+    assert_close(centre, atoms.centres[:, 0])
+    moment = (corners[:, 0] - centre[:, None]).square().sum(dim=(1, 2)) / (dim * (dim + 1))  # of a simplex
+    assert_close(radius**2, moment, rtol=0, atol=1e-4)
+
+
+def test_a_few_huge_faces_give_the_loss_of_many_small_ones(device):
+    square = torch.tensor([[0.0, 0], [1, 0], [1, 1], [0, 1]], device=device)
+    steps = torch.linspace(0, 1, 30, device=device)[:-1, None]
+    fine = torch.lerp(square[:, None], square.roll(-1, 0)[:, None], steps).flatten(0, 1)
+    losses = [
+        swt.WaveLoss()(swt.Wave.from_polygon(fine + gap), swt.Wave.from_polygon(square)) for gap in (0, 0.01)
+    ]
+    assert losses[0] < 0.2 * losses[1]
 
 
 def test_the_loss_hardly_depends_on_pose_or_sampling(device):

@@ -17,6 +17,7 @@ class Faces(NamedTuple):
     centres: Tensor  # (b, f, d)
     normals: Tensor  # (b, f, d)
     areas: Tensor  # (b, f), 0 for padding
+    corners: Tensor  # (b, f, d, d)
     layout: Layout
 
     @classmethod
@@ -65,7 +66,11 @@ class Faces(NamedTuple):
         areas = root(vector.square().sum(dim=2)) * layout.present(corners.device)
         flat = areas[..., None] == 0  # such a face is silent, and any normal will do
         return cls(
-            corners.mean(dim=2), (vector / areas[..., None].where(~flat, 1)).where(~flat, 1), areas, layout
+            corners.mean(dim=2),
+            (vector / areas[..., None].where(~flat, 1)).where(~flat, 1),
+            areas,
+            corners,
+            layout,
         )
 
 

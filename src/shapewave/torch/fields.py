@@ -65,8 +65,8 @@ def norm(atoms: Tensors) -> Tensor:
 
 def root(squares: Tensor) -> Tensor:
     """√max(0, x), whose gradient is 0 where it would be infinite."""
-    positive = squares > 0
-    return squares.where(positive, 1).sqrt() * positive
+    zero = squares <= 0
+    return squares.masked_fill(zero, 1).sqrt().masked_fill(zero, 0)
 
 
 def median(numbers: Tensor, present: Tensor) -> Tensor:

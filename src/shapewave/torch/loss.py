@@ -13,17 +13,21 @@ from shapewave.arrays import as_positive
 from shapewave.errors import InputError
 from shapewave.torch import fields, sums
 from shapewave.torch.inputs import require
-from shapewave.torch.patches import Patches, estimated_areas
+from shapewave.torch.patches import Patches
+from shapewave.torch.subdivision import least_step
 from shapewave.torch.wave import Wave, paired
 from shapewave.wave.backends.batches import Tensors
 from shapewave.wave.backends.protocol import depth_for
 
-FINEST = 0.7  # σ, over that of the wider wave
-LAM_IN_SIGMAS = 0.7  # so short that the two sides of a thin wall are all but orthogonal
-CELL_IN_SIGMAS = 0.5  # patches that share such a cell, and face alike, count as one
+# Lengths are in widths, the least σ that both shapes resolve, or in the σ of one scale.
+FINEST_IN_WIDTHS = 0.7
+STEP_IN_WIDTHS = 2.0  # faces are cut to this length
+CLOSEST_IN_WIDTHS = 0.25  # patches are merged to this, which bounds the cost of the denser shape
+LAM_IN_SIGMAS = 0.7  # short, so that the two sides of a thin wall overlap little
+CELL_IN_SIGMAS = 0.8  # patches that share such a cell, and face alike, count as one
+MOST_PATCHES = 4  # for each atom of the two waves
 POWER = 0.5  # of σ, in each scale's weight
-WIDE = 2.0
-EXACTNESS = 0.5  # the share of the usual digits that a loss needs
+EXACTNESS = 0.4  # the share of the usual digits that a loss needs
 
 
 class WaveLoss(torch.nn.Module):
@@ -36,8 +40,8 @@ class WaveLoss(torch.nn.Module):
     Parameters
     ----------
     scales : sequence of float, optional
-        The widths σ = √τ, in the data's units. By default they double from about the wider of the two waves'
-        own σ, until they span both shapes.
+        The widths σ = √τ, in the data's units. By default they double from about the spacing that both
+        waves resolve, until they span both shapes.
     reduction : {"mean", "sum", "none"}
         What to do with the losses of a batch.
 
@@ -67,29 +71,23 @@ class WaveLoss(torch.nn.Module):
         *sides, batched = paired(source, target)
         heard = torch.cat([(atoms.amplitudes != 0).any(dim=1) for atoms in sides])
         require((heard, "a wave whose amplitudes are all 0 has no shape"))
-        with torch.no_grad():
-            width = torch.maximum(*(fields.median(atoms.tau, atoms.present) for atoms in sides)).sqrt()
-        depth, dim = EXACTNESS * depth_for(0, sides[0].tolerance), source.dim
-        own, other = (
-            Patches(
-                x.centres,
-                x.normals,
-                x.amplitudes.real if wave.has_areas else estimated_areas(x, WIDE * width, depth),
-            )
-            for wave, x in zip((source, target), sides, strict=True)
-        )
+        corners = [wave._corners_of(atoms) for wave, atoms in zip((source, target), sides, strict=True)]
+        width, dim = self._width(sides, corners), source.dim
+        depth = EXACTNESS * depth_for(0, sides[0].tolerance)
+        own, other = (_patches(*side, width, depth) for side in zip(sides, corners, strict=True))
         # Lengths are measured in radii of the target, from its centroid.
         with torch.no_grad():
             (own_centre, own_radius), (centre, radius) = own.spread(), other.spread()
             radius = radius.maximum(width)
             extent = radius.maximum(own_radius) + (own_centre - centre).norm(dim=1)
-            sigmas, shares = self._scales(FINEST * width, extent)
+            sigmas, shares = self._scales(FINEST_IN_WIDTHS * width, extent)
             sigmas = sigmas / radius
         levels = [own.minus(other).in_frame(centre, radius)]
         for sigma in sigmas[1:]:
             levels.append(levels[-1].merged(CELL_IN_SIGMAS * sigma))
+        waves = Patches.stacked(levels).wave(sigmas.reshape(-1, 1), LAM_IN_SIGMAS)
+        squares = sums.inner(waves, waves, depth=depth).real.view_as(sigmas)
         # A surface's squared norm is about σ^(2d − 1) while it looks flat, and σ^d once it looks like a point.
-        squares = _squared_norms(Patches.stacked(levels), sigmas.ravel(), depth).view_as(sigmas)
         relative = squares * (sigmas ** (1 - 2 * dim) + sigmas**-dim) / (2 * pi) ** dim
         losses = (shares * sigmas**POWER * relative).sum(dim=0)
         if self.reduction == "none":
@@ -104,9 +102,22 @@ class WaveLoss(torch.nn.Module):
         steps = torch.arange(int(octaves.max().ceil()) + 1, device=finest.device)[:, None]
         return finest * 2**steps, (octaves + 1 - steps).clamp(0, 1)
 
+    def _width(self, sides: Sequence[Tensors], corners: Sequence[Tensor | None]) -> Tensor:
+        """The least σ that both shapes resolve. Points resolve their own; faces are cut, but only so far."""
+        widths = [fields.median(atoms.tau, atoms.present).sqrt() for atoms in sides]
+        width, most = (
+            torch.minimum(*widths),
+            MOST_PATCHES * torch.cat([x.present for x in sides], 1).sum(dim=1),
+        )
+        if self.scales:
+            width = torch.full_like(width, self.scales[0] / FINEST_IN_WIDTHS)
+        for atoms, own, faces in zip(sides, widths, corners, strict=True):
+            width = width.maximum(own if faces is None else least_step(faces, atoms.present, most))
+        return width.detach()
 
-def _squared_norms(patches: Patches, sigmas: Tensor, depth: float) -> Tensor:
-    centres, normals, areas = patches
-    sigmas = sigmas[:, None].expand_as(areas)
-    atoms = Tensors(centres, normals, areas + 0j, sigmas**2, LAM_IN_SIGMAS * sigmas, areas != 0)
-    return sums.inner(atoms, atoms, depth=depth).real
+
+def _patches(atoms: Tensors, corners: Tensor | None, width: Tensor, depth: float) -> Patches:
+    if corners is not None:
+        return Patches.of_faces(atoms, corners, STEP_IN_WIDTHS * width).merged(CLOSEST_IN_WIDTHS * width)
+    points = Patches(atoms.centres, atoms.normals, atoms.amplitudes.abs())
+    return points.merged(CLOSEST_IN_WIDTHS * width).covering(width, depth)

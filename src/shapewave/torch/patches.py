@@ -11,9 +11,12 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from shapewave.torch import sums
+from shapewave.torch.subdivision import subdivide
 from shapewave.wave.backends.batches import Tensors
+from shapewave.wave.wave import SIGMA_IN_SPACINGS
 
-CELL_BITS = 19  # of each coordinate, in a cell's key
+WIDE, NARROW = 3.0, 1.2  # kernels that measure the density of points, in widths
+CELL_BITS = 57  # that the coordinates share, in a patch's key
 
 
 class Patches(NamedTuple):
@@ -29,6 +32,31 @@ class Patches(NamedTuple):
             torch.cat([pad(x, (0, 0) * (x.ndim - 2) + (0, count - x.shape[1])) for x in parts])
             for parts in zip(*batches, strict=True)
         )
+
+    @classmethod
+    def of_faces(cls, atoms: Tensors, corners: Tensor, step: Tensor) -> Patches:
+        """Those of a mesh's wave, cut to a step."""
+        faces, centroids, shares = subdivide(corners, atoms.present, step)
+        centres = (centroids[..., None] * corners.take_along_dim(faces[..., None, None], dim=1)).sum(dim=2)
+        normals = atoms.normals.take_along_dim(faces[..., None], dim=1)
+        return cls(centres, normals, shares * atoms.amplitudes.real.gather(1, faces))
+
+    def wave(self, sigmas: Tensor, lam_in_sigmas: float) -> Tensors:
+        sigmas = sigmas.expand_as(self.areas)
+        return Tensors(
+            self.centres, self.normals, self.areas + 0j, sigmas**2, lam_in_sigmas * sigmas, self.areas != 0
+        )
+
+    def covering(self, width: Tensor, depth: float) -> Patches:
+        """Weighted points with the areas that they cover.
+
+        A wide kernel finds the local spacing, and one of that size evens out the points.
+        """
+        rough, heard = self._evened(WIDE * width[:, None], depth), self.areas > 0
+        spacing = rough.areas.where(heard, 1) ** (1 / (self.centres.shape[2] - 1)) * heard
+        areas = rough._evened(NARROW * width[:, None].maximum(SIGMA_IN_SPACINGS * spacing), depth).areas
+        # A narrow kernel sees mostly its own point, and so finds too little in all.
+        return self._replace(areas=areas * (rough.areas.sum(dim=1) / areas.sum(dim=1))[:, None])
 
     def spread(self) -> tuple[Tensor, Tensor]:
         """The centroid (b, d), and the root mean square distance from it (b,)."""
@@ -47,13 +75,13 @@ class Patches(NamedTuple):
 
     def merged(self, cell: Tensor) -> Patches:
         """One patch for those of one sign that share a cell of a grid, and face along the same axis."""
-        centres, normals, areas = self
+        (centres, normals, areas), bits = self, CELL_BITS // self.centres.shape[2]
         with torch.no_grad():
             # Flat faces often lie along the axes, and would flicker between cells with a corner at the origin.
-            cells = (centres / cell[:, None, None] + 0.382).floor().long() & (2**CELL_BITS - 1)
+            cells = (centres / cell[:, None, None] + 0.382).floor().long() & (2**bits - 1)
             keys = 8 * (areas > 0) + torch.cat([normals, -normals], dim=2).argmax(dim=2)
             for axis in cells.unbind(2):
-                keys = keys << CELL_BITS | axis
+                keys = keys << bits | axis
             keys, order = keys.masked_fill(areas == 0, 2**62).sort(dim=1)
             groups = pad((keys[:, 1:] != keys[:, :-1]).cumsum(dim=1), (1, 0))
             count, groups = int(groups[:, -1].max()) + 1, torch.empty_like(groups).scatter_(1, order, groups)
@@ -65,20 +93,19 @@ class Patches(NamedTuple):
         centres, normals = (totals[..., :-1] / areas.where(areas != 0, 1)[..., None]).chunk(2, dim=2)
         return Patches(centres, normals, areas)
 
+    def _evened(self, sigmas: Tensor, depth: float) -> Patches:
+        """Each weight over the density of weight around it, which is the area that it stands for.
 
-def estimated_areas(atoms: Tensors, width: Tensor, depth: float) -> Tensor:
-    """The area that each point stands for: its weight, over the density of weight on its side of the surface.
-
-    A neighbour counts by 1 + ν·ν′, so the far side of a thin wall does not. Those four terms are two complex sums.
-    """
-    dim, weights = atoms.centres.shape[2], atoms.amplitudes.abs()
-    tau = width.square()[:, None].expand_as(weights)
-    terms = torch.view_as_complex(pad(pad(atoms.normals, (0, 3 - dim)), (0, 1), value=1).unflatten(2, (2, 2)))
-    terms = terms.movedim(2, 0).flatten(0, 1)
-    envelope = Tensors._make(
-        torch.cat([x, x]) for x in atoms._replace(normals=0 * atoms.normals.detach(), tau=tau)
-    )
-    envelope = envelope._replace(amplitudes=terms * weights.repeat(2, 1))
-    around, _ = sums.at_points(envelope, envelope.centres, relative=False, depth=depth)
-    crowd: Tensor = (around * terms.conj()).real.unflatten(0, (2, -1)).mean(dim=0)
-    return (pi * tau) ** ((dim - 1) / 2) * weights / crowd.maximum(weights).where(weights > 0, 1)
+        A neighbour counts by 1 + ν·ν′, so the far side of a thin wall does not. That is two complex sums.
+        """
+        dim = self.centres.shape[2]
+        peaks = self.areas / (pi * sigmas**2) ** ((dim - 1) / 2)
+        terms = pad(pad(self.normals, (0, 3 - dim)), (0, 1), value=1).unflatten(2, (2, 2))
+        terms = torch.view_as_complex(terms).movedim(2, 0).flatten(0, 1)
+        envelope = self._replace(normals=torch.zeros_like(self.normals)).wave(sigmas, 1)
+        twice = Tensors._make(torch.cat([x, x]) for x in envelope)._replace(
+            amplitudes=terms * peaks.repeat(2, 1)
+        )
+        around, _ = sums.at_points(twice, twice.centres, relative=False, depth=depth)
+        density = (around * terms.conj()).real.unflatten(0, (2, -1)).mean(dim=0)
+        return self._replace(areas=self.areas / density.maximum(peaks).where(self.areas > 0, 1))

@@ -67,7 +67,7 @@ class Wave:
         self._kind = Kind.of(centres, normals, amplitudes, tau, lam)
         points, self._layout = self._kind.vectors(centres, "centres")
         self.dim: int = points.shape[2]
-        self.has_areas = False  # for amplitudes
+        self._corners: Tensor | None = None  # of faces, while the amplitudes are their areas
         if tau is None:
             require((points.isfinite(), "a wave's centres must be finite"))
             with threads():
@@ -79,15 +79,7 @@ class Wave:
         given["amplitudes"] = 1.0 if amplitudes is None else amplitudes
         self._given = {name: self._kept(value, name) for name, value in given.items()}
         with torch.no_grad():
-            atoms = self._tensors(self._kind)
-        tiny = torch.finfo(self._kind.dtype).tiny
-        require(
-            (atoms.centres.isfinite(), "a wave's centres must be finite"),
-            (atoms.normals.isfinite(), "a wave's normals must be finite and not zero"),
-            (atoms.amplitudes.isfinite(), "amplitudes must be finite"),
-            (atoms.tau.clamp(tiny, 1 / tiny) == atoms.tau, "tau must be positive and finite"),
-            (atoms.lam.clamp(tiny, 1 / tiny) == atoms.lam, "lam must be positive and finite"),
-        )
+            self._tensors(self._kind)
 
     @classmethod
     def from_mesh(
@@ -214,7 +206,7 @@ class Wave:
         if lam is None and self._given["lam"] is None:
             changes["lam"] = self.lam
         wave = Wave(**self._given | {name: value for name, value in changes.items() if value is not None})
-        wave.has_areas = self.has_areas and amplitudes is None
+        wave._corners = self._corners if amplitudes is None else None
         return wave
 
     def to(self, device: torch.device | str | None = None, dtype: torch.dtype | None = None) -> Wave:
@@ -275,8 +267,14 @@ class Wave:
             )
             tau = faces.layout.per_shape((arrays.SIGMA_IN_SPACINGS * spacing) ** 2)
         wave = cls(centres, normals, tau=tau, lam=lam, amplitudes=areas)
-        wave.has_areas = True
+        wave._corners = faces.corners
         return wave
+
+    def _corners_of(self, atoms: Tensors) -> Tensor | None:
+        """In the precision and the size of batch that `paired` gave the atoms."""
+        if self._corners is None:
+            return None
+        return self._corners.to(atoms.centres).expand(len(atoms.centres), -1, -1, -1)
 
     def _kept(self, value: TensorLike, name: str, *, move: bool = False) -> Tensorial:
         """The caller's own tensors, whose later values count; anything else is copied."""
@@ -287,6 +285,7 @@ class Wave:
         return self._kind.tensor(value, name, complex_=name == "amplitudes")
 
     def _tensors(self, kind: Kind) -> Tensors:
+        """Checked at each reading, since an optimiser may have diverged."""
         layout, given = self._layout, self._given
         (centres, _), (normals, others) = (kind.vectors(given[name], name) for name in ("centres", "normals"))
         if (normals.shape, others.counts) != (centres.shape, layout.counts):
@@ -299,6 +298,14 @@ class Wave:
         )
         amplitudes = layout.numbers(given["amplitudes"], "amplitudes", kind, complex_=True) * present
         normals = normals / normals.norm(dim=2, keepdim=True)
+        tiny = torch.finfo(kind.dtype).tiny
+        require(
+            (centres.isfinite(), "a wave's centres must be finite"),
+            (normals.isfinite(), "a wave's normals must be finite and not zero"),
+            (amplitudes.isfinite(), "amplitudes must be finite"),
+            (tau.clamp(tiny, 1 / tiny) == tau, "tau must be positive and finite"),
+            (lam.clamp(tiny, 1 / tiny) == lam, "lam must be positive and finite"),
+        )
         return Tensors(centres, normals, amplitudes, tau.expand_as(present), lam.expand_as(present), present)
 
     def _field(self, field: Callable[[Tensors, Tensor], Tensor], x: TensorLike) -> Tensorial:
