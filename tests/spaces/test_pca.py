@@ -19,7 +19,7 @@ from shapewave.spaces.settings import DEFAULTS
 
 RNG = np.random.default_rng(0)
 STRETCHES, LOBES = RNG.uniform(1.15, 1.45, 20), RNG.uniform(0.07, 0.11, 20)
-LEAVES = list(map(leaf, LOBES, STRETCHES))
+LEAVES = list(map(leaf, LOBES, STRETCHES, strict=True))
 
 
 @pytest.fixture(scope="module")

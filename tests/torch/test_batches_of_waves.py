@@ -51,7 +51,7 @@ def test_a_batch_gives_the_fields_of_its_shapes(device, sizes, field):
 )
 def test_a_batch_gives_the_integrals_of_its_shapes(device, sizes, measure):
     (a, firsts, inputs), (b, seconds, _) = batch_of(sizes, device), batch_of(sizes[::-1], device, seed=1)
-    assert_alike(measure(a, b), list(map(measure, firsts, seconds)), inputs)
+    assert_alike(measure(a, b), list(map(measure, firsts, seconds, strict=True)), inputs)
     assert_alike(measure(firsts[1], b), [measure(firsts[1], second) for second in seconds], inputs)
 
 

@@ -1,12 +1,10 @@
 """What the verbs that work on collections share: their options, and going on past a bad file."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -16,8 +14,6 @@ from shapewave.cli.messages import reporter
 from shapewave.cli.outputs import check_output
 from shapewave.errors import InputError
 from shapewave.io.options import ReadOptions
-
-Model = TypeVar("Model")
 
 collection_options = together(
     click.option("--mirror", is_flag=True, help="Take a shape and its mirror image as the same."),
@@ -94,7 +90,7 @@ def check_outside(output: Path, source: Path) -> None:
         raise InputError(f"{output}: in {source} it would be taken for a specimen; put it outside")
 
 
-def saved_model(source: Path, kind: type[Model], training_options: Sequence[str]) -> Model | None:
+def saved_model[Model](source: Path, kind: type[Model], training_options: Sequence[str]) -> Model | None:
     """The model that `save` kept, or None for any other source."""
     from shapewave.io.saved import is_saved
 

@@ -1,7 +1,5 @@
 """`shapewave distance`."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import Any

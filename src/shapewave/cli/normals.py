@@ -1,7 +1,5 @@
 """`shapewave normals`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -16,7 +16,7 @@ class Inputs:
     identities: frozenset[tuple[int, int]]
 
     @classmethod
-    def of(cls, paths: Iterable[Path | None]) -> "Inputs":
+    def of(cls, paths: Iterable[Path | None]) -> Inputs:
         return cls(frozenset(_identity(path) for path in paths if path and path.exists()))
 
     def protect(self, output: Path) -> Path:
@@ -31,7 +31,7 @@ class Destination:
     is_folder: bool
 
     @classmethod
-    def of(cls, given: Path, extensions: Collection[str]) -> "Destination":
+    def of(cls, given: Path, extensions: Collection[str]) -> Destination:
         """Refuses, before any work is done, what cannot be written."""
         from shapewave.io.formats import by_extension
 

@@ -1,7 +1,5 @@
 """`shapewave pca`."""
 
-from __future__ import annotations
-
 from os.path import commonpath
 from pathlib import Path
 from typing import Any

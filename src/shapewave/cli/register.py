@@ -1,7 +1,5 @@
 """`shapewave register`."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import Any

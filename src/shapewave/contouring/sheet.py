@@ -1,7 +1,5 @@
 """A traced zero set before it becomes a boundary: segments or triangles, with the same operations for both."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """Exact curves in the plane."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,11 +1,9 @@
 """What keeps a value from being changed in place."""
 
 from dataclasses import fields
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
-
-Value = TypeVar("Value")
 
 
 class Immutable:
@@ -18,7 +16,7 @@ class Immutable:
         vars(self).update({name: _read_only(value) for name, value in state.items()})
 
 
-class FrozenDict(dict[str, Value]):
+class FrozenDict[Value](dict[str, Value]):
     """Unlike `MappingProxyType` it pickles, and it is a dict to libraries such as pandas."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:

@@ -1,7 +1,5 @@
 """An exact triangle mesh. Its algorithms are imported on use, as they load Numba."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

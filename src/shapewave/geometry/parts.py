@@ -19,7 +19,7 @@ class Part(NamedTuple):
     cloud: Shape
     faces: Ints = NO_FACES
 
-    def placed(self, matrix: Floats) -> "Part":
+    def placed(self, matrix: Floats) -> Part:
         """Moved by a 4×4 matrix. A mirror image still faces outward."""
         linear = matrix[:3, :3]
         sign = -1 if np.linalg.det(linear) < 0 else 1

@@ -1,7 +1,5 @@
 """A set of points on a boundary, with normals if they are known."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial

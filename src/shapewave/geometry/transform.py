@@ -1,11 +1,9 @@
 """Maps from one frame to another. They apply to points and Shapes, compose with `@`, and invert."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +18,6 @@ from shapewave.geometry.shape import Shape
 
 NEWTON_STEPS = 60
 LONGEST_BENT = {2: 0.005, 3: 0.05}  # of the size: the longest edge that a warp leaves straight in a Shape
-
-Movable = TypeVar("Movable", Shape, Curves, Mesh)
 
 
 class Transform(ABC):
@@ -55,7 +51,7 @@ class Transform(ABC):
         """The derivatives (n, d, d) at points (n, d): entry [i, j] is that of output i by input j."""
 
     @overload
-    def __call__(self, item: Movable) -> Movable: ...
+    def __call__[Movable: (Shape, Curves, Mesh)](self, item: Movable) -> Movable: ...
     @overload
     def __call__(self, item: ArrayLike) -> Floats: ...
     def __call__(self, item: Any) -> Any:

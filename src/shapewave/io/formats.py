@@ -5,7 +5,7 @@ from operator import methodcaller
 from os import PathLike
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from shapewave.errors import InputError, naming
 from shapewave.geometry.curves import Curves
@@ -18,7 +18,6 @@ from shapewave.io.options import ReadOptions
 if TYPE_CHECKING:
     from shapewave.reconstruction.distance import SignedDistance
 
-T = TypeVar("T")
 Reader = Callable[[Path, ReadOptions], Shape | list[Shape]]
 Writer = Callable[[BinaryIO, Any], None]
 
@@ -109,7 +108,7 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
     ]
 
 
-def write(path: str | PathLike[str], item: "Shape | Curves | Mesh | SignedDistance") -> None:
+def write(path: str | PathLike[str], item: Shape | Curves | Mesh | SignedDistance) -> None:
     """Write points, curves or a mesh, or as an image a mask or a distance.
 
     The file appears whole or not at all.
@@ -169,7 +168,7 @@ def stem(path: PurePath) -> str:
     return path.name[: len(path.name) - len(extension(path))]
 
 
-def by_extension(table: Mapping[str, T], path: Path, verb: str) -> T:
+def by_extension[T](table: Mapping[str, T], path: Path, verb: str) -> T:
     if extension(path) not in table:
         kind = f"{path.suffix} files" if path.suffix else "a file with no extension"
         raise InputError(f"{path}: cannot {verb} {kind}; use one of {' '.join(table)}")

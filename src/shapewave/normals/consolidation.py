@@ -4,8 +4,6 @@ Where noise is wider than the spacing, or points crowd along scan lines, a neigh
 points are merged until it does. Clutter never becomes a sheet, and is left out with the other outliers.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -30,7 +30,7 @@ class Cues(NamedTuple):
     evenness: Floats  # of the variation in density: what even sampling in solid angle explains
 
     @classmethod
-    def of(cls, surfels: Surfels, positions: Floats) -> "Cues":
+    def of(cls, surfels: Surfels, positions: Floats) -> Cues:
         """As seen from each of `positions` (k, 3)."""
         out = np.empty((len(positions), 6))
         arrays = surfels.points, surfels.normals, surfels.spacings, surfels.areas, surfels.rims

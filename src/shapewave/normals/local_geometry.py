@@ -28,7 +28,7 @@ class LocalGeometry(NamedTuple):
     behind: Floats  # the share whose normals point the other way, wherever they lie
 
     @classmethod
-    def of(cls, cloud: Cloud, normals: Floats) -> "LocalGeometry":
+    def of(cls, cloud: Cloud, normals: Floats) -> LocalGeometry:
         out = np.empty((len(cloud), 6))
         cloud.run(_measure, cloud.xyz, in_3d(normals), cloud.neighbours, cloud.dim, out, label="measuring")
         return cls(*out.T)

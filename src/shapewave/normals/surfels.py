@@ -1,7 +1,5 @@
 """A cloud summed up as a thousand or so discs, which is enough to see it from any side."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

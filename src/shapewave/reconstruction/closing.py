@@ -48,7 +48,7 @@ def _traced(wave: FittedWave, resolution: float | None, fallback: Fallback) -> S
     # Small clouds can afford cells that add nothing to the error; large ones get about a vertex a point.
     cell = np.clip(CELL * (wave.masses.sum() / 1e5) ** 0.25, 0.25 if dim == 2 else 0.3, 1.2)
     weak = WEAK * ridge * np.exp(2 * min(0, CELL**2 - cell**2))  # larger cells sample further out
-    atoms, sizes, margin = wave.atoms, cell * spacings, 2 * LEVEL_REACH[dim] * spacings.max()
+    atoms, sizes, margin = wave.atoms, cell * spacings, 2 * LEVEL_REACH[dim] * float(spacings.max())
     if resolution is not None:
         resolution = min(resolution, 1e6 * float(spacings.sum()))  # as useless, but its powers stay finite
         if 1.5 * wave.areas.sum() > MAX_VERTICES * resolution ** (dim - 1):

@@ -107,7 +107,7 @@ class FittedWave(Wave):
             return wave
         return self._with(amplitudes=wave.amplitudes, _tree=self.tree)
 
-    def _with(self, **changes: Any) -> "FittedWave":
+    def _with(self, **changes: Any) -> FittedWave:
         """A copy that keeps what was fitted, whatever the changes."""
         kept = {name: value for name, value in self.__getstate__().items() if name != "normals"}
         return FittedWave(**kept | changes)

@@ -21,7 +21,7 @@ class Unknowns(NamedTuple):
     wave_vectors: Floats  # ν/λ
 
     @classmethod
-    def from_table(cls, table: Floats) -> "Unknowns":
+    def from_table(cls, table: Floats) -> Unknowns:
         """The inverse of `numpy.column_stack`."""
         return cls(table[:, 0], table[:, 1], table[:, 2], *np.hsplit(table[:, 3:], 2))
 

@@ -22,7 +22,7 @@ class Thickened(NamedTuple):
     returns: Floats  # how far each atom's sheet goes back
 
     @classmethod
-    def of(cls, wave: FittedWave) -> "Thickened":
+    def of(cls, wave: FittedWave) -> Thickened:
         if wave.dim == 2:  # where cells are far finer than the spacing
             return cls(wave, np.zeros(len(wave)))
         rows, points, normals = np.flatnonzero(wave.bends > BACKED), wave.shape.points, wave.normals

@@ -1,7 +1,5 @@
 """One side of a registration: its points about their own centre, and those downsampled on voxel grids."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

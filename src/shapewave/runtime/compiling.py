@@ -4,15 +4,13 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
 from shapewave.runtime.caching import KernelCache
 from shapewave.runtime.settings import current
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that infinities never occur, and the bounds of empty tree nodes are infinite.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
@@ -38,7 +36,7 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop for Python to call: compiled on first use, cached on disk, and free of the GIL for threads."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process instead
@@ -57,7 +55,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, run)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A piece of a kernel. It may not allocate, which spares it the reference counts on its arrays."""
     options: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
     return cast(Function, numba.njit(**options)(function))

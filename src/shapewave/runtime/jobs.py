@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from hashlib import sha256
 from time import perf_counter, process_time
-from typing import Generic
 
 from shapewave.errors import holding_warnings, warn
 from shapewave.runtime.blas import one_blas_thread
-from shapewave.runtime.settings import Result, count_workers, current, shows_progress, using
-from shapewave.runtime.threads import SECONDS_BEFORE_PROGRESS, Item
+from shapewave.runtime.settings import count_workers, current, shows_progress, using
+from shapewave.runtime.threads import SECONDS_BEFORE_PROGRESS
 
-Outcome = tuple[Result, list[Warning]]
+type Outcome[Result] = tuple[Result, list[Warning]]
 
 TRIAL_SECONDS = 0.25  # on threads, before their pace is judged
 BUSY = 0.75  # of the cores: threads that use less are waiting for the GIL, or for other programs
@@ -25,12 +24,16 @@ ITEMS_WORTH_A_PROCESS = 16
 BYTES_WORTH_SHARING = 100_000
 
 
-def parallel_map(task: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
+def parallel_map[Item, Result](
+    task: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> list[Result]:
     """The task's result for each item, and its warnings, in order. Both must pickle, to reach other processes."""
     return list(stream(task, items, label))
 
 
-def stream(task: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
+def stream[Item, Result](
+    task: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> Iterator[Result]:
     """`parallel_map`, as the results come."""
     if len(items) < 2:
         yield from map(task, items)
@@ -50,7 +53,7 @@ def blocks(count: int, size: int) -> list[slice]:
 
 
 @dataclass(frozen=True)
-class _Job(Generic[Item, Result]):
+class _Job[Item, Result]:
     """What all the items have in common."""
 
     task: Callable[[Item], Result]
@@ -77,7 +80,9 @@ class _Job(Generic[Item, Result]):
         return len(pickle.dumps(self.task))
 
 
-def _outcomes(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Outcome[Result]]:
+def _outcomes[Item, Result](
+    task: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Outcome[Result]]:
     """Starts on threads. If they leave cores idle, the rest goes wherever it should end soonest."""
     from joblib.parallel import Parallel, ThreadingBackend, delayed, get_active_backend
 
@@ -102,7 +107,7 @@ def _outcomes(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator
 
 
 @dataclass
-class _Trial(Generic[Item]):
+class _Trial[Item]:
     """Hands out items for as long as the threads keep the cores busy, and notes their pace."""
 
     pending: deque[Item]

@@ -8,12 +8,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from numbers import Integral
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 from shapewave.errors import InputError
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 ALL_CORES = -1
 MOST_THREADS = 4096  # a pool starts one only when none is idle
@@ -67,7 +64,7 @@ def thread_pool() -> Iterator[ThreadPoolExecutor]:
             _pool.reset(token)
 
 
-def with_workers(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def with_workers[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Runs a public function under its `workers` argument, or else under its first argument's own."""
 
     @wraps(function)

@@ -10,18 +10,17 @@ from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import partial
 from time import perf_counter
-from typing import TypeVar
 
-from shapewave.runtime.settings import Result, count_workers, shows_progress, thread_pool, using
-
-Item = TypeVar("Item")
+from shapewave.runtime.settings import count_workers, shows_progress, thread_pool, using
 
 CHUNK_SECONDS = 0.03
 SECONDS_WORTH_A_THREAD = 1.5e-3
 SECONDS_BEFORE_PROGRESS = 1.0
 
 
-def in_chunks(task: Callable[[int, int], Result], count: int, *, label: str, first: int = 64) -> list[Result]:
+def in_chunks[Result](
+    task: Callable[[int, int], Result], count: int, *, label: str, first: int = 64
+) -> list[Result]:
     """The results of `task(start, stop)` over range(count), in order.
 
     Chunks start at `first` items and are then sized by the clock, so an item's result must not depend on
@@ -78,7 +77,7 @@ def in_chunks(task: Callable[[int, int], Result], count: int, *, label: str, fir
     return [results[start] for start in sorted(results)]
 
 
-def each(task: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
+def each[Item, Result](task: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
     """The results of a task on items that are each worth a thread."""
     if len(items) == 2 and count_workers() > 1:  # too few to time the first alone
         with using(workers=count_workers() // 2), _started(partial(task, items[1])) as second:
@@ -88,7 +87,7 @@ def each(task: Callable[[Item], Result], items: Sequence[Item], label: str) -> l
 
 
 @contextmanager
-def _started(task: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+def _started[Result](task: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
     """Gives a function for the task's result, which runs it if no thread has begun to. It ends with the block."""
     with thread_pool() as pool:
         future = pool.submit(copy_context().run, task)

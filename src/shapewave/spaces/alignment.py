@@ -1,7 +1,5 @@
 """Bring a whole set into one frame, by rotating each shape onto the set's mean wave: generalised Procrustes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial

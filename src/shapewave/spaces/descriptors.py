@@ -1,7 +1,5 @@
 """What search compares of each shape: its wave, the wave of what lies near its convex hull, and its chords."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

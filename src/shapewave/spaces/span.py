@@ -1,7 +1,5 @@
 """The waves of an aligned set, their real combinations, and vectors whose dot products are theirs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Shapes as sets of weighted atoms, which do not depend on how densely each was sampled."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

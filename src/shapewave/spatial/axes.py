@@ -15,7 +15,7 @@ class PrincipalAxes(NamedTuple):
     skews: Floats  # (d,) third moments over the largest deviation cubed, so never negative
 
     @classmethod
-    def of(cls, points: Floats, weights: Floats | None = None) -> "PrincipalAxes":
+    def of(cls, points: Floats, weights: Floats | None = None) -> PrincipalAxes:
         """`weights` add up to 1."""
         weights = np.full(len(points), 1 / len(points)) if weights is None else weights
         offsets = points - weights @ points

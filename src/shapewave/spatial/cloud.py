@@ -1,7 +1,5 @@
 """Points with their k-nearest-neighbour graph."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial

@@ -26,7 +26,7 @@ class Tree(NamedTuple):
     order: Ints  # (n,) the caller's row of each
     boxes: Floats  # (2L, 6) each node's lowest and highest corner
 
-    def permuted(self, rows: Ints) -> "Tree":
+    def permuted(self, rows: Ints) -> Tree:
         """The same tree, for a caller whose points are now `points[rows]`."""
         return self._replace(order=inverse_permutation(rows)[self.order])
 

@@ -21,7 +21,7 @@ class Faces(NamedTuple):
     layout: Layout
 
     @classmethod
-    def of_mesh(cls, vertices: TensorLike, faces: TensorLike) -> "Faces":
+    def of_mesh(cls, vertices: TensorLike, faces: TensorLike) -> Faces:
         points, layout = Kind.of(vertices).vectors(vertices, "vertices")
         (b, _, dim), each = points.shape, is_ragged(faces, 2) or getattr(faces, "ndim", 2) == 3
         parts = [_indices(part, dim, points.device) for part in (faces if each else [faces])]
@@ -36,7 +36,7 @@ class Faces(NamedTuple):
         return cls._of_corners(corners, Layout(counts, layout.batched, layout.ragged or len(set(counts)) > 1))
 
     @classmethod
-    def of_polygon(cls, vertices: TensorLike) -> "Faces":
+    def of_polygon(cls, vertices: TensorLike) -> Faces:
         points, layout = Kind.of(vertices).vectors(vertices, "vertices")
         if points.shape[2] != 2 or min(layout.counts) < 3:
             raise InputError("a polygon needs three or more vertices in 2D")
@@ -56,7 +56,7 @@ class Faces(NamedTuple):
         )
 
     @classmethod
-    def _of_corners(cls, corners: Tensor, layout: Layout) -> "Faces":
+    def _of_corners(cls, corners: Tensor, layout: Layout) -> Faces:
         first, *others = corners.unbind(2)
         side = others[0] - first
         if len(others) == 1:

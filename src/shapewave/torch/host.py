@@ -1,10 +1,8 @@
 """Tensors on the CPU, handed wave by wave to the compiled kernels, which work in float64."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
@@ -16,8 +14,6 @@ from shapewave.wave.backends import Moments, Parameters, prepare
 from shapewave.wave.backends.batches import Tensors
 from shapewave.wave.integrals import integrate, integrate_moments
 from shapewave.wave.values import sums_at, values_at
-
-Result = TypeVar("Result")
 
 
 class HostBatch:
@@ -96,6 +92,6 @@ def threads() -> Iterator[None]:
         yield
 
 
-def _each(task: Callable[[int], Result], count: int) -> list[Result]:
+def _each[Result](task: Callable[[int], Result], count: int) -> list[Result]:
     with threads():
         return [task(k) for k in range(count)]

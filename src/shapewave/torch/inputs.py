@@ -21,7 +21,7 @@ class Kind(NamedTuple):
     device: torch.device
 
     @classmethod
-    def of(cls, *values: TensorLike) -> "Kind":
+    def of(cls, *values: TensorLike) -> Kind:
         """That of the tensors among some values, in float32 at least. Arrays alone give float64."""
         tensors = [part for part in _parts(values) if isinstance(part, Tensor)]
         if not tensors:
@@ -44,7 +44,7 @@ class Kind(NamedTuple):
             raise InputError(f"{what} must be real")
         return tensor.to(self.device, dtype)
 
-    def vectors(self, value: TensorLike, what: str) -> tuple[Tensor, "Layout"]:
+    def vectors(self, value: TensorLike, what: str) -> tuple[Tensor, Layout]:
         """Vectors (n, d) or (b, n, d), or a list of the first, as (b, n, d)."""
         ragged = is_ragged(value, 2)
         parts = [self.tensor(part, what) for part in (value if ragged else [value])]

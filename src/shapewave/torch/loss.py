@@ -1,7 +1,5 @@
 """A loss between shapes: the squared distance between their waves, summed over scales."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import pi
 from typing import Literal

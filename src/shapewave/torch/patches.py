@@ -1,7 +1,5 @@
 """Surfaces as flat patches with areas, which merge into fewer for a coarser view."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import pi
 from typing import NamedTuple

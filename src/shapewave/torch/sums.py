@@ -25,7 +25,7 @@ def at_points(
     """ψ = values·exp(shifts) at points (b, m, d). The shifts count as constants."""
     if not points.shape[1]:
         return points.sum(dim=2).to(atoms.amplitudes.dtype), points.sum(dim=2)
-    return _AtPoints.apply(relative, depth or atoms.depth, _differentiated(points), points, *atoms)  # type: ignore[no-any-return, no-untyped-call]
+    return _AtPoints.apply(relative, depth or atoms.depth, _differentiated(points), points, *atoms)  # type: ignore[no-any-return]
 
 
 def inner(first: Tensors, second: Tensors, *, depth: float | None = None) -> Tensor:
@@ -33,7 +33,7 @@ def inner(first: Tensors, second: Tensors, *, depth: float | None = None) -> Ten
     sides = [first] if first is second else [first, second]
     wanted = [_differentiated(*side) for side in sides]
     depth = depth or max(first.depth, second.depth)
-    value: Tensor = _Inner.apply(wanted, depth, *(tensor for side in sides for tensor in side))  # type: ignore[no-untyped-call]
+    value: Tensor = _Inner.apply(wanted, depth, *(tensor for side in sides for tensor in side))
     return value
 
 

@@ -1,7 +1,5 @@
 """The wave of one shape, or of a batch of shapes, on tensors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from copy import copy
 from typing import Any

@@ -25,7 +25,9 @@ def on_grid(atoms: Atoms, axes: Sequence[Floats]) -> Complexes:
         rows = [piece[place] for piece, place in zip(pieces, places, strict=True)]
         values = atoms.on_tiles([axis[row] for axis, row in zip(axes, rows, strict=True)], floor)
         others = [[1 + other for other in range(len(axes)) if other != axis] for axis in range(len(axes))]
-        out[tuple(map(np.expand_dims, rows, others))] = values
+        out[tuple(np.expand_dims(row, tuple(other)) for row, other in zip(rows, others, strict=True))] = (
+            values
+        )
 
     in_chunks(fill, int(np.prod(counts)), label="evaluating", first=1)
     return out

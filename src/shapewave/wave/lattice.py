@@ -1,7 +1,5 @@
 """Lattices on which a sum is an integral. A wave is band-limited to within rounding, so a fine enough one exists."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The complex wave of an oriented point set, and the fields that it holds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Complex

@@ -56,7 +56,7 @@ def flattened(chains: list[Floats]) -> list[Floats]:
     bends = lengths(np.diff(cubics, 2, axis=1)).max(axis=1)
     # A chord over a parameter step h strays by at most h² / 8 times the second derivative, 6 × bend.
     counts = np.maximum(1, np.ceil(np.sqrt(0.75 * bends / tolerance))).astype(np.int64)
-    check_vertex_count(counts.sum())
+    check_vertex_count(int(counts.sum()))
     ends = counts.cumsum()
     rows = np.repeat(np.arange(len(cubics)), counts)
     t = ((np.arange(len(rows)) - (ends - counts)[rows]) / counts[rows])[:, None]

@@ -88,7 +88,8 @@ def _decoded(value: Any, kind: str, arrays: Mapping[str, Array], sizes: dict[str
         case element, "[", letters:
             array, axes = _array(value, arrays), letters.split(",")
             if letters != "..." and (
-                array.ndim != len(axes) or array.shape != tuple(map(sizes.setdefault, axes, array.shape))
+                array.ndim != len(axes)
+                or array.shape != tuple(map(sizes.setdefault, axes, array.shape, strict=True))
             ):
                 raise ValueError(f"an array of shape {array.shape} is no {kind}")
             return array.astype(SCALARS.get(element, array.dtype), casting="same_kind", copy=False)

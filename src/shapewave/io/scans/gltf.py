@@ -120,5 +120,5 @@ def _triangles(corners: Ints, mode: int) -> Ints:
         return corners.reshape(-1, 3)
     i = np.arange(len(corners) - 2)
     if mode == STRIP:
-        return corners[np.column_stack([i, i + 1 + i % 2, i + 2 - i % 2])]
+        return corners.take(np.column_stack([i, i + 1 + i % 2, i + 2 - i % 2]))
     return corners[np.column_stack([i + 1, i + 2, 0 * i])] if mode == FAN else NO_FACES

@@ -67,7 +67,7 @@ def write_npy(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     if "nx" not in columns or (len(columns["x"]) > 3 and is_evident(columns)):
         np.save(file, np.column_stack(list(columns.values())))
     else:
-        np.save(file, np.rec.fromarrays(list(columns.values()), names=list(columns)))  # type: ignore[call-overload]
+        np.save(file, np.rec.fromarrays(list(columns.values()), names=list(columns)))
 
 
 def write_npz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:

@@ -6,8 +6,6 @@ Target points are either clutter or noisy images of source points. In a mixture 
 number of images, and in a matching one at most. The evidence chooses among fits of both kinds.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

@@ -5,8 +5,6 @@ modes of a Gaussian process at each of a few widths. The prior is centred on the
 has an amplitude of its own. Lengths are in RMS radii, and arrays have a leading axis of b rival fits.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -77,7 +75,9 @@ class WarpSpace:
 
     def features(self, points: Floats) -> Floats:
         heights = gaussian_basis(points, self.centres, WIDTHS[: len(self.modes)])
-        return np.column_stack([np.ones(len(points)), points, *map(np.matmul, heights, self.modes)])
+        return np.column_stack(
+            [np.ones(len(points)), points, *map(np.matmul, heights, self.modes, strict=True)]
+        )
 
     def padded(self, coefficients: Floats) -> Floats:
         """Coefficients (b, fewer, d) of a smoother warp, in this space."""

@@ -1,7 +1,5 @@
 """Where the search for a warp begins: each set's own frame, and the poses and schedules to try."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

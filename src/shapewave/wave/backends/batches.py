@@ -30,7 +30,7 @@ class Tensors(NamedTuple):
         """As `Parameters.depth`, for the precision at hand."""
         return depth_for(self.tau.shape[1], self.tolerance)
 
-    def joined(self, other: "Tensors") -> "Tensors":
+    def joined(self, other: Tensors) -> Tensors:
         """The sum of each pair of waves."""
         return Tensors._make(torch.cat(pair, dim=1) for pair in zip(self, other, strict=True))
 

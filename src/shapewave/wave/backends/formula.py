@@ -1,3 +1,5 @@
+# ruff: noqa: UP037
+# Triton refuses annotations that are not quoted.
 """The atom and the overlap of two atoms. κ = ν/λ is an atom's wave vector, and a point is an atom with τ = 0.
 
 Each function is bare arithmetic and calls no other, so that Numba, Triton and PyTorch all run this one text.

@@ -1,7 +1,5 @@
 """Gradients by a wave's parameters, from a few moments of each atom. NumPy arrays and tensors serve alike."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 Rows = Any  # with a row for each atom, after any axes of a batch

@@ -27,7 +27,7 @@ class Mark(NamedTuple):
 
     chains: list[Floats]
     style: Style
-    clips: tuple[list["Mark"], ...]
+    clips: tuple[list[Mark], ...]
 
 
 class Context(NamedTuple):

@@ -108,6 +108,6 @@ def _path(data: str) -> list[Floats]:
         lexer.parse(path, data)
         if lexer.pos == len(data):  # it stops without a word at what is no command
             return chains_of(path)
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         pass
     raise InputError(f"a path's data is broken near {data[max(0, lexer.pos - 15) : lexer.pos + 15]!r}")

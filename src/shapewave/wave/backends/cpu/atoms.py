@@ -1,7 +1,5 @@
 """The protocol, on NumPy arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property, partial, reduce
 from typing import Self

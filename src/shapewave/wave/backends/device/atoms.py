@@ -1,7 +1,5 @@
 """The `Batch` protocol on one sum, of the overlaps of each row with all columns. Either may be points."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from math import inf
@@ -115,6 +113,6 @@ def _kernel(device: torch.device) -> Callable[..., None]:
         from shapewave.wave.backends.device import fused
 
         fused.triton.runtime.driver.active.get_current_target()  # type: ignore[attr-defined]
-    except (ImportError, RuntimeError, CalledProcessError):
+    except ImportError, RuntimeError, CalledProcessError:
         return portable.accumulate
     return fused.accumulate

@@ -1,7 +1,5 @@
 """Atoms in blocks along a Morton curve, and the pairs of blocks that are near enough to matter."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
 from math import inf
