@@ -29,7 +29,12 @@ def assert_survives_damage(path, *, trials, read=sw.read, alphabets=ALPHABETS, r
             suppress(sw.InputError),
         ):
             read(path)
-        assert not [str(warning) for warning in leaked]
+        # Python hides a library's own deprecations from users.
+        assert not [
+            str(x)
+            for x in leaked
+            if x.category is not DeprecationWarning or "site-packages" not in x.filename
+        ]
         assert time.process_time() - start < MOST_SECONDS
 
 

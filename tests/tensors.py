@@ -11,6 +11,7 @@ import shapewave.torch as swt
 from shapewave.torch import sums
 from shapewave.wave.backends.device import atoms, portable
 
+torch.set_num_threads(1)  # the tests run side by side
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 PATHS = ["compiled", "blocks", pytest.param("triton", marks=gpu), pytest.param("blocks-on-gpu", marks=gpu)]
 

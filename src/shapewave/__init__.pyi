@@ -26,6 +26,7 @@ from .reconstruction.fitting import FittedWave as FittedWave
 from .reconstruction.fitting import fit_wave as fit_wave
 from .reconstruction.reconstruct import reconstruct as reconstruct
 from .registration.many import register_all as register_all
+from .registration.merging import merge as merge
 from .registration.register import register as register
 from .registration.result import Registration as Registration
 from .spaces.classifier import ShapeClassifier as ShapeClassifier

@@ -6,35 +6,16 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import ball, rotation
+from scans import error, lumpy, random_map, views
 
 import shapewave as sw
 from shapewave import examples
 from shapewave.cli import main
 from shapewave.registration.likelihood import Likelihood
-from shapewave.registration.models import LINEAR_MODELS, directions
+from shapewave.registration.models import LINEAR_MODELS, Model, poses_of
 from shapewave.registration.trials import standardised, trial_errors
 
 both = pytest.mark.parametrize("dim", [2, 3])
-
-
-def lumpy(dim, seed=0, kind=1):
-    """Random points on a closed shape with no symmetry."""
-    rays, bumps = ball({2: 700, 3: 9000}[dim], dim, seed=seed).points, np.random.default_rng(kind)
-    heights = np.exp(12 * (rays @ ball(25, dim, seed=kind).points.T - 1)) @ bumps.uniform(-0.2, 0.35, 25)
-    return rays * np.exp(heights)[:, None] * [1.3, 1, 0.8][:dim]
-
-
-def random_map(rng, dim, model="rigid"):
-    linear = rotation(rng, dim)
-    if model != "rigid":
-        linear = rng.uniform(0.5, 2, (1 if model == "similarity" else dim, 1)) * linear
-    return sw.Affine.from_parts(
-        rotation(rng, dim) @ linear if model == "affine" else linear, 5 * rng.normal(size=dim)
-    )
-
-
-def error(fit, truth):
-    return np.linalg.norm(fit.moved.points - truth(fit.source.points), axis=1).max()
 
 
 @both
@@ -137,17 +118,14 @@ def test_open_strokes_missing_rows_and_few_points():
 @pytest.mark.parametrize("model", LINEAR_MODELS)
 def test_the_likelihoods_gradient_matches_finite_differences(dim, model):
     likelihood = Likelihood(lumpy(dim)[:200], ball(500, dim), 0.3)
-    pose = sw.Affine.from_parts(1.1 * rotation(np.random.default_rng(0), dim), 0.1)
-    ways = directions(pose.linear, model)
-    gradient = likelihood.scores(pose, ways, *likelihood.terms(pose, 0.1)[1:]).mean(axis=0)
+    family, poses = Model(model, dim), poses_of(1.1 * rotation(np.random.default_rng(0), dim), 0.1)[None]
+    (gradient,) = likelihood(poses).within(family, poses).slopes
 
     def value(step):
-        linear = pose.linear + np.tensordot(step[: len(ways)], ways, 1)
-        return likelihood.terms(sw.Affine.from_parts(linear, pose.shift + step[len(ways) :]), 0.1)[0]
+        return likelihood(family.moved(poses, step[None], likelihood.unit)).values[0]
 
-    np.testing.assert_allclose(
-        gradient, [(value(s) - value(-s)) / 2e-4 for s in 1e-4 * np.eye(len(gradient))], atol=1e-3
-    )
+    differences = [(value(step) - value(-step)) / 2e-4 for step in 1e-4 * np.eye(len(gradient))]
+    np.testing.assert_allclose(gradient, differences, atol=0.005 * np.abs(gradient).max())
 
 
 @pytest.mark.filterwarnings("ignore:left out .* stray")  # the far tail of the noise
@@ -169,25 +147,6 @@ def test_transforms_move_normals_compose_and_invert(dim):
     np.testing.assert_allclose(first.inverse()(first(shape)).normals, shape.normals, atol=1e-12)
     moved, tangents = first(shape), np.eye(dim)[0] - shape.normals * shape.normals[:, :1]
     np.testing.assert_allclose((moved.normals * (tangents @ first.linear.T)).sum(axis=1), 0, atol=1e-12)
-
-
-def views(count):
-    rng, turns, scans = np.random.default_rng(0), [], []
-    for number, angle in enumerate(rng.permutation(count) * 2 * np.pi / count):
-        points = lumpy(3, number)
-        turns.append(random_map(rng, 3))
-        scans.append(turns[-1](points[points @ [np.cos(angle), np.sin(angle), 0] > 0]))
-    return scans, turns
-
-
-def test_many_scans_come_into_the_first_frame_and_a_misfit_is_named():
-    scans, turns = views(6)
-    with pytest.warns(sw.RepairWarning, match="knot"):
-        fits = sw.register_all([*scans[:3], examples.knot(), *scans[3:]])
-    assert not fits.pop(3).reliable
-    for fit, turn in zip(fits, turns, strict=True):
-        assert fit.reliable
-        assert error(fit, turns[0] @ turn.inverse()) < 0.01
 
 
 def test_a_ragged_init_is_refused():
@@ -253,5 +212,6 @@ def test_the_command(tmp_path, monkeypatch):
     assert run("0.ply whole.csv -o again.csv --init moved.transform.npz") == 0
     assert run("0.ply whole.csv -o whole.csv") == 1
     assert run("5.ply whole.csv -o wrong.csv") == 3
-    assert run("--all 0.ply 1.ply 2.ply 3.ply 4.ply -o merged.ply") == 0
+    assert run("0.ply 1.ply -o no.ply --ordered") == 1
+    assert run("--all --ordered 0.ply 1.ply 2.ply 3.ply 4.ply -o merged.ply") == 0
     assert np.bincount(sw.read("merged.ply").attributes["scan"])[1:].tolist() == [len(scan) for scan in scans]

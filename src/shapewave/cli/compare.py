@@ -11,10 +11,11 @@ from shapewave.cli.distance import WITH_COLUMNS
 from shapewave.cli.each_file import Job, Said, for_each_shape
 from shapewave.cli.files import FILE, OUTPUT, PATH, plot_option, read_options
 from shapewave.cli.messages import reporter
-from shapewave.cli.register import UNRELIABLE
+from shapewave.cli.register import UNRELIABLE, verdict
 from shapewave.cli.verb import Verb
 from shapewave.io.options import ReadOptions
 
+WHOLE = 0.9  # of a scan
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 
 
@@ -61,9 +62,14 @@ def compare(
         other_inputs=[reference],
     )
     reporter().fail_if_errors()
-    if not all(facts.get("reliable", True) for facts in reporter().results):
+    if any(_is_misplaced(facts) for facts in reporter().results):
         reporter().warning("an alignment marked UNRELIABLE is probably wrong, and so are its deviations")
         raise SystemExit(UNRELIABLE)
+
+
+def _is_misplaced(facts: dict[str, Any]) -> bool:
+    """Each pose of a symmetric part that the whole scan lies on gives the same deviations."""
+    return bool(facts.get("doubt")) and (facts["doubt"] == "weak" or facts["overlap"] < WHOLE)
 
 
 def _compare(reference: sw.Shape, tolerance: float | None, align: bool, scan: sw.Shape, job: Job) -> Said:
@@ -76,12 +82,12 @@ def _compare(reference: sw.Shape, tolerance: float | None, align: bool, scan: sw
         scan = fit.moved
         facts |= {
             "reliable": fit.reliable,
+            "confidence": fit.confidence,
+            "doubt": fit.doubt,
             "overlap": fit.overlap,
             "matrix": getattr(fit.transform, "matrix", None),
         }
-        lines.append(
-            ("alignment", f"{'reliable' if fit.reliable else 'UNRELIABLE'}, overlap {fit.overlap:.0%}")
-        )
+        lines.append(("alignment", f"{verdict(fit)}, overlap {fit.overlap:.0%}"))
     gap = sw.compare(scan.boundary or scan, reference)
     points = scan.boundary.vertices if scan.boundary else scan.points
     facts |= {

@@ -18,6 +18,12 @@ from shapewave.io.options import ReadOptions
 
 MODELS = ["rigid", "similarity", "anisotropic", "affine", "deformable"]
 UNRELIABLE = 3  # exit status
+DOUBTS = {
+    "slide": "it can slide",
+    "spin": "it can spin",
+    "rival": "another pose fits as well",
+    "weak": "too little fits",
+}
 
 
 @click.command(
@@ -37,6 +43,7 @@ UNRELIABLE = 3  # exit status
 @click.option("--mirror", is_flag=True, help="Try mirror images too.")
 @click.option("--init", type=FILE, help="A saved transform to start from, in place of the search.")
 @click.option("--all", "merge", is_flag=True, help="Merge all the inputs, rigidly, in the first one's frame.")
+@click.option("--ordered", is_flag=True, help="With --all: each input probably overlaps the one before.")
 @plot_option
 @read_options
 def register(
@@ -46,6 +53,7 @@ def register(
     mirror: bool,
     init: Path | None,
     merge: bool,
+    ordered: bool,
     plot: Path | None,
     viewpoint: tuple[float, ...] | None,
     **reading: Any,
@@ -61,9 +69,11 @@ def register(
 
     if merge and (model != "rigid" or mirror or init):
         raise InputError("--all is rigid, and takes no --model, --mirror or --init")
+    if ordered and not merge:
+        raise InputError("--ordered goes with --all")
     options = ReadOptions(**reading, viewpoint=viewpoint)
     if merge:
-        _merge(inputs, output, plot, options)
+        _merge(inputs, output, plot, options, ordered)
     elif len(inputs) < 2:
         raise InputError("give a source and a target, or --all to merge several scans")
     else:
@@ -84,9 +94,16 @@ def register(
         raise SystemExit(UNRELIABLE)
 
 
+def verdict(fit: sw.Registration) -> str:
+    words = f"UNRELIABLE: {DOUBTS[fit.doubt]}" if fit.doubt else "reliable"
+    return f"{words} (confidence {fit.confidence:.0%})"
+
+
 def _advice(model: str, merge: bool) -> str:
     if merge:
         return "scans marked UNRELIABLE were left out; each must share some surface with another"
+    if all(facts["doubt"] != "weak" for facts in reporter().results):
+        return "a fit marked UNRELIABLE is one of several that the shapes allow; check it with --plot"
     advice = "a fit marked UNRELIABLE is probably wrong; check it with --plot"
     return advice + ", and try --model similarity if the units differ" * (model == "rigid")
 
@@ -101,12 +118,11 @@ def _register(target: sw.Shape, source: sw.Shape, job: Job, **options: Any) -> S
     return _saved(fit, job.source, output, saved)
 
 
-def _merge(inputs: tuple[Path, ...], output: Path, plot: Path | None, options: ReadOptions) -> None:
+def _merge(
+    inputs: tuple[Path, ...], output: Path, plot: Path | None, options: ReadOptions, ordered: bool
+) -> None:
     """The scans that were placed, with what they all carry, and each point's `scan`, counted from 1."""
-    import numpy as np
-
-    from shapewave.geometry.concatenation import concatenate
-    from shapewave.io.formats import EXACT, WRITERS, extension
+    from shapewave.io.formats import WRITERS
 
     for path, extensions in (output, WRITERS), (plot, PICTURES):
         if path and Destination.of(path, extensions).takes_many:
@@ -116,31 +132,14 @@ def _merge(inputs: tuple[Path, ...], output: Path, plot: Path | None, options: R
     saved = [_beside(output, f".{number}") for number in range(1, len(shapes) + 1)]
     for path in filter(None, [output, plot, *saved]):
         check_output(path, [*inputs, *scans.paths])
-    fits = sw.register_all(shapes)
-    placed = [(number, _with_normals(fit.moved)) for number, fit in enumerate(fits, 1) if fit.reliable]
-    if not placed:
+    fits = sw.register_all(shapes, ordered=ordered)
+    if not any(fit.reliable for fit in fits):
         raise InputError("no two of these scans fit each other")
-    exact = all(scan.boundary for _, scan in placed) and extension(output) in EXACT[shapes[0].dim]
-    pieces: list[tuple[int, Any]] = [(n, scan.boundary if exact else scan) for n, scan in placed]
-    numbered = [
-        s.replace(attributes={**s.attributes, "scan": np.full(len(s.vertices if exact else s), n)})
-        for n, s in pieces
-    ]
-    sw.write(output, concatenate(numbered))
+    sw.write(output, sw.merge(fits))
     for fit, source, path in zip(fits, scans.paths, saved, strict=True):
         reporter().result(*_saved(fit, source, output, path))
     if plot:
         draw(plot, fits)
-
-
-def _with_normals(scan: sw.Shape) -> sw.Shape:
-    """Each scan is one clean sheet. Once merged, their slightly offset layers mislead the estimate."""
-    if scan.normals is not None or scan.dim == 2:
-        return scan
-    try:
-        return scan.replace(normals=sw.estimate_normals(scan).normals)
-    except InputError:  # registration takes points that are no surface
-        return scan
 
 
 def _beside(output: Path, tag: str) -> Path:
@@ -150,13 +149,12 @@ def _beside(output: Path, tag: str) -> Path:
 def _saved(fit: sw.Registration, source: Path, output: Path, path: Path) -> Said:
     sw.save(path, fit.transform)
     folds = int(fit.folds.sum())
-    notes = [
-        f"overlap {fit.overlap:.0%}",
-        f"rmse {fit.rmse:.3g}",
-        "reliable" if fit.reliable else "UNRELIABLE",
-    ]
+    notes = [f"overlap {fit.overlap:.0%}", f"rmse {fit.rmse:.3g}", verdict(fit)]
     notes += ["mirrored"] * fit.mirrored + [f"folds at {folds:,} points"] * bool(folds)
-    facts = {key: getattr(fit, key) for key in ("overlap", "rmse", "reliable", "mirrored")}
+    facts = {
+        key: getattr(fit, key) for key in ("overlap", "rmse", "reliable", "confidence", "doubt", "mirrored")
+    }
     facts |= {"input": source, "output": output, "transform": path, "folds": folds}
     facts["matrix"] = getattr(fit.transform, "matrix", None)
+    facts["alternatives"] = [getattr(rival, "matrix", None) for rival in fit.alternatives]
     return f"{source}: {', '.join(notes)}; transform in {path}", facts

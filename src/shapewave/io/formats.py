@@ -1,5 +1,7 @@
 """Reading and writing, with the format chosen by extension."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from operator import methodcaller
 from os import PathLike

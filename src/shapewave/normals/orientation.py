@@ -66,7 +66,8 @@ def orient_cloud(
     else:
         points, normals = _without_sides(cloud, points, closed, repair)
     for _ in range(SPIKE_ROUNDS * repair):
-        if not (spikes := spikes_of(points.cloud, normals, 1 - points.masses.sum() / len(cloud))).any():
+        spikes = spikes_of(points.cloud, normals, 1 - points.masses.sum() / len(cloud))
+        if not spikes.any() or (~spikes).sum() <= cloud.dim:
             break
         points, normals = points.without(spikes), normals[~spikes]
         if spikes.mean() < FEW_OUTLIERS:

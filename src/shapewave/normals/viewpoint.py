@@ -46,25 +46,28 @@ def infer_viewpoint(cloud: Cloud) -> Floats | None:
     return views[0 if views[0].evidence > MARGIN else -1].position[: cloud.dim] if views else None
 
 
-def possible_views(cloud: Cloud) -> list[View]:
-    """From the concave side and the convex, from inside alone, or none. Positions have three coordinates."""
+def possible_views(cloud: Cloud, marks: int = 2) -> list[View]:
+    """From the concave side and the convex, from inside alone, or none. Positions have three coordinates.
+
+    A view from inside needs so many `marks` of an interior.
+    """
     if len(cloud) < FEWEST[cloud.dim]:
         return []
     surfels = Surfels.of(cloud)
     if len(surfels.areas) < OPAQUE * len(surfels.spacings):
         return []
     centre, radius = surfels.opaque.mean(axis=0), np.sqrt(surfels.opaque.var(axis=0).sum())
-    views = _search(surfels.in_frame(centre, radius))
+    views = _search(surfels.in_frame(centre, radius), marks)
     if not views or is_two_sided(cloud, surfels):
         return []
     return [View(centre + radius * position, evidence) for position, evidence in views]
 
 
-def _search(surfels: Surfels) -> list[View]:
+def _search(surfels: Surfels, marks: int) -> list[View]:
     outer, inner, middle = (_shells(counts, surfels.dim) for counts in ({FAR: OUTER}, INNER, MIDDLE))
     from_outer, from_inner = Cues.of(surfels, outer), Cues.of(surfels, inner)
     wraps_around = from_outer.unseen.min() > HOPELESS
-    if wraps_around and not _is_interior(surfels, inner[from_inner.score.argmax()], SLACK):
+    if wraps_around and not _is_interior(surfels, inner[from_inner.score.argmax()], marks, SLACK):
         return []
 
     scores = np.concatenate([from_outer.score, from_inner.score, Cues.of(surfels, middle).score])
@@ -74,7 +77,7 @@ def _search(surfels: Surfels) -> list[View]:
     afar = FAR * unit(np.array([convex, -opening, concave, -convex, -concave]))
     from_afar = Cues.of(surfels, afar)
     if min(from_afar.unseen.min(), from_outer.unseen.min()) > UNSEEN:
-        return [View(concave, 0.0)] if _is_interior(surfels, concave) else []
+        return [View(concave, 0.0)] if _is_interior(surfels, concave, marks) else []
 
     lead = _evidence(surfels, concave) - _evidence(surfels, convex)
     if Cues.of(surfels, convex[None]).score[0] < from_afar.score[0] + NEARER:
@@ -120,7 +123,7 @@ def _evidence(surfels: Surfels, position: Floats) -> float:
     )
 
 
-def _is_interior(surfels: Surfels, position: Floats, slack: float = 1.0) -> bool:
+def _is_interior(surfels: Surfels, position: Floats, marks: int, slack: float = 1.0) -> bool:
     """Whether a surface that wraps around a position was scanned from it, and is not a solid's.
 
     Solids have each mark alone: a box has flat faces, r(θ) is even in angle, and thin parts pass for rims.
@@ -128,7 +131,9 @@ def _is_interior(surfels: Surfels, position: Floats, slack: float = 1.0) -> bool
     cues = Cues.of(surfels, position[None])
     is_raw = slack * cues.evenness[0] > EVEN
     has_shadows = slack * cues.shadows[0] * len(surfels.areas) > SHADOWS
-    return bool(sum([surfels.has_flat_faces, is_raw, has_shadows]) >= 2 and cues.unseen[0] < slack * UNSEEN)
+    return bool(
+        sum([surfels.has_flat_faces, is_raw, has_shadows]) >= marks and cues.unseen[0] < slack * UNSEEN
+    )
 
 
 def _shells(counts: dict[float, int], dim: int) -> Floats:

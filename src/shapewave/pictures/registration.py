@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.shape import Shape
 from shapewave.pictures.camera import camera
 from shapewave.pictures.layers import Layer, layer_of
 from shapewave.pictures.scene import draw_scene
@@ -13,14 +16,20 @@ from shapewave.registration.result import Registration
 
 
 def fit_layers(fits: Sequence[Registration], *, before: bool = False) -> list[Layer]:
-    """Each target in a plain colour, and each source in a bright one."""
-    targets = {id(fit.target): fit.target for fit in fits}
-    moving = [fit for fit in fits if fit.source is not fit.target] or fits
-    colors = [ACCENT] if len(moving) == 1 else palette(len(moving) + 1)[1:]
-    layers = [layer_of(target, INK if target.dim == 2 else STONE) for target in targets.values()]
-    for fit, color in zip(moving, colors, strict=True):
-        layers.append(layer_of(fit.source if before else fit.moved, color))
+    """Each source in a bright colour, and each target in a plain one, unless it is among the sources."""
+    moved = [fit.moved for fit in fits]
+    targets = [x for x in {id(fit.target): fit.target for fit in fits}.values() if not _is_among(x, moved)]
+    colors = [ACCENT] if len(fits) == 1 else palette(len(fits) + 1)[1:]
+    layers = [layer_of(target, INK if target.dim == 2 else STONE) for target in targets]
+    for fit, source, color in zip(fits, moved, colors, strict=True):
+        layers.append(layer_of(fit.source if before else source, color))
     return layers
+
+
+def _is_among(target: Shape, moved: Sequence[Geometry]) -> bool:
+    """As the targets of `register_all` are."""
+    shapes = map(as_shape, moved) if len(moved) > 1 else []
+    return any(np.array_equal(target.points, shape.points, equal_nan=True) for shape in shapes)
 
 
 def draw_before_and_after(axes: Sequence[Axes], fits: Sequence[Registration]) -> None:

@@ -6,32 +6,31 @@ p(f(x))·|det ∇f|, and outliers are spread evenly over the source's box, of vo
     L = Σ log[(1 − w) p(f(x)) |det ∇f| + w/V]
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from shapewave.arrays import Floats, bounds
+from shapewave.arrays import Floats, bounds, in_3d
 from shapewave.geometry.shape import Shape
-from shapewave.geometry.transform import Affine
-from shapewave.registration.models import directions, projected, rates_along
+from shapewave.registration.models import Model, placed
+from shapewave.registration.optimiser import Expansion, optimised
 from shapewave.wave.wave import Wave
 
 NARROWING = 0.6  # of σ, at each stage
-STEPS = 30
+STEPS, HALVINGS = 30, 12
 NEGLIGIBLE = -14.0  # log size of a term, beside unit amplitudes
-
-
-class Likely(NamedTuple):
-    pose: Affine
-    outliers: float  # w
-    value: float  # L for each point
+BEHIND, CHANCE = (
+    0.1,
+    3.0,
+)  # a start is given up if its mean L lags by so much, and by so many standard errors more
 
 
 class Likelihood:
-    """L for some source points, under the wave of a template at one width."""
+    """The `Loss` −L for each of some source points, under the wave of a template at one width."""
+
+    damping, is_least_squares = 1e-6, False
 
     def __init__(self, points: Floats, template: Shape, sigma: float) -> None:
-        self.points, self.sigma = points, sigma
+        self.points, self.unit = points, float(np.sqrt(template.points.var(axis=0).sum()))
+        self.tolerance = 0.003 * sigma / self.unit
         # Without normals the atoms have no phase. The amplitudes make |ψ|², not |ψ|, follow the points' density.
         normals = np.ones_like(template.points) if template.normals is None else template.normals
         envelope = Wave(template.replace(normals=normals), tau=sigma**2, lam=1e100)
@@ -43,57 +42,47 @@ class Likelihood:
         sides = np.diff(bounds(points), axis=0)
         self.volume = float(np.maximum(sides, 0.1 * sides.max()).prod())
 
-    def terms(self, pose: Affine, outliers: float) -> tuple[float, Floats, Floats]:
-        """L, each point's chance of being no outlier, and the gradient of log p where it lands."""
-        at = self.wave.atoms.at_points(pose.apply(self.points), floor=NEGLIGIBLE, gradient=True)
-        inlying = np.abs(at.value * np.exp(at.shift)) ** 2 * (
-            (1 - outliers) * abs(np.linalg.det(pose.linear)) / self.squared_norm
+    def __call__(self, poses: Floats) -> Expansion:
+        """With w at its best. The scores' outer product stands for the curvature (Berndt et al. 1974)."""
+        images, dim = placed(poses, self.points), self.points.shape[1]
+        at = self.wave.atoms.at_points(images.reshape(-1, dim), floor=NEGLIGIBLE, gradient=True)
+        densities = np.abs(at.value * np.exp(at.shift)).reshape(len(poses), -1) ** 2
+        densities *= np.abs(np.linalg.det(poses))[:, None] * self.volume / self.squared_norm
+        outliers = _likeliest_share(densities)
+        totals = outliers + (1 - outliers) * densities
+        slopes = in_3d(2 * (at.gradient / np.where(at.value == 0, 1, at.value)[:, None]).real)
+        arms = in_3d((images - poses[:, None, :dim, 3]).reshape(-1, dim))
+        arms = np.column_stack([arms, np.full(len(arms), self.unit)])
+        scores = (slopes[:, :, None] * arms[:, None] + np.eye(3, 4)).reshape(len(poses), -1, 12)
+        scores *= (1 - outliers / totals)[..., None]
+        values = np.log(self.volume) - np.log(totals).mean(axis=1)
+        return Expansion(values, -scores.mean(axis=1), scores.mT @ scores / len(self.points))
+
+
+def _likeliest_share(densities: Floats) -> Floats:
+    """w (m, 1) by bisection, as L is concave in it. The densities (m, n) are relative to the outliers'."""
+    low, width = np.full((len(densities), 1), 1e-3), 0.9
+    for _ in range(HALVINGS):
+        width /= 2
+        low += (
+            width
+            * (((1 - densities) / (densities + (low + width) * (1 - densities))).sum(axis=1) > 0)[:, None]
         )
-        total = inlying + outliers / self.volume
-        slopes = 2 * (at.gradient / np.where(at.value == 0, 1, at.value)[:, None]).real
-        return float(np.log(total).mean()), inlying / total, slopes
-
-    def scores(self, pose: Affine, tangents: Floats, chances: Floats, slopes: Floats) -> Floats:
-        """Each point's derivatives (n, k + d) of its term of L, along `tangents` and then the shift."""
-        volume = np.einsum("ij,kji->k", np.linalg.inv(pose.linear), tangents)
-        return chances[:, None] * np.hstack([rates_along(tangents, self.points, slopes) + volume, slopes])
-
-    def maximised(self, pose: Affine, outliers: float, model: str) -> Likely:
-        """BHHH steps (Berndt et al. 1974) of adaptive length: the scores' outer product stands for the curvature."""
-        value, chances, slopes = self.terms(pose, outliers)
-        rate = 1.0
-        for _ in range(STEPS):
-            tangents = directions(pose.linear, model)
-            scores = self.scores(pose, tangents, chances, slopes)
-            units = np.append(np.ones(len(tangents)), np.full(pose.dim, self.sigma))
-            curvature = (scores * units).T @ (scores * units)
-            curvature += np.diag(1e-3 * np.diag(curvature) + 1e-6)
-            step = units * np.linalg.solve(curvature, units * scores.sum(axis=0))
-            promised = float(step @ scores.mean(axis=0))
-            if rate * promised < 1e-5:
-                break
-            step *= min(rate, 0.3 / (np.abs(step[: len(tangents)]).max() + 1e-300))
-            linear = projected(pose.linear + np.tensordot(step[: len(tangents)], tangents, 1), model)
-            trial = Affine.from_parts(linear, pose.shift + step[len(tangents) :])
-            share = float(np.clip(1 - chances.mean(), 1e-3, 0.9))
-            found = self.terms(trial, share)
-            gain = found[0] - value
-            rate *= 1.5 if gain > 0.7 * rate * promised else 1 if gain > 0.3 * rate * promised else 0.4
-            if gain > 0:
-                pose, outliers, (value, chances, slopes) = trial, share, found
-        return Likely(pose, outliers, value)
+    return low
 
 
 def most_likely(
-    points: Floats, template: Shape, starts: list[Affine], model: str, widest: float, narrowest: float
-) -> Affine:
-    """Fit each start at the widest σ, then narrow σ for the best one while the likelihood rises."""
-    stage = Likelihood(points, template, max(widest, narrowest))
-    best = max((stage.maximised(start, 0.1, model) for start in starts), key=lambda fit: fit.value)
-    while stage.sigma > narrowest:
-        stage = Likelihood(points, template, max(NARROWING * stage.sigma, narrowest))
-        fit = stage.maximised(best.pose, best.outliers, model)
-        if fit.value < best.value:
-            break
-        best = fit
-    return best.pose
+    points: Floats, template: Shape, poses: Floats, model: Model, widest: float, narrowest: float
+) -> Floats:
+    """Poses fitted at the widest σ, which then narrows while the best one's likelihood rises. That one comes first."""
+    sigma, least = max(widest, narrowest), np.inf
+    while True:
+        loss = Likelihood(points, template, sigma)
+        fitted, found = optimised(loss, model, poses, STEPS)
+        if found.values.min() > least:
+            return poses
+        least, order = found.values.min(), np.argsort(found.values, kind="stable")
+        poses = fitted[order[found.values[order] <= least + BEHIND + CHANCE / np.sqrt(len(points))]]
+        if sigma <= narrowest:
+            return poses
+        sigma = max(NARROWING * sigma, narrowest)

@@ -1,50 +1,73 @@
 """Many overlapping scans in one frame, with the loops closed."""
 
-from collections.abc import Iterable
-from functools import partial
-from itertools import permutations
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from itertools import chain, count
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from shapewave.arrays import Floats
+from shapewave.arrays import Bools, Floats
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.foreign import Geometry
+from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
-from shapewave.registration.icp import Surface, damped_solve, point_to_plane_icp, robust_weights
-from shapewave.registration.linear import Pair, as_affine, strength
-from shapewave.registration.models import directions, projected
-from shapewave.registration.register import checked
-from shapewave.registration.result import Registration
-from shapewave.registration.scans import Scan, VoxelCloud
-from shapewave.registration.search import search
+from shapewave.registration.assembly import Assembly
+from shapewave.registration.fitting import FLOOR, by_icp
+from shapewave.registration.judge import VOUCHED
+from shapewave.registration.models import as_affine
+from shapewave.registration.plane_distance import ExactDistance
+from shapewave.registration.pose_graph import Edge, adjusted
+from shapewave.registration.register import checked, checked_init
+from shapewave.registration.result import RELIABLE, Registration
+from shapewave.registration.scans import Scan
+from shapewave.registration.survey import Ends, Link, Survey, relative, searched
+from shapewave.runtime.blas import one_blas_thread
 from shapewave.runtime.jobs import parallel_map
 from shapewave.runtime.settings import with_workers
 from shapewave.runtime.threads import each
 
-SAMPLE = 1000  # points of each scan
-ROUNDS = 8
-
-Link = tuple[float, tuple[int, int], Affine]  # how surely two scans meet, which they are, and in what pose
+TRIES, MOST_TRIES = (
+    6,
+    16,
+)  # the most pairs that a group searches at a time, and that a scan is ever searched in
+# Among many scans another pair is a better bet than another round of a search, at first.
+FIRST_ROUNDS, LATER_ROUNDS = 2, 4
+SURE, PATIENCE = 0.98, 3  # the chance that a join needs, for so many waves of searches
+NEIGHBOURS, LEAST_SHARE = 5, 0.1  # for each scan in the pose graph, and how much must pass near them
+POINTS = 1500  # of a scan, for an edge
+SLACK = 0.3  # cells
 
 
 @with_workers
-def register_all(scans: Iterable[Geometry], *, workers: int | None = None) -> list[Registration]:
+@one_blas_thread()
+def register_all(
+    scans: Iterable[Geometry],
+    *,
+    init: Iterable[Affine | ArrayLike] | None = None,
+    ordered: bool = False,
+    workers: int | None = None,
+) -> list[Registration]:
     """Bring many overlapping scans rigidly into the first one's frame.
 
-    A scan that fits nowhere is named in a warning, and gets an unreliable fit that leaves it where it is. If
-    that is the first scan, the frame is that of the first one that does fit.
+    A scan that fits nowhere is named in a warning, and gets an unreliable fit that leaves it where it is, or
+    where `init` puts it. If that is the first scan, the frame is that of the first one in the largest group.
 
     Parameters
     ----------
     scans : iterable of Shape or array_like (n, d)
         At least two, in one unit and in any poses.
+    init : iterable of Affine or array_like (d + 1, d + 1), optional
+        For each scan, a rough map into any one frame, in place of the search.
+    ordered : bool
+        The scans are a sequence, so each is first tried with those before it.
     workers : int, optional
         Cores to use; -1 means all, which is the default.
 
     Returns
     -------
     list of Registration
-        One for each scan.
+        One for each scan. Its `target` is the scan that it overlaps most, moved into the common frame.
 
     Examples
     --------
@@ -55,95 +78,132 @@ def register_all(scans: Iterable[Geometry], *, workers: int | None = None) -> li
     >>> fits[1].transform.shift.round(2)
     array([-3., -1.])
     """
-    sides = [Scan(shape) for shape in checked(scans)]
-    if len(sides) < 2:
+    shapes = checked(scans)
+    if len(shapes) < 2:
         raise InputError("registering a set of scans takes at least two")
-    cell = float(np.median([side.cell for side in sides]))
-    clouds = each(lambda side: side.voxels(cell), sides, "downsampling")
-    task = partial(_links, [(side.sample(SAMPLE), cloud) for side, cloud in zip(sides, clouds, strict=True)])
-    targets = [
-        (j, Surface(sides[j], clouds[j])) for j in range(len(sides) - 1, 0, -1)
-    ]  # the longest task first
-    links = [link for some in parallel_map(task, targets, "matching scans") for link in some]
-    poses = _spanning_poses(len(sides), links)
-    anchor = min(poses)
-    placed = permutations(sorted(poses), 2)
-    overlapping = [(i, j) for i, j in placed if strength(clouds[i], clouds[j], poses[j].inverse() @ poses[i])]
-    pairs = {(i, j): Pair(sides[i], sides[j], cell, cell) for i, j in overlapping}
-    if pairs:
-        for _ in range(ROUNDS):
-            poses = _adjusted(poses, pairs)
-    alone = [i for i in range(len(sides)) if i not in poses or len(poses) == 1]
-    lost = [sides[i].shape.name or f"number {i + 1}" for i in alone]
+    starts = None if init is None else _checked_starts(init, shapes)
+    survey = Survey(each(Scan, shapes, "sorting"))
+    assembly, given = (
+        Assembly(survey),
+        survey.poses_of(starts or [Affine(np.eye(shapes[0].dim + 1))] * len(shapes)),
+    )
+    if starts:
+        ends = survey.neighbours(given, range(len(survey)), NEIGHBOURS, 0)
+        assembly.add(survey.verified(ends, given, VOUCHED))
+    else:
+        _search(assembly, ordered)
+    sizes = np.bincount(assembly.groups)[assembly.groups]
+    anchor = 0 if sizes[0] > 1 else int(sizes.argmax())
+    members, (poses, edges) = assembly.members(anchor), _closed(assembly, anchor)
+    # Everything goes into the anchor's own coordinates.
+    home = survey.poses_of([Affine(np.eye(shapes[0].dim + 1))] * len(shapes))[anchor]
+    poses = np.where(
+        np.isin(np.arange(len(poses)), members)[:, None, None],
+        home @ np.linalg.solve(poses[anchor], poses),
+        home @ np.linalg.solve(given[anchor], given),
+    )
+    fits = _results(survey, poses, edges, anchor, assembly.confidences(anchor))
+    lost = [fit.source.name or f"number {k}" for k, fit in enumerate(fits, 1) if not fit.reliable]  # type: ignore[union-attr]
     names = ", ".join(lost).replace("{", "{{").replace("}", "}}")
     warn_of_repair(len(lost), "scans that fit nowhere stay where they are ({}): " + names)
-
-    to_frame = Affine.from_parts(np.eye(sides[0].dim), sides[anchor].centre) @ poses[anchor].inverse()
-    fits = []
-    for i, side in enumerate(sides):
-        partners = [pairs[i, j].result(poses[j].inverse() @ poses[i]) for a, j in overlapping if a == i]
-        best = max(partners, key=lambda fit: fit.overlap, default=None)
-        transform = Affine(np.eye(side.dim + 1))
-        if i in poses and i != anchor:
-            transform = to_frame @ poses[i] @ Affine.from_parts(np.eye(side.dim), -side.centre)
-        overlap, rmse = (best.overlap, best.rmse) if best else (0.0, np.inf)
-        fits.append(
-            Registration(
-                source=side.shape,
-                target=sides[anchor].shape,
-                transform=transform,
-                overlap=overlap,
-                rmse=rmse,
-                reliable=bool(best),
-            )
-        )
     return fits
 
 
-def _links(sources: list[tuple[Floats, VoxelCloud]], target: tuple[int, Surface]) -> list[Link]:
-    """From each earlier scan to one target, so that a worker process gets its points and builds its tables once."""
-    (j, surface), links = target, []
-    for i, (sample, cloud) in enumerate(sources[:j]):
-        found = as_affine(search(cloud, surface.voxels, "rigid", mirror=False)[0][0], cloud.dim, "rigid")
-        pose = point_to_plane_icp(sample, surface, found, "rigid")[0]
-        links.append((strength(cloud, surface.voxels, pose), (i, j), pose))
-    return links
+def _checked_starts(init: Iterable[Affine | ArrayLike], shapes: Sequence[Shape]) -> list[Affine]:
+    given = [checked_init(start, shapes[0].dim) for start in init]
+    starts = [start for start in given if isinstance(start, Affine)]
+    if not len(starts) == len(given) == len(shapes):
+        raise InputError(f"init must hold a linear map for each of the {len(shapes)} scans")
+    return starts
 
 
-def _spanning_poses(count: int, links: list[Link]) -> dict[int, Affine]:
-    """The poses of the largest group of scans, chained along a maximum spanning tree of the reliable links."""
-    identity = Affine(np.eye(links[0][2].dim + 1))
-    groups = [{i: identity} for i in range(count)]
-    for weight, (i, j), pose in sorted(links, key=lambda link: (-link[0], link[1])):
-        if weight and groups[i] is not groups[j]:
-            change = groups[j][j] @ pose @ groups[i][i].inverse()
-            for member, old in groups[i].items():
-                groups[j][member], groups[member] = change @ old, groups[j]
-    return max(groups, key=len)
+def _search(assembly: Assembly, ordered: bool) -> None:
+    """Until all scans are one group, each group tries the few pairs with others that look most alike."""
+    survey = assembly.survey
+    tried: Bools = np.eye(len(survey), dtype=bool)
+    ends = [(k, k - 1) for k in range(1, len(survey))] if ordered else _likeliest(assembly, tried)
+    assembly.add(_links(survey, ends, FIRST_ROUNDS), SURE)
+    # A doubtful join waits while a surer one may still turn up.
+    for wave in count():
+        ends = _likeliest(assembly, tried)
+        for source, target in ends:
+            tried[source, target] = tried[target, source] = True
+        assembly.add(_links(survey, ends, LATER_ROUNDS), SURE if ends and wave < PATIENCE else RELIABLE)
+        if not ends and not assembly.undo_worst_join():
+            return
 
 
-def _adjusted(poses: dict[int, Affine], pairs: dict[tuple[int, int], Pair]) -> dict[int, Affine]:
-    """One step of point-to-plane ICP on all the poses together, which spreads the error around every loop."""
-    first = next(iter(pairs.values())).source
-    rotations, size = directions(np.eye(first.dim), "rigid"), first.size
-    width = len(rotations) + first.dim
+def _links(survey: Survey, ends: Sequence[Ends], rounds: int) -> Iterable[Link]:
+    jobs = [(pair, survey.pair(*pair)) for pair in ends]
+    return chain(*parallel_map(partial(searched, rounds=rounds), jobs, "matching scans"))
 
-    def equations(ends: tuple[int, int]) -> tuple[Floats, Floats]:
-        pair, (i, j) = pairs[ends], ends
-        world = poses[i].apply(pair.source.sample(SAMPLE))
-        matches = pair.surface.match(poses[j].inverse().apply(world))
-        weights, normals = robust_weights(matches, 1e-9 * size)[0], matches.normals @ poses[j].linear.T
-        rows = np.hstack([np.einsum("ni,kij,nj->nk", normals, rotations, world / size), normals])
-        return (rows.T * weights) @ rows, -rows.T @ (weights * matches.heights)
 
-    count = max(poses) + 1
-    curvature, slope = np.zeros((count, width, count, width)), np.zeros((count, width))
-    for (i, j), (block, push) in zip(pairs, each(equations, list(pairs), "closing loops"), strict=True):
-        for a, sign in ((i, 1), (j, -1)):
-            slope[a] += sign * push
-            curvature[a, :, i] += sign * block
-            curvature[a, :, j] -= sign * block
-    steps = damped_solve(curvature.reshape(slope.size, -1), slope.ravel()).reshape(count, width)
-    linear = np.eye(first.dim) + np.tensordot(steps[:, : len(rotations)] / size, rotations, 1)
-    shifts = steps[:, len(rotations) :]
-    return {i: Affine.from_parts(projected(linear[i], "rigid"), shifts[i]) @ poses[i] for i in poses}
+def _likeliest(assembly: Assembly, tried: Bools) -> list[Ends]:
+    groups, found = assembly.groups, set()
+    open_ = ~tried & (groups[:, None] != groups) & (tried.sum(axis=1) <= MOST_TRIES)[:, None]
+    scores = np.where(open_, assembly.survey.likeness, -np.inf)
+    labels, sizes = np.unique(groups, return_counts=True)
+    # The largest group is searched from the others, unless it is no larger than they are.
+    for label in labels[(sizes < sizes.max()) | ((sizes == sizes.max()).sum() > 1)]:
+        rows = np.flatnonzero(groups == label)
+        best = np.argsort(-scores[rows], axis=None, kind="stable")[: min(1 + len(rows), TRIES)]
+        pairs = zip(rows[best // len(groups)].tolist(), (best % len(groups)).tolist(), strict=True)
+        found |= {(max(pair), min(pair)) for pair in pairs if open_[pair]}
+    return sorted(found)
+
+
+def _closed(assembly: Assembly, anchor: int) -> tuple[Floats, list[Edge]]:
+    """The poses of the anchor's group, adjusted to its joins and to the other overlaps that those bring about."""
+    survey, poses, members = assembly.survey, assembly.poses, assembly.members(anchor)
+    links = [link for link in assembly.joins if link.source in members]
+    if not links:
+        return poses, []
+    joined = {frozenset(link[:2]) for link in links}
+    ends = [
+        x for x in survey.neighbours(poses, members, NEIGHBOURS, LEAST_SHARE) if frozenset(x) not in joined
+    ]
+    links += [link for link in survey.verified(ends, poses) if link.odds > 0 and survey.agrees(link, poses)]
+
+    def edge(link: Link) -> Edge:
+        pair = survey.pair(link.source, link.target)
+        pose = by_icp(pair, link.pose, POINTS)[0]
+        loss = ExactDistance(pair.overlapping(pose, POINTS), pair.surface, survey.radius, FLOOR * survey.cell)
+        return Edge(link.source, link.target, pose, loss(pose[None]).curvatures[0])
+
+    edges = each(edge, links, "closing loops")
+    return adjusted(poses, edges, survey.model, survey.radius, SLACK * survey.cell), edges
+
+
+def _results(
+    survey: Survey, poses: Floats, edges: Sequence[Edge], anchor: int, confidences: Floats
+) -> list[Registration]:
+    scans, identity = survey.scans, np.eye(survey.model.dim)
+    transforms = [
+        as_affine(pose, scan.dim) @ Affine.from_parts(identity, -scan.centre)
+        if k != anchor
+        else Affine.from_parts(identity)
+        for k, (pose, scan) in enumerate(zip(poses, scans, strict=True))
+    ]
+
+    @cache
+    def moved(k: int) -> Shape:
+        shape = scans[k].shape
+        return shape if k == anchor else transforms[k](shape).replace(frame=scans[anchor].shape.frame)
+
+    fits = []
+    for k, scan in enumerate(scans):
+        others = [edge.source + edge.target - k for edge in edges if k in edge[:2]]
+        best = others[survey.nearness(poses, [k], others).argmax()] if others else anchor
+        overlap, rmse = survey.pair(k, best).measure(relative(poses, k, best)) if others else (0.0, np.inf)
+        fits.append(
+            Registration(
+                source=scan.shape,
+                target=moved(best),
+                transform=transforms[k],
+                overlap=overlap,
+                rmse=rmse,
+                confidence=float(confidences[k]),
+                doubt=None if others else "weak",
+            )
+        )
+    return fits

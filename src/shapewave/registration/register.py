@@ -66,15 +66,12 @@ def register(
         raise InputError(f"the model must be one of {', '.join(LINEAR_MODELS)} and deformable, not {model!r}")
     given, items = source, [source, target]
     source, target = checked(items if matches is None else map(_vertices_first, items))
-    if init is not None and not isinstance(init, Transform):
-        init = Affine(as_floats(init, "init"))
-    if init is not None and init.dim != source.dim:
-        raise InputError(f"the shapes are {source.dim}D, but init is {init.dim}D")
+    init = None if init is None else checked_init(init, source.dim)
     if model == "deformable":
         from shapewave.registration.deformable.fitting import register_deformable
 
         pairs = None if matches is None else _checked_matches(matches, source, target)
-        fit = _measured_exactly(register_deformable(source, target, init=init, mirror=mirror, matches=pairs))
+        fit = register_deformable(source, target, init=init, mirror=mirror, matches=pairs)
     elif matches is not None or not isinstance(init, Affine | None):
         raise InputError("only the deformable model takes matches, or a warp as init")
     else:
@@ -91,15 +88,6 @@ def _vertices_first(item: Geometry) -> Geometry:
     )
 
 
-def _measured_exactly(fit: Registration) -> Registration:
-    """With the rmse of the overlapping share from the target's boundary, if it has one."""
-    if fit.target.boundary is None or not fit.overlap:
-        return fit
-    points = fit.transform.apply(fit._points[fit._finite()])
-    squares = np.sort(fit.target.boundary.solid._proximity.distances(points) ** 2)
-    return replace(fit, rmse=float(np.sqrt(squares[: max(1, round(fit.overlap * len(points)))].mean())))
-
-
 def checked(items: Iterable[Geometry]) -> list[Shape]:
     shapes = [as_shape(item) for item in items]
     if len({shape.dim for shape in shapes}) > 1:
@@ -113,6 +101,13 @@ def checked(items: Iterable[Geometry]) -> list[Shape]:
         if np.abs(points).max() > MAX_COORDINATE:
             raise InputError(f"coordinates must be under {MAX_COORDINATE:g}")
     return shapes
+
+
+def checked_init(init: Transform | ArrayLike, dim: int) -> Transform:
+    transform = init if isinstance(init, Transform) else Affine(as_floats(init, "init"))
+    if transform.dim != dim:
+        raise InputError(f"the shapes are {dim}D, but init is {transform.dim}D")
+    return transform
 
 
 def _checked_matches(matches: ArrayLike, source: Shape, target: Shape) -> Ints:

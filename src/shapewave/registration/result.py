@@ -1,11 +1,12 @@
 """What a registration returns."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
 from shapewave.arrays import Bools, Floats, unit
+from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.boundary import Boundary
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
@@ -16,6 +17,9 @@ from shapewave.geometry.transform import Transform
 from shapewave.normals.oriented import orient
 from shapewave.runtime.settings import with_workers
 from shapewave.wave.wave import Wave
+
+RELIABLE = 0.8  # the least confidence
+type Doubt = Literal["slide", "spin", "rival", "weak"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,8 +34,12 @@ class Registration(Displayed):
         The share of the source that then lies on the target.
     rmse : float
         The RMS distance of that share from the target, in the target's units.
-    reliable : bool
-        False when the fit is probably wrong.
+    confidence : float
+        The chance that the pose is right, and the only right one.
+    doubt : {"slide", "spin", "rival", "weak"} or None
+        Why it is not reliable: the overlap lets it slide or spin, another pose fits as well, or too little fits.
+    alternatives : list of Transform
+        Other poses that fit about as well, the best first.
 
     Examples
     --------
@@ -49,7 +57,14 @@ class Registration(Displayed):
     transform: Transform
     overlap: float
     rmse: float
-    reliable: bool
+    confidence: float
+    doubt: Doubt | None = None
+    alternatives: list[Transform] = field(default_factory=list)
+
+    @property
+    def reliable(self) -> bool:
+        """Whether the confidence is at least 0.8."""
+        return self.confidence >= RELIABLE
 
     @property
     def moved(self) -> Any:
@@ -70,6 +85,16 @@ class Registration(Displayed):
     @with_workers
     def carry_normals(self, *, workers: int | None = None) -> Shape:
         """The source, in its own frame, with the normals that the target's wave has where its points land."""
+        if not self.overlap:
+            raise InputError(
+                "the fit failed: none of the source lies on the target, so it has no normals to take"
+            )
+        if self.doubt == "weak":
+            warn(
+                RepairWarning(
+                    "the fit failed: too little of the source fits, so its normals are probably wrong"
+                )
+            )
         template = orient(self.target).in_given_order()[0]
         wave, finite = (Wave(template), self._finite())
         wave = wave.replace(tau=np.maximum(wave.tau, self.rmse**2), lam=100 * np.maximum(wave.lam, self.rmse))
@@ -91,7 +116,8 @@ class Registration(Displayed):
         return a.inner(b).real / (a.norm() * b.norm())
 
     def __repr__(self) -> str:
-        return f"Registration(overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, reliable={self.reliable})"
+        measures = f"overlap={self.overlap:.2f}, rmse={self.rmse:.3g}, confidence={self.confidence:.2f}"
+        return f"Registration({measures}, reliable={self.reliable})"
 
     @property
     def _points(self) -> Floats:

@@ -1,76 +1,30 @@
-"""One side of a registration: its points about their own centre, and those downsampled on voxel grids."""
+"""One side of a registration: its points about their own centre, and samples of those."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, Ints, dots, group_means, in_3d, lengths, unit
-from shapewave.errors import holding_warnings
+from shapewave.arrays import Floats, Ints, dots, group_means, in_3d, lengths, unit
 from shapewave.geometry.shape import Shape
-from shapewave.normals.orientation import orient_cloud
-from shapewave.normals.oriented import views_of
-from shapewave.reconstruction.denoising import denoise
-from shapewave.registration.coarse_icp import tabulate_nearest
-from shapewave.registration.free_space import FreeSpace
-from shapewave.registration.voting import tabulate_pairs
+from shapewave.normals.viewpoint import possible_views
+from shapewave.registration.models import poses_of
+from shapewave.registration.sample import Sample
+from shapewave.spatial.axes import PrincipalAxes
 from shapewave.spatial.cloud import Cloud
 from shapewave.spatial.downsampling import at_random, strided, voxel_groups
-from shapewave.spatial.neighbours import nearest, spacings
-from shapewave.spatial.tree import Tree, build_tree
+from shapewave.spatial.neighbours import nearest, nearest_one, spacings
+from shapewave.spatial.tree import build_tree
 
 MOST_POINTS = 200_000
-VOXELS = {2: 400, 3: 3200}
-VOTING_POINTS = {2: 150, 3: 420}
-
-
-@dataclass(frozen=True, eq=False)
-class VoxelCloud:
-    """Oriented points (n, 3), about a `cell` apart, with the noise that was taken off them."""
-
-    points: Floats
-    normals: Floats
-    dim: int
-    cell: float
-    noise: float
-
-    def coarser(self, factor: float) -> VoxelCloud:
-        rows = voxel_groups(self.points, factor * self.cell)[0]
-        return VoxelCloud(self.points[rows], self.normals[rows], self.dim, factor * self.cell, self.noise)
-
-    def some(self, count: int) -> Ints:
-        return at_random(len(self.points), count)
-
-    @cached_property
-    def voting(self) -> VoxelCloud:
-        factor = (len(self.points) / VOTING_POINTS[self.dim]) ** (1 / (self.dim - 1))
-        return self.coarser(float(np.clip(factor, 1.5, 5)))
-
-    @cached_property
-    def reversed(self) -> VoxelCloud:
-        return VoxelCloud(self.points, -self.normals, self.dim, self.cell, self.noise)
-
-    @cached_property
-    def free_space(self) -> FreeSpace:
-        return FreeSpace(self.points, self.normals, self.cell)
-
-    @cached_property
-    def tree(self) -> Tree:
-        return build_tree(self.points)
-
-    @cached_property
-    def wide(self) -> VoxelCloud:
-        return self.coarser(2.5)
-
-    @cached_property
-    def nearest_table(self) -> Array:
-        table = np.zeros(1 << (len(self.points) * 64).bit_length(), np.int32)
-        tabulate_nearest(self.points, self.cell, self.dim, table)
-        return table
-
-    @cached_property
-    def pair_table(self) -> tuple[Array, Array]:
-        return tabulate_pairs(self.points, self.normals, self.cell)
+VOXELS = {2: 400, 3: 3600}
+VIEWED = 3000  # points
+ODDS = 60.0  # log odds of a side, for a unit of its evidence
+SOLID, UNLIKELY = (
+    -1.0,
+    -3.5,
+)  # log chances: that what looks like a room is not; and the least that a side keeps
+FACING = 0.5  # the mean sign of given normals toward a sensor that they agree with
+NOWHERE = np.full(3, np.nan)
 
 
 class Scan:
@@ -85,59 +39,66 @@ class Scan:
         self.centre: Floats = np.median(points, axis=0)
         tree = build_tree(points - self.centre)
         self.tree, self.points = tree.permuted(tree.order), tree.points[:, : self.dim]
-        self._normals = None if shape.normals is None else shape.normals[rows[tree.order]]
-        sensors = shape.viewpoint
-        self._sensors = (
-            None
-            if sensors is None
-            else (sensors if sensors.ndim == 1 else sensors[rows[tree.order]]) - self.centre
-        )
+        self._rows = rows[tree.order]
         self.size = float(np.quantile(lengths(self.points), 0.7)) or float(lengths(self.points).max())
-        distances = nearest(self.tree, self.sample(1000), 4 * self.dim)[1]
+        self.axes = PrincipalAxes.of(self.points[lengths(self.points) <= 3 * self.size]).canonical()
+        distances = nearest(self.tree, self.some(1000), 4 * self.dim)[1]
         self.spacing = float(np.median(spacings(distances, self.dim))) or 1e-3 * self.size
         self.cell = self._usual_cell()
-        self._clouds: dict[float, VoxelCloud] = {}
 
-    def sample(self, count: int) -> Floats:
+    def some(self, count: int) -> Floats:
         return self.points[strided(len(self.points), count)]
 
     def nearest_to(self, places: Floats) -> Floats:
         """The scan's nearest point to each of the places (..., d)."""
-        rows = nearest(self.tree, places.reshape(-1, self.dim), 1)[0]
+        rows = nearest_one(self.tree, places.reshape(-1, self.dim))[0]
         return self.points[rows.reshape(places.shape[:-1])]
+
+    def sides(self, cell: float) -> list[Sample]:
+        """A sample for each side that the scan may have been seen from, the likeliest first."""
+        (cloud, rows), shape = self._voxels(cell), self.shape
+        given = np.zeros_like(cloud.points) if shape.normals is None else shape.normals[rows]
+        given = unit(np.nan_to_num(given, posinf=0, neginf=0))
+        sample = partial(Sample.of, cloud, given, poses_of(self.axes)[:3, :3], cell)
+        if shape.viewpoint is not None:
+            return [
+                sample(in_3d(np.broadcast_to(shape.viewpoint, shape.points.shape)[rows] - self.centre), 0.0)
+            ]
+        views = self._views
+        if given.any():
+            facing = (np.sign(dots(given, view[: self.dim] - cloud.points)).mean() for view, _ in views)
+            views = [(view, 0.0) for (view, _), share in zip(views, facing, strict=True) if share > FACING]
+        first = sample(*(views[0] if views else (NOWHERE, 0.0)))
+        if len(views) == 2:
+            return [first, first.seen_from(*views[1])]
+        if views and not given.any():  # a room, or else a solid
+            return [first, sample(NOWHERE, SOLID)]
+        return [first, first.seen_from(NOWHERE, UNLIKELY)]
+
+    @cached_property
+    def _views(self) -> list[tuple[Floats, float]]:
+        """Where the sensor may have been, and the log chance of each."""
+        if self.shape.boundary:
+            return []
+        views = possible_views(Cloud.sorted(self.some(VIEWED))[0], marks=self.dim - 1)
+        odds = [ODDS * view.evidence if len(views) > 1 else np.inf for view in views]
+        chances = np.maximum(-np.logaddexp(0, np.negative(odds)), UNLIKELY)
+        return [(views[row].position, float(chances[row])) for row in np.argsort(-chances)]
 
     def _usual_cell(self) -> float:
         """The cell that gives the usual number of voxels, unless the points are further apart."""
-        cell, points = self.size / 8, self.sample(16_000)
+        cell, points = self.size / 8, self.some(16_000) @ self.axes
         for _ in range(2):
             cell *= (len(voxel_groups(points, cell)[0]) / VOXELS[self.dim]) ** (1 / (self.dim - 1))
             cell = max(cell, min(self.spacing, self.size / 4))
         return cell
 
-    def voxels(self, cell: float) -> VoxelCloud:
-        if cell not in self._clouds:
-            self._clouds[cell] = self._voxels(cell)
-        return self._clouds[cell]
-
-    def _voxels(self, cell: float) -> VoxelCloud:
-        # Few points are kept as they are, less their repeats, so that the result does not depend on the pose.
+    def _voxels(self, cell: float) -> tuple[Cloud, Ints]:
+        """The voxels' centroids, and the shape's row of a point in each."""
+        # Few points are kept as they are, less their repeats.
         few = len(self.points) < 1.5 * VOXELS[self.dim] and cell < 3 * self.spacing
-        firsts, groups = voxel_groups(self.points, cell / 1000 if few else cell)
+        firsts, groups = voxel_groups(self.points @ self.axes, cell / 1000 if few else cell)
         if len(firsts) <= self.dim:
             firsts, groups = np.unique(self.points, axis=0, return_index=True, return_inverse=True)[1:]
         cloud, order = Cloud.sorted(group_means(groups, self.points))
-        firsts = firsts[order]
-        given = np.zeros_like(cloud.points) if self._normals is None else self._normals[firsts]
-        given, views = (
-            unit(np.nan_to_num(given, posinf=0, neginf=0)),
-            views_of(cloud.points, self._sensors, firsts),
-        )
-        with holding_warnings():  # the repairs are of voxels, not of the user's points
-            oriented = orient_cloud(cloud, given, views)
-        denoised, usable = denoise(oriented), oriented.groups >= 0
-        centres, normals = denoised[:2] if denoised else (oriented.cloud.xyz, in_3d(oriented.normals))
-        # Merged voxels come apart again on their plane, as counts of voxels stand for areas.
-        groups, points = oriented.groups[usable], cloud.xyz[usable]
-        points -= dots(points - centres[groups], normals[groups])[:, None] * normals[groups]
-        noise = float(np.sqrt(np.mean(denoised.noise[groups] ** 2))) if denoised else 0.0
-        return VoxelCloud(points, normals[groups], self.dim, cell, noise)
+        return cloud, self._rows[firsts[order]]

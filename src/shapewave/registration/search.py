@@ -1,168 +1,167 @@
-"""Find the pose with no starting guess. Poses here are (3, 4) in 2D too, between the scans' centres."""
+"""Find the pose with no starting guess: make many starts, and narrow them down with ever more points."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from itertools import chain, islice
+from operator import call
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from shapewave.arrays import Bools, Floats, lengths
-from shapewave.geometry.rotations import circle_rotations, cubic_rotations, with_reflections
-from shapewave.registration.coarse_icp import AFFINE, RIGID, SIMILARITY, icp_on_poses
-from shapewave.registration.scans import VoxelCloud
-from shapewave.registration.voting import PEAKS, SPINS, vote
-from shapewave.runtime.threads import in_chunks
-from shapewave.spatial.axes import PrincipalAxes, right_handed
+from shapewave.arrays import Floats, Ints
+from shapewave.registration.contact import Contact
+from shapewave.registration.evidence import Candidate, weighed
+from shapewave.registration.judge import chances
+from shapewave.registration.models import Model, placed, scale_of
+from shapewave.registration.optimiser import optimised
+from shapewave.registration.pair import Pair
+from shapewave.registration.plane_distance import RoughDistance
+from shapewave.registration.sample import Sample
+from shapewave.registration.starts import by_moments, by_votes
+from shapewave.runtime.threads import each
+from shapewave.spatial.downsampling import evenly_spaced
 
-FREEDOM = {"rigid": RIGID, "similarity": SIMILARITY, "anisotropic": AFFINE, "affine": AFFINE}
-VOTERS = {2: 40, 3: 200}
-ANGLES = 72
-FINALISTS = 20
-PENALTY = 0.5  # on the area that passes near the target without lying on it
-FREE_SPACE_PENALTY = 2.0
-LEAST_SHARED = {2: 0.3, 3: 0.1}  # curves meet by chance more readily than surfaces do
-LEAST_PURITY, PLAIN_PURITY = {2: 0.7, 3: 0.52}, 0.75  # of the area near the target, the share that lies on it
-WHOLE = 0.75  # share of the source on the target, at which the search stops
+VOTERS, SCALED_VOTERS = {2: 50, 3: 250}, 50
 SCALES = 2.0 ** (np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6, -7, -8]) / 4)  # of the ratio of sizes
+STAGES = (80, 1.0, 3, 100), (250, 0.8, 3, 30), (800, 0.5, 3, 30)  # points, width in cells, steps, poses kept
+DRAWING_IN = 120, 1.0, 6  # the first three of those
+NEAR = 0.1  # radii of the smaller side, within which two poses will end as one
+APART, FINALISTS = 0.25, 12  # radii between rivals, and how many
+SURE, SURE_ODDS = 0.85, 2.5  # the chance and the log odds that end a search
+COMPARED = 400  # of the best poses, for those that are distinct
+EXCUSED = 0.2  # of the overlap, that may be against a pose which has not settled yet
+RUNAWAY = 2.0  # stretch from a start
 
 
-class Overlap(NamedTuple):
-    """How a posed source meets the target, as shares of the source's area."""
-
-    on: Floats
-    beside: Floats
-    in_free_space: Floats  # in the space that either side's scanner saw to be empty
-    area: Floats  # of the whole source, in its own cells
-
-    @property
-    def score(self) -> Floats:
-        return (self.on - PENALTY * self.beside - FREE_SPACE_PENALTY * self.in_free_space) * self.area
-
-    def sure(self, dim: int, larger: float = 1.0) -> Bools:
-        """Which poses are probably right. `larger` is the source's area over the target's, if that exceeds 1."""
-        purity = self.on / (self.on + self.beside + 1e-9)
-        in_view = (self.in_free_space < 0.03 * self.on + 0.004) | (purity > PLAIN_PURITY)
-        return np.asarray((larger * self.on > LEAST_SHARED[dim]) & (purity > LEAST_PURITY[dim]) & in_view)
-
-
-def search(source: VoxelCloud, target: VoxelCloud, model: str, *, mirror: bool) -> tuple[Floats, Overlap]:
-    """The best poses (m, 3, 4), best first. Cheap kinds of start come first, and a whole match ends the search."""
-    found, overlaps = [], []
-    for voxels, starts in _starts(source, target, model, mirror):
-        rough = refined(voxels, target.wide, starts, FREEDOM[model], steps=7, count=150)
-        starts = _distinct(starts[np.argsort(-rough.score, kind="stable")], source, target.cell)
-        overlaps.append(refined(voxels, target, starts, FREEDOM[model], steps=6, count=800))
-        found.append(starts)
-        best = overlaps[-1].score.argmax()
-        if model == "rigid":  # a start by moments can settle on a near symmetry, so votes get their say first
-            enough = WHOLE if len(found) == 1 or source.dim == 2 else 1.5 * LEAST_SHARED[3]
-        else:
-            enough = WHOLE if _covers(source, target, starts[best]) else np.inf
-        if overlaps[-1].on[best] > enough and overlaps[-1].sure(source.dim)[best]:
+def search(pair: Pair, given: Floats, *, mirror: bool, most_rounds: int | None = None) -> list[Candidate]:
+    """The best distinct poses, best first. `given` is the pose that the source came in, which always competes."""
+    found: list[Candidate] = []
+    for candidates in islice(rounds(pair, given, mirror), most_rounds):
+        found = finalists(found + candidates)
+        if _is_settled(found):
             break
-    overlap = Overlap(*(np.concatenate(parts) for parts in zip(*overlaps, strict=True)))
-    order = np.argsort(-overlap.score, kind="stable")
-    return np.concatenate(found)[order], Overlap(*(values[order] for values in overlap))
+    return found
 
 
-def refined(
-    source: VoxelCloud, target: VoxelCloud, poses: Floats, freedom: int, *, steps: int, count: int
-) -> Overlap:
-    """Move the poses in place, using `count` of the source's points."""
-    rows, scores, dim = source.some(count), np.empty((len(poses), 2)), source.dim
-    scale = np.median(np.abs(np.linalg.det(poses[:, :dim, :dim]))) ** (1 / dim)
-    tolerance = 0.4 * target.cell + target.noise + scale * source.noise
-    sides = source.points[rows], source.normals[rows], target.points, target.normals, target.nearest_table
-    before = poses.copy()
-    task = partial(icp_on_poses, sides, target.cell, float(tolerance), freedom, steps, (poses, scores))
-    in_chunks(task, len(poses), label="trying poses", first=4)
-    # A pose that flattens or swells the source has run away.
-    lost = ~np.isfinite(poses).all(axis=(1, 2))
-    poses[lost] = before[lost]
-    change = np.linalg.svd(poses[:, :dim, :dim] @ np.linalg.inv(before[:, :dim, :dim]), compute_uv=False)
-    lost |= (
-        (change[:, 0] > 2) | (change[:, -1] < 0.5) | (np.linalg.det(poses[:, :, :3] @ before[:, :, :3]) <= 0)
-    )
-    poses[lost], scores[lost] = before[lost], 0
-    if dim == 2:  # lengths were scaled by the third axis, which has no meaning
-        scores /= np.abs(poses[:, 2, 2:3])
-        poses[:, 2] = 0, 0, 1, 0
-    area = np.abs(np.linalg.det(poses[:, :, :3])) ** ((dim - 1) / dim)
-    on, beside = scores.T / (area * len(rows))
-    if freedom == AFFINE:  # stretching adds area, so trust only the share
-        area = np.ones(len(poses)) * _mean_radius(target) ** (dim - 1) / _mean_radius(source) ** (dim - 1)
-    inverses = np.linalg.inv(poses[:, :, :3]) @ np.concatenate(
-        [np.broadcast_to(np.eye(3), (len(poses), 3, 3)), -poses[:, :, 3:]], axis=2
-    )
-    violations = target.free_space.share_inside(source.points[rows[:300]], poses)
-    violations += source.free_space.share_inside(target.points[target.some(min(count, 300))], inverses)
-    return Overlap(on, beside, violations / 2, area)
+def near(pair: Pair, starts: Floats) -> Candidate:
+    """The best pose that some starts lead to."""
+    found = []
+    for source, target in pair.pairings():
+        poses = narrowed(
+            source, target, pair.model, np.concatenate([starts, drawn_in(source, target, pair.model, starts)])
+        )
+        found += weighed(source, target, pair.model, poses)
+        if max(one.odds for one in found) > SURE_ODDS:
+            break
+    return max(found, key=lambda one: one.odds)
 
 
-def _mean_radius(voxels: VoxelCloud) -> float:
-    return float(lengths(voxels.points - voxels.points.mean(axis=0)).mean())
+def rounds(pair: Pair, given: Floats, mirror: bool) -> Iterator[list[Candidate]]:
+    """Candidates from one batch of starts after another, the likeliest and cheapest first."""
+    model, voters = pair.model, VOTERS[pair.model.dim]
+    for rank, (source, target) in enumerate(pair.pairings()):
+        votes = partial(by_votes, source, target, mirror)
+        rough = np.concatenate([given[None], by_moments(source.points, target.points, model, mirror)])
+        if model.scales:
+            scales = target.radius / source.radius * SCALES[: 1 if model.shears else None]
+            batches = chain(
+                [drawn_in(source, target, model, rough)], (votes(x, SCALED_VOTERS) for x in scales)
+            )
+        else:
+            first = (
+                partial(drawn_in, source, target, model, rough),
+                partial(votes, 1.0, voters // (1 if rank else 5)),
+            )
+            batches = chain(
+                [np.concatenate(each(call, first, "voting"))], (votes(1.0, voters) for _ in range(not rank))
+            )
+        for batch in batches:
+            yield weighed(source, target, model, narrowed(source, target, model, batch))
 
 
-def _covers(source: VoxelCloud, target: VoxelCloud, pose: Floats) -> bool:
-    """Whether the source is about as large as the target. A shrunken one fits any smooth place."""
-    moved = source.points @ pose[:, :3].T
-    return bool(lengths(moved - moved.mean(axis=0)).mean() > 0.8 * _mean_radius(target))
+def finalists(candidates: list[Candidate]) -> list[Candidate]:
+    ranked = sorted(candidates, key=lambda one: -one.odds)
+    poses = np.array([one.pose for one in ranked])
+    return [ranked[row] for row in distinct(poses, ranked[0].source, ranked[0].target, APART, FINALISTS)]
 
 
-def _distinct(poses: Floats, source: VoxelCloud, cell: float) -> Floats:
-    """The first few poses that differ by more than a cell or two."""
-    probes = source.points[source.some(8)]
-    places = poses[:, :, :3] @ probes.T + poses[:, :, 3:]
-    kept: list[int] = []
-    left = np.arange(len(poses))
-    while len(left) and len(kept) < FINALISTS:
-        kept.append(left[0])
-        left = left[np.abs(places[left] - places[left[0]]).max(axis=(1, 2)) > 2 * cell]
-    return poses[kept]
+def drawn_in(source: Sample, target: Sample, model: Model, starts: Floats) -> Floats:
+    """Rough starts, after some steps towards a coarser target."""
+    return _stepped(source, target.wide, model, starts, *DRAWING_IN)[0]
 
 
-def _starts(
-    source: VoxelCloud, target: VoxelCloud, model: str, mirror: bool
-) -> Iterator[tuple[VoxelCloud, Floats]]:
-    """Batches of poses, each with the source's normals as they are or reversed: an open scan has no outside."""
-    ratio = 1.0 if model == "rigid" else _mean_radius(target) / _mean_radius(source)
-    for voxels in (source, source.reversed):
-        if voxels is source or model != "rigid":
-            yield voxels, by_moments(source, target, model, mirror)
-        for scale in [1.0] if model == "rigid" else ratio * SCALES:
-            voters = VOTERS[source.dim] // (1 if model == "rigid" or source.dim == 2 else 5)
-            reflections = (1, -1) if mirror else (1,)
-            votes = [_by_votes(voxels, target, scale, reflection, voters) for reflection in reflections]
-            yield voxels, np.concatenate(votes)
-            if FREEDOM[model] == AFFINE:
-                break
-
-
-def by_moments(source: VoxelCloud, target: VoxelCloud, model: str, mirror: bool) -> Floats:
-    """Poses that match the centroids and principal axes, rotated every way in between."""
-    dim, frames = source.dim, []
-    for voxels in (source, target):
-        variances, axes, _ = PrincipalAxes.of(voxels.points[:, :dim])
-        spreads = np.sqrt(variances.clip(1e-6 * variances[-1]))
-        scales: dict[str, ArrayLike] = {"rigid": 1.0, "similarity": np.linalg.norm(spreads)}
-        frames.append(np.multiply(right_handed(axes), scales.get(model, spreads)))
-    rotations = circle_rotations(ANGLES) if dim == 2 else cubic_rotations(1 if model == "rigid" else 3)
-    if mirror:
-        rotations = with_reflections(rotations)
-    poses = np.tile(np.eye(3, 4), (len(rotations), 1, 1))
-    poses[:, :dim, :dim] = frames[1] @ rotations @ np.linalg.inv(frames[0])
-    poses[:, :, 3] = target.points.mean(axis=0) - poses[:, :, :3] @ source.points.mean(axis=0)
+def narrowed(source: Sample, target: Sample, model: Model, poses: Floats) -> Floats:
+    for count, width, steps, kept in STAGES:
+        halves = np.array_split(poses, min(2, len(poses)))
+        stage = partial(_scored, source, target, model, count, width, steps, len(poses) > kept)
+        poses, scores = map(np.concatenate, zip(*each(stage, halves, "trying poses"), strict=True))
+        poses = poses[np.argsort(-scores, kind="stable")]
+        poses = poses[distinct(poses, source, target, NEAR, kept)]
     return poses
 
 
-def _by_votes(source: VoxelCloud, target: VoxelCloud, scale: float, reflection: int, voters: int) -> Floats:
-    table, flip = target.voting, np.array([reflection, 1.0, 1.0])
-    coarse = source.coarser(max(table.cell / (scale * source.cell), source.voting.cell / source.cell / 1.5))
-    rows = coarse.some(voters)
-    poses = np.empty((len(rows) * PEAKS, 3, 4))
-    sides = coarse.points * (scale * flip), coarse.normals * flip, table.points, table.normals
-    task = partial(vote, sides + table.pair_table, table.cell, SPINS if source.dim == 2 else 1, rows, poses)
-    in_chunks(task, len(rows), label="voting", first=8)
-    poses[:, :, :3] *= scale * flip
-    return poses
+def _scored(
+    source: Sample,
+    target: Sample,
+    model: Model,
+    count: int,
+    width: float,
+    steps: int,
+    crowded: bool,
+    poses: Floats,
+) -> tuple[Floats, Floats]:
+    poses, scores = _stepped(source, target, model, poses, count, width, steps)
+    return poses, scores - _conflict(source, target, poses, 2 * count) if crowded else scores
+
+
+def _stepped(
+    source: Sample, target: Sample, model: Model, starts: Floats, count: int, width: float, steps: int
+) -> tuple[Floats, Floats]:
+    """The poses after some steps of ICP, and scores that are high where the matches face many ways."""
+    dim, scale = model.dim, float(np.median(scale_of(starts, model.dim)))
+    loss = RoughDistance(
+        source,
+        target,
+        count,
+        width * target.cell + target.noise + scale * source.noise,
+        scale * source.radius,
+    )
+    poses, found = optimised(loss, model, starts, steps)
+    scores = np.linalg.slogdet(found.curvatures[:, -dim:, -dim:] + 0.1 * np.eye(dim))[1] / dim
+    if model.scales:  # a shrunken source fits anywhere
+        scores += (dim - 1) * np.log(np.minimum(scale_of(poses, dim) * source.cell / target.cell, 1))
+        stretches = np.linalg.svd(poses[:, :3, :3] @ np.linalg.inv(starts[:, :3, :3]), compute_uv=False)
+        lost = np.abs(np.log(stretches)).max(axis=1) > np.log(RUNAWAY)
+        poses[lost], scores[lost] = starts[lost], -np.inf
+    return poses, scores
+
+
+def _conflict(source: Sample, target: Sample, poses: Floats, count: int) -> Floats:
+    """Without this, large wrong overlaps would crowd out a small right one."""
+    contact = Contact.of(source, target, poses, count)
+    point = contact.whole / count
+    beside, seen_through = (
+        (x + point) / (contact.on + point) for x in (contact.beside, contact.seen_through)
+    )
+    return np.asarray(np.log(beside + EXCUSED) / 2 + np.log(seen_through + EXCUSED))
+
+
+def distinct(poses: Floats, source: Sample, target: Sample, apart: float, most: int) -> Ints:
+    """The rows of the first few poses that put the smaller side `apart` radii from where earlier ones do."""
+    if scale_of(poses[0], source.dim) * source.radius > target.radius:
+        return_to, small = np.linalg.inv(poses), target
+    else:
+        return_to, small = poses, source
+    places = placed(return_to, small.points[evenly_spaced(len(small.points), 12)]).reshape(len(poses), -1)
+    limit = apart * small.radius * scale_of(return_to[0], source.dim) * np.sqrt(places.shape[1] / 3)
+    places = places[:COMPARED]
+    squares = (places * places).sum(axis=1)
+    far = squares[:, None] + squares - 2 * places @ places.T > limit**2
+    kept, left = list[int](), np.ones(len(places), bool)
+    while len(kept) < most and left.any():
+        kept.append(int(left.argmax()))
+        left &= far[kept[-1]]
+    return np.array(kept)
+
+
+def _is_settled(finalists: list[Candidate]) -> bool:
+    return bool(finalists[0].odds > SURE_ODDS and chances([one.odds for one in finalists])[0] > SURE)

@@ -6,8 +6,7 @@ This serves where normals mislead: under heavy noise, on curves in space, and on
 import numpy as np
 
 from shapewave.arrays import Floats, dots, lengths
-from shapewave.geometry.transform import Affine
-from shapewave.registration.models import projected
+from shapewave.registration.models import placed
 from shapewave.registration.scans import Scan
 from shapewave.spatial.cloud import Cloud
 from shapewave.spatial.neighbours import nearest
@@ -15,32 +14,34 @@ from shapewave.spatial.tree import build_tree
 
 PROBES = {2: 100, 3: 30}
 TRUNCATION = 0.25  # of the size
-STARTS = 3
+STARTS = 4  # as many as a brick has equal poses
 RANDOM = 0.3  # correlation of neighbours' residuals, under which they are noise and not misfit
 
 
-def best_starts(source: Scan, target: Scan, poses: Floats, model: str) -> list[Affine]:
-    """The few distinct poses (m, 3, 4) with the least truncated Chamfer distance."""
-    dim = source.dim
-    linear, shifts = poses[:, :dim, :dim], poses[:, None, :dim, 3]
-    there = source.sample(PROBES[dim]) @ linear.mT + shifts
-    back = target.sample(PROBES[dim]) - shifts
-    originals = source.nearest_to(back @ np.linalg.inv(linear).mT)
-    gaps = there - target.nearest_to(there), back - originals @ linear.mT
+def best_starts(source: Scan, target: Scan, poses: Floats) -> Floats:
+    """The few distinct poses with the least truncated Chamfer distance."""
+    there, back = placed(poses, source.some(PROBES[source.dim])), target.some(PROBES[source.dim])
+    originals = source.nearest_to(placed(np.linalg.inv(poses), back))
+    gaps = there - target.nearest_to(there), back - placed(poses, originals)
     costs = sum(np.minimum(lengths(gap), TRUNCATION * target.size).mean(axis=1) for gap in gaps)
-    starts: list[Affine] = []
+    rows = []
     for _ in range(STARTS):
-        best = np.argmin(costs)
-        starts.append(Affine.from_parts(projected(linear[best], model), shifts[best, 0]))
+        rows.append(best := np.argmin(costs))
         costs = np.where(lengths(there - there[best]).mean(axis=1) < TRUNCATION * target.size, np.inf, costs)
-    return starts
+    return poses[rows]
 
 
-def differs_by_noise(source: Scan, target: Scan, pose: Affine) -> bool:
+def is_copy(source: Scan, target: Scan, pose: Floats) -> bool:
+    """Whether the source's points land on the target's own, which leaves the pose no room to slide."""
+    moved = placed(pose, source.some(300))
+    return bool(np.median(lengths(moved - target.nearest_to(moved))) < 0.05 * target.spacing)
+
+
+def differs_by_noise(source: Scan, target: Scan, pose: Floats) -> bool:
     """Whether each shape covers the other, and what is left between them has no pattern."""
-    moved = pose.apply(source.sample(3000))
+    moved = placed(pose, source.some(3000))
     feet = target.nearest_to(moved)
-    back = nearest(build_tree(moved), target.sample(1000), 1)[1]
+    back = nearest(build_tree(moved), target.some(1000), 1)[1]
     residuals = moved - feet
     typical = float(np.median(lengths(residuals)))
     if np.quantile([*lengths(residuals), *back[:, 0]], 0.95) < 0.01 * target.size:

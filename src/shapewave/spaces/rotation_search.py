@@ -1,10 +1,16 @@
 """The rotation that makes one standardised shape overlap another most, by Re⟨a, b⟩/‖a‖‖b‖."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
-from shapewave.arrays import Floats, Ints, dots, lengths
-from shapewave.geometry.rotations import circle_rotations, cubic_rotations, from_quaternions, plane_rotations
+from shapewave.arrays import Floats, Ints
+from shapewave.geometry.rotations import circle_rotations, cubic_rotations, plane_rotations
+from shapewave.registration.models import SPINS, Model, poses_of
+from shapewave.registration.optimiser import Expansion, optimised
 from shapewave.spaces.specimens import Specimens
 from shapewave.spatial.axes import right_handed
 from shapewave.wave.backends import prepare, rotated_overlaps
@@ -74,22 +80,25 @@ def maximise_overlap(
     dim, settings = moving.dim, moving.settings
     sides = [(side.points, side.normals, side.weights) for side in (moving, fixed)]
     overlaps = rotated_overlaps(sides[0], sides[1], sigma**2, sigma * settings.lam / settings.sigma)
-    rotations, given = np.tile(np.eye(3), (len(pairs), 1, 1)), rotations
-    rotations[:, :dim, :dim] = given
-    state = overlaps(pairs, rotations)
-    inverses = np.tile(sigma**2 * np.eye(3), (len(pairs), 1, 1))
-    for _ in range(steps):
-        step = (inverses @ state[:, 1:, None])[..., 0]
-        step /= np.maximum(1, lengths(step) / settings.max_step)[:, None]
-        trial = from_quaternions(np.column_stack([np.ones(len(step)), step / 2])) @ rotations
-        reached = overlaps(pairs, trial)
-        change = state[:, 1:] - reached[:, 1:]
-        curvature = dots(step, change)[:, None, None]
-        bends = curvature > 1e-18
-        curvature = np.where(bends, curvature, 1)
-        across = np.eye(3) - step[:, :, None] * change[:, None] / curvature
-        updated = across @ inverses @ across.mT + step[:, :, None] * step[:, None] / curvature
-        better = reached[:, 0] >= state[:, 0] - 1e-13
-        inverses = np.where(bends, updated, inverses * np.where(better, 3, 0.25)[:, None, None])
-        rotations[better], state[better] = trial[better], reached[better]
-    return rotations[:, :dim, :dim], state[:, 0]
+    loss = _Overlap(partial(overlaps, pairs), sigma)
+    poses, found = optimised(
+        loss, Model("rotation", dim), poses_of(rotations), steps, longest=settings.max_step
+    )
+    return poses[:, :dim, :dim], -found.values
+
+
+@dataclass
+class _Overlap:
+    """The `Loss` −Re⟨a, b⟩/‖a‖‖b‖ of some pairs of waves, for their rotations."""
+
+    overlaps_and_torques: Callable[[Floats], Floats]
+    sigma: float
+    unit: float = 1.0
+    tolerance: float = 0.0
+    damping: float = 0.0
+    is_least_squares: bool = False
+
+    def __call__(self, poses: Floats) -> Expansion:
+        found = self.overlaps_and_torques(np.ascontiguousarray(poses[:, :3, :3]))
+        slopes = found[:, 1:] @ np.pad(SPINS, [(0, 0), (0, 0), (0, 1)]).reshape(3, 12) / 2
+        return Expansion(-found[:, 0], -slopes, np.eye(12)[None] / (2 * self.sigma**2))

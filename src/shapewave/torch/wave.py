@@ -327,6 +327,11 @@ def distance(a: Wave, b: Wave) -> Tensor:
     Where it is 0, so is its gradient. It sees no farther than the atoms' widths: to fit shapes that start far
     apart, use `WaveLoss`.
 
+    Parameters
+    ----------
+    a, b : Wave
+        Of one dimension. One wave may meet a whole batch.
+
     Examples
     --------
     >>> import shapewave.torch as swt

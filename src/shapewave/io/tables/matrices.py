@@ -55,7 +55,9 @@ def read_mat(path: Path, options: ReadOptions) -> Shape | list[Shape]:
                 "this is a MATLAB v7.3 file, which is HDF5; save it again with save(name, '-v7')"
             )
         names = names_in_level_5(content) if version else names_in_level_4(content)
-        variables = matlab.loadmat(io.BytesIO(content), variable_names=names, simplify_cells=True)
+        variables = matlab.loadmat(
+            io.BytesIO(content), variable_names=names, simplify_cells=True, spmatrix=False
+        )
     return Variables(options, matlab=True).read(
         {name: variables[name] for name in names if name in variables}
     )

@@ -10,7 +10,9 @@ from shapewave.registration.deformable.refinement import MOST_POINTS, refine
 from shapewave.registration.deformable.search import CONVERGENCE_POINTS, Fits, Pair, search
 from shapewave.registration.deformable.space import WarpSpace, downsampled
 from shapewave.registration.deformable.starts import Normalised, distinct, from_any_pose, in_place
-from shapewave.registration.result import Registration
+from shapewave.registration.result import RELIABLE, Registration
+from shapewave.registration.scans import Scan
+from shapewave.registration.surfaces import Surface
 from shapewave.runtime.blas import one_blas_thread
 from shapewave.spatial.neighbours import nearest, nearest_one, typical_spacing
 from shapewave.spatial.tree import build_tree
@@ -42,16 +44,27 @@ def register_deformable(
         starts = in_place(mine, theirs) + (from_any_pose(mine, theirs, mirror=mirror) if init is None else [])
         fit = refine(space, pair, search(space, pair, starts))
         warp = space.warp(fit.coefficients[0])
-        overlap, rmse, reliable = _judge(warp, pair, fit)
+        confidence, noise = _confidence(warp, pair, fit), float(fit.noise[0]) * theirs.radius
     warp = _in_own_units(warp, mine, theirs)
+    transform = warp if init is None else warp @ init
+    overlap, rmse = _measured(source, target, transform, noise)
     return Registration(
         source=source,
         target=target,
-        transform=warp if init is None else warp @ init,
+        transform=transform,
         overlap=overlap,
-        rmse=rmse * theirs.radius,
-        reliable=reliable,
+        rmse=rmse,
+        confidence=confidence,
+        doubt="weak" if confidence < RELIABLE else None,
     )
+
+
+def _measured(source: Shape, target: Shape, transform: Transform, noise: float) -> tuple[float, float]:
+    """As for a linear fit. The source's noise is what the warp left, up to a reach."""
+    scan = Scan(target)
+    surface, noise = Surface.of(scan, scan.sides(scan.cell)[0]), min(noise, WIDEST_REACH * scan.size / 3)
+    points = source.points[np.isfinite(source.points).all(axis=1)]
+    return surface.measure(transform.apply(downsampled(points, JUDGED)) - scan.centre, noise)
 
 
 def _clutter_volume(target: Normalised) -> float:
@@ -67,23 +80,24 @@ def _clutter_volume(target: Normalised) -> float:
     return min(box, float(UNIT_BALL[dim] * np.exp(dim * np.log(radii).mean()) * len(points) / BLUR))
 
 
-def _judge(warp: Warp, pair: Pair, fit: Fits) -> tuple[float, float, bool]:
-    """The overlap, its RMS distance from the target in RMS radii, and whether the fit is reliable."""
+def _confidence(warp: Warp, pair: Pair, fit: Fits) -> float:
+    """From the narrowest of its margins, as ratios to their limits. It ranks fits, and is not calibrated."""
     points, tree = (downsampled(pair.source, JUDGED), build_tree(pair.target))
     gaps = nearest_one(tree, warp.apply(points))[1]
     spacing = typical_spacing(tree, warp.dim)
     on = gaps < min(np.hypot(3 * fit.noise[0], 1.5 * spacing), WIDEST_REACH)
     if not on.any():
-        return 0.0, np.inf, False
+        return 0.0
     # A warp can bring almost any two shapes together, so what tells is how hard it had to work.
     jacobians = warp.jacobian(points[on])
     strain = np.log(np.linalg.svd(jacobians, compute_uv=False)).std()
     flipped = np.mean(np.linalg.det(jacobians) < 0)
     evidence = fit.evidence[0] / max(fit.explained[0] * min(len(pair.target), MOST_POINTS), 1)
-    gentle = strain < MOST_STRAIN and min(flipped, 1 - flipped) < MOST_FOLDED and fit.noise[0] < MOST_NOISE
-    shared = min(on.mean(), fit.explained[0]) > LEAST_SHARED
-    reliable = shared and evidence > (LEAST_EVIDENCE if gentle else CONCLUSIVE_EVIDENCE)
-    return float(on.mean()), float(np.sqrt(np.mean(gaps[on] ** 2))), bool(reliable)
+    folded = min(flipped, 1 - flipped)
+    effort = max(strain / MOST_STRAIN, folded / MOST_FOLDED, fit.noise[0] / MOST_NOISE, 1e-9)
+    support = max(min(1 / effort, evidence / LEAST_EVIDENCE), evidence / CONCLUSIVE_EVIDENCE, 0)
+    odds = RELIABLE / (1 - RELIABLE) * min(support, min(on.mean(), fit.explained[0]) / LEAST_SHARED) ** 4
+    return float(odds / (1 + odds))
 
 
 def _in_own_units(warp: Warp, source: Normalised, target: Normalised) -> Warp:
