@@ -46,7 +46,7 @@ class Race:
         pair = Pair.of(
             Scan(sw.Shape(given.source)), Scan(sw.Shape(given.target)), Model(given.model, self.dim)
         )
-        found = list(chain(*rounds(pair, pair.pose_of(sw.Affine(np.eye(self.dim + 1))), mirror=False)))
+        found = list(chain(*rounds(pair, mirror=False)))
         self.poses, self.measures = np.array([x.pose for x in found]), np.array([x.measures for x in found])
         self.right = np.array([given.is_right(pair.transform_of(pose)) for pose in self.poses])
         self.sides = [Outline(side) for side in (pair.sources[0], pair.targets[0])]

@@ -12,7 +12,6 @@ from shapewave.arrays import Floats
 from shapewave.registration.contact import Contact
 from shapewave.registration.models import Model, scale_of
 from shapewave.registration.sample import Sample
-from shapewave.runtime.threads import each
 
 WEIGHTS = {  # in 2D and in 3D
     "constant": (-7.90, -1.49),
@@ -42,9 +41,7 @@ class Candidate(NamedTuple):
 
 def weighed(source: Sample, target: Sample, model: Model, poses: Floats) -> list[Candidate]:
     dim, inverses = model.dim, np.linalg.inv(poses)
-    there, back = each(
-        lambda side: Contact.of(*side), [(source, target, poses), (target, source, inverses)], "judging"
-    )
+    there, back = Contact.of(source, target, poses), Contact.of(target, source, inverses)
     firm, slides = _firmness(source, model, poses, there)
     firm_back = _firmness(target, Model("affine", dim) if model.shears else model, inverses, back)[0]
     both = Contact._make(a + b for a, b in zip(there, back, strict=True))

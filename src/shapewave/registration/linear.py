@@ -20,6 +20,7 @@ from shapewave.runtime.blas import one_blas_thread
 from shapewave.runtime.threads import each
 
 FEW = 2000  # points, up to which the shapes are first tried as wholes
+WIDEST = 0.22  # σ for those, in sizes
 COVERED = 0.8  # of the smaller side, from which rivals are compared point by point
 MOST, HAIR = 0.8, 0.02  # of the source, and of a cell
 IN_THE_RUNNING = 5.0  # log odds behind the best
@@ -51,7 +52,7 @@ def register_linear(
 
 
 def _searched(pair: Pair, mirror: bool) -> tuple[Floats, Verdict]:
-    found = search(pair, pair.pose_of(Affine(np.eye(pair.model.dim + 1))), mirror=mirror)
+    found = search(pair, mirror=mirror)
     poses, odds = np.array([one.pose for one in found]), np.array([one.odds for one in found])
     close = np.flatnonzero(odds > odds[0] - IN_THE_RUNNING)
     if found[0].share > COVERED and len(close) > 1:
@@ -81,7 +82,9 @@ def _as_wholes(pair: Pair, start: Floats | None, mirror: bool) -> tuple[Floats, 
         starts = best_starts(
             pair.source, pair.target, by_moments(source.points, target.points, pair.model, mirror)
         )
-    poses = by_likelihood(pair, starts if start is None else start[None], 0.22 * pair.target.size, 0.0)
+    else:
+        starts = start[None]
+    poses = by_likelihood(pair, starts, WIDEST * pair.target.size, 0.0)
     for pose in poses:
         closer, spread = by_icp(pair, pose)
         pose[:] = closer if spread < CLEAN * pair.cell else pose

@@ -27,10 +27,8 @@ from shapewave.runtime.jobs import parallel_map
 from shapewave.runtime.settings import with_workers
 from shapewave.runtime.threads import each
 
-TRIES, MOST_TRIES = (
-    6,
-    16,
-)  # the most pairs that a group searches at a time, and that a scan is ever searched in
+TRIES = 6  # the most pairs that a group searches at a time
+MOST_TRIES = 16  # for a scan
 # Among many scans another pair is a better bet than another round of a search, at first.
 FIRST_ROUNDS, LATER_ROUNDS = 2, 4
 SURE, PATIENCE = 0.98, 3  # the chance that a join needs, for so many waves of searches
@@ -83,10 +81,8 @@ def register_all(
         raise InputError("registering a set of scans takes at least two")
     starts = None if init is None else _checked_starts(init, shapes)
     survey = Survey(each(Scan, shapes, "sorting"))
-    assembly, given = (
-        Assembly(survey),
-        survey.poses_of(starts or [Affine(np.eye(shapes[0].dim + 1))] * len(shapes)),
-    )
+    assembly, in_place = Assembly(survey), survey.in_place
+    given = survey.poses_of(starts) if starts else in_place
     if starts:
         ends = survey.neighbours(given, range(len(survey)), NEIGHBOURS, 0)
         assembly.add(survey.verified(ends, given, VOUCHED))
@@ -94,16 +90,11 @@ def register_all(
         _search(assembly, ordered)
     sizes = np.bincount(assembly.groups)[assembly.groups]
     anchor = 0 if sizes[0] > 1 else int(sizes.argmax())
-    members, (poses, edges) = assembly.members(anchor), _closed(assembly, anchor)
-    # Everything goes into the anchor's own coordinates.
-    home = survey.poses_of([Affine(np.eye(shapes[0].dim + 1))] * len(shapes))[anchor]
-    poses = np.where(
-        np.isin(np.arange(len(poses)), members)[:, None, None],
-        home @ np.linalg.solve(poses[anchor], poses),
-        home @ np.linalg.solve(given[anchor], given),
-    )
+    poses, edges = _closed(assembly, anchor)
+    joined = (assembly.groups == assembly.groups[anchor])[:, None, None]
+    poses = in_place[anchor] @ np.where(joined, *(np.linalg.solve(x[anchor], x) for x in (poses, given)))
     fits = _results(survey, poses, edges, anchor, assembly.confidences(anchor))
-    lost = [fit.source.name or f"number {k}" for k, fit in enumerate(fits, 1) if not fit.reliable]  # type: ignore[union-attr]
+    lost = [shapes[k].name or f"number {k + 1}" for k, fit in enumerate(fits) if not fit.reliable]
     names = ", ".join(lost).replace("{", "{{").replace("}", "}}")
     warn_of_repair(len(lost), "scans that fit nowhere stay where they are ({}): " + names)
     return fits
@@ -180,10 +171,9 @@ def _results(
     scans, identity = survey.scans, np.eye(survey.model.dim)
     transforms = [
         as_affine(pose, scan.dim) @ Affine.from_parts(identity, -scan.centre)
-        if k != anchor
-        else Affine.from_parts(identity)
-        for k, (pose, scan) in enumerate(zip(poses, scans, strict=True))
+        for pose, scan in zip(poses, scans, strict=True)
     ]
+    transforms[anchor] = Affine.from_parts(identity)  # to the last digit
 
     @cache
     def moved(k: int) -> Shape:

@@ -12,7 +12,6 @@ from shapewave.geometry.foreign import as_shape
 from shapewave.geometry.shape import Shape
 from shapewave.normals.oriented import estimate_normals
 from shapewave.registration.contact import Contact
-from shapewave.registration.models import poses_of
 from shapewave.registration.result import Registration
 from shapewave.registration.sample import Sample
 from shapewave.registration.scans import Scan
@@ -72,9 +71,7 @@ def merge(fits: Iterable[Registration], *, workers: int | None = None) -> Shape:
 
 def _agreed(survey: Survey) -> Ints:
     """The side of each scan, for the most overlap that faces alike and the least that a sensor saw through."""
-    poses = poses_of(
-        np.tile(np.eye(3), (len(survey), 1, 1)), in_3d(np.array([x.centre for x in survey.scans]))
-    )
+    poses = survey.in_place
     pairs = survey.neighbours(poses, range(len(survey)), NEIGHBOURS, LEAST_SHARE)
 
     def table(ends: Ends) -> Floats:

@@ -43,6 +43,11 @@ class Pair:
     def cell(self) -> float:
         return self.targets[0].cell
 
+    @property
+    def in_place(self) -> Floats:
+        """The pose that the source came in."""
+        return self.pose_of(Affine(np.eye(self.model.dim + 1)))
+
     @cached_property
     def surface(self) -> Surface:
         return Surface.of(self.target, self.targets[0])

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
-from operator import call
+from itertools import islice
 
 import numpy as np
 
@@ -17,10 +16,9 @@ from shapewave.registration.pair import Pair
 from shapewave.registration.plane_distance import RoughDistance
 from shapewave.registration.sample import Sample
 from shapewave.registration.starts import by_moments, by_votes
-from shapewave.runtime.threads import each
 from shapewave.spatial.downsampling import evenly_spaced
 
-VOTERS, SCALED_VOTERS = {2: 50, 3: 250}, 50
+VOTERS, FEW_VOTERS, SCALED_VOTERS = {2: 50, 3: 250}, {2: 10, 3: 50}, 50
 SCALES = 2.0 ** (np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6, -7, -8]) / 4)  # of the ratio of sizes
 STAGES = (80, 1.0, 3, 100), (250, 0.8, 3, 30), (800, 0.5, 3, 30)  # points, width in cells, steps, poses kept
 DRAWING_IN = 120, 1.0, 6  # the first three of those
@@ -32,10 +30,10 @@ EXCUSED = 0.2  # of the overlap, that may be against a pose which has not settle
 RUNAWAY = 2.0  # stretch from a start
 
 
-def search(pair: Pair, given: Floats, *, mirror: bool, most_rounds: int | None = None) -> list[Candidate]:
-    """The best distinct poses, best first. `given` is the pose that the source came in, which always competes."""
+def search(pair: Pair, *, mirror: bool, most_rounds: int | None = None) -> list[Candidate]:
+    """The best distinct poses, best first. The one that the source came in always competes."""
     found: list[Candidate] = []
-    for candidates in islice(rounds(pair, given, mirror), most_rounds):
+    for candidates in islice(rounds(pair, mirror), most_rounds):
         found = finalists(found + candidates)
         if _is_settled(found):
             break
@@ -46,36 +44,35 @@ def near(pair: Pair, starts: Floats) -> Candidate:
     """The best pose that some starts lead to."""
     found = []
     for source, target in pair.pairings():
-        poses = narrowed(
-            source, target, pair.model, np.concatenate([starts, drawn_in(source, target, pair.model, starts)])
-        )
+        rough = np.concatenate([starts, drawn_in(source, target, pair.model, starts)])
+        poses = narrowed(source, target, pair.model, rough)
         found += weighed(source, target, pair.model, poses)
         if max(one.odds for one in found) > SURE_ODDS:
             break
     return max(found, key=lambda one: one.odds)
 
 
-def rounds(pair: Pair, given: Floats, mirror: bool) -> Iterator[list[Candidate]]:
+def rounds(pair: Pair, mirror: bool) -> Iterator[list[Candidate]]:
     """Candidates from one batch of starts after another, the likeliest and cheapest first."""
-    model, voters = pair.model, VOTERS[pair.model.dim]
     for rank, (source, target) in enumerate(pair.pairings()):
-        votes = partial(by_votes, source, target, mirror)
-        rough = np.concatenate([given[None], by_moments(source.points, target.points, model, mirror)])
-        if model.scales:
-            scales = target.radius / source.radius * SCALES[: 1 if model.shears else None]
-            batches = chain(
-                [drawn_in(source, target, model, rough)], (votes(x, SCALED_VOTERS) for x in scales)
-            )
-        else:
-            first = (
-                partial(drawn_in, source, target, model, rough),
-                partial(votes, 1.0, voters // (1 if rank else 5)),
-            )
-            batches = chain(
-                [np.concatenate(each(call, first, "voting"))], (votes(1.0, voters) for _ in range(not rank))
-            )
-        for batch in batches:
-            yield weighed(source, target, model, narrowed(source, target, model, batch))
+        for starts in _batches(source, target, pair.model, pair.in_place, mirror, likeliest=not rank):
+            yield weighed(source, target, pair.model, narrowed(source, target, pair.model, starts))
+
+
+def _batches(
+    source: Sample, target: Sample, model: Model, given: Floats, mirror: bool, likeliest: bool
+) -> Iterator[Floats]:
+    rough = np.concatenate([given[None], by_moments(source.points, target.points, model, mirror)])
+    rough, votes = drawn_in(source, target, model, rough), partial(by_votes, source, target, mirror)
+    if model.scales:
+        yield rough
+        for scale in target.radius / source.radius * SCALES[: 1 if model.shears else None]:
+            yield votes(scale, SCALED_VOTERS)
+    elif likeliest:  # most pairs are easy
+        yield np.concatenate([rough, votes(1.0, FEW_VOTERS[model.dim])])
+        yield votes(1.0, VOTERS[model.dim])
+    else:
+        yield np.concatenate([rough, votes(1.0, VOTERS[model.dim])])
 
 
 def finalists(candidates: list[Candidate]) -> list[Candidate]:
@@ -91,26 +88,12 @@ def drawn_in(source: Sample, target: Sample, model: Model, starts: Floats) -> Fl
 
 def narrowed(source: Sample, target: Sample, model: Model, poses: Floats) -> Floats:
     for count, width, steps, kept in STAGES:
-        halves = np.array_split(poses, min(2, len(poses)))
-        stage = partial(_scored, source, target, model, count, width, steps, len(poses) > kept)
-        poses, scores = map(np.concatenate, zip(*each(stage, halves, "trying poses"), strict=True))
+        poses, scores = _stepped(source, target, model, poses, count, width, steps)
+        if len(poses) > kept:
+            scores -= _conflict(source, target, poses, 2 * count)
         poses = poses[np.argsort(-scores, kind="stable")]
         poses = poses[distinct(poses, source, target, NEAR, kept)]
     return poses
-
-
-def _scored(
-    source: Sample,
-    target: Sample,
-    model: Model,
-    count: int,
-    width: float,
-    steps: int,
-    crowded: bool,
-    poses: Floats,
-) -> tuple[Floats, Floats]:
-    poses, scores = _stepped(source, target, model, poses, count, width, steps)
-    return poses, scores - _conflict(source, target, poses, 2 * count) if crowded else scores
 
 
 def _stepped(
@@ -118,13 +101,8 @@ def _stepped(
 ) -> tuple[Floats, Floats]:
     """The poses after some steps of ICP, and scores that are high where the matches face many ways."""
     dim, scale = model.dim, float(np.median(scale_of(starts, model.dim)))
-    loss = RoughDistance(
-        source,
-        target,
-        count,
-        width * target.cell + target.noise + scale * source.noise,
-        scale * source.radius,
-    )
+    width = width * target.cell + target.noise + scale * source.noise
+    loss = RoughDistance(source, target, count, width, scale * source.radius)
     poses, found = optimised(loss, model, starts, steps)
     scores = np.linalg.slogdet(found.curvatures[:, -dim:, -dim:] + 0.1 * np.eye(dim))[1] / dim
     if model.scales:  # a shrunken source fits anywhere

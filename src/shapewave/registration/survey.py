@@ -51,6 +51,11 @@ class Survey:
             self.scans[source], self.scans[target], self.sides[source], self.sides[target], self.model
         )
 
+    @property
+    def in_place(self) -> Floats:
+        """The poses that leave the scans where they are."""
+        return self.poses_of([Affine(np.eye(self.model.dim + 1))] * len(self))
+
     def poses_of(self, transforms: Sequence[Affine]) -> Floats:
         """From maps of the scans' own coordinates."""
         both = zip(transforms, self.scans, strict=True)
@@ -116,7 +121,7 @@ def relative(poses: Floats, source: int, target: int) -> Floats:
 def searched(job: tuple[Ends, Pair], rounds: int) -> list[Link]:
     """A link for each pose that has a chance."""
     ends, pair = job
-    found = search(pair, pair.pose_of(Affine(np.eye(pair.model.dim + 1))), mirror=False, most_rounds=rounds)
+    found = search(pair, mirror=False, most_rounds=rounds)
     firm = chances([one.odds for one in found]) * [held(one) for one in found]
     both = zip(found, firm.clip(max=CERTAIN), strict=True)
     return [Link(*ends, one.pose, float(logit(chance))) for one, chance in both if chance > FAINT]
