@@ -67,8 +67,12 @@ def test_the_command_moves_and_simplifies_meshes(tmp_path, monkeypatch):
     color = np.full((len(part.vertices), 3), [9, 99, 199], np.uint8)
     sw.write("a.ply", mesh_of(part, attributes={"color": color}))
     box((1, 2, 3), (5, 5, 5)).export("b.stl")
-    for words in "register a.ply b.stl -o moved.ply", "reconstruct moved.ply --faces 12 -o few.ply":
-        assert CliRunner().invoke(main, words.split(), catch_exceptions=False).exit_code == 0
+    # A box fits in four ways, so its fit is written but not reliable.
+    for words, status in (
+        ("register a.ply b.stl -o moved.ply", 3),
+        ("reconstruct moved.ply --faces 12 -o few.ply", 0),
+    ):
+        assert CliRunner().invoke(main, words.split(), catch_exceptions=False).exit_code == status
     few = sw.read("few.ply").boundary
     assert (len(few.faces), few.attributes["color"][0].tolist()) == (12, [9, 99, 199])
     assert np.allclose(few.vertices.min(axis=0), [4.5, 4, 3.5], atol=1e-5)

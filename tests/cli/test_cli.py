@@ -13,6 +13,7 @@ import shapely
 import trimesh
 from click.testing import CliRunner
 from PIL import Image
+from scans import lumpy
 
 import shapewave as sw
 from shapewave import examples
@@ -146,8 +147,8 @@ def test_demo():
 
 
 def test_bare_scans_are_merged_with_outward_normals():
-    knot = examples.knot(4000)
-    scans = [knot.select(knot.points[:, 0] < 0.7), knot.select(knot.points[:, 0] > -0.7)]
+    whole = sw.estimate_normals(lumpy(3))
+    scans = [whole.select(whole.points[:, 0] < 0.7), whole.select(whole.points[:, 0] > -0.7)]
     for name, scan in zip("ab", scans, strict=True):
         np.savetxt(f"{name}.xyz", scan.points)
     assert run("register --all a.xyz b.xyz -o merged.ply").exit_code == 0

@@ -49,7 +49,7 @@ def shifted_fit(shape):
     matrix[0, -1] = -5
     source = sw.Affine(matrix).inverse()(shape)
     return sw.Registration(
-        source=source, target=shape, transform=sw.Affine(matrix), overlap=1, rmse=0, reliable=True
+        source=source, target=shape, transform=sw.Affine(matrix), overlap=1, rmse=0, confidence=1
     )
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scans import error, lumpy, random_map, room_scan, views
+from scans import error, lumpy, on_boxes, random_map, room_scan, views
 from scipy.spatial import KDTree
 
 import shapewave as sw
@@ -45,6 +45,13 @@ def test_many_scans_come_into_the_first_frame_and_a_misfit_is_named():
     assert (stranger.reliable, stranger.doubt) == (False, "weak")
     np.testing.assert_allclose(stranger.transform.matrix, np.eye(4), atol=1e-12)
     assert_placed(fits, turns, 0.01)
+
+
+def test_scans_of_a_symmetric_part_are_not_placed_and_say_why():
+    scans = [on_boxes([[(0, 0, 0), (3, 2, 1)]], 5000, np.random.default_rng(seed))[0] for seed in range(2)]
+    with pytest.warns(sw.RepairWarning, match="more than one way"):
+        assert [fit.doubt for fit in sw.register_all(scans)] == ["rival", "rival"]
+    assert all(fit.reliable for fit in sw.register_all(scans, init=[np.eye(4)] * 2))
 
 
 def test_each_target_is_another_scan_that_the_source_lies_on(room, fits):

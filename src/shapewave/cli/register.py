@@ -134,7 +134,8 @@ def _merge(
         check_output(path, [*inputs, *scans.paths])
     fits = sw.register_all(shapes, ordered=ordered)
     if not any(fit.reliable for fit in fits):
-        raise InputError("no two of these scans fit each other")
+        reasons = sorted({DOUBTS[fit.doubt] for fit in fits if fit.doubt})
+        raise InputError(f"no two of these scans fit each other reliably: {', or '.join(reasons)}")
     sw.write(output, sw.merge(fits))
     for fit, source, path in zip(fits, scans.paths, saved, strict=True):
         reporter().result(*_saved(fit, source, output, path))

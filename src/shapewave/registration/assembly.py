@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from shapewave.arrays import Bools, Floats, Ints
-from shapewave.registration.result import RELIABLE
+from shapewave.registration.result import RELIABLE, Doubt
 from shapewave.registration.survey import FAINT, Ends, Link, Survey
 
 SHARED = 0.5  # of a further link's evidence: scans that overlap each other make the same mistakes
@@ -89,6 +89,14 @@ class Assembly:
         found[list(reached)] = expit(list(reached.values()))
         found[anchor] = np.delete(found, anchor).max()
         return found
+
+    def doubt(self, scan: int, anchor: int) -> Doubt | None:
+        """Why a scan is not joined to the anchor. A pose that fitted, if not in one way only, says most."""
+        ours = self.groups[scan]
+        if ours == self.groups[anchor] and len(self.members(anchor)) > 1:
+            return None
+        links = (x for x in self._links if (self.groups[[x.source, x.target]] == ours).sum() == 1)
+        return next((x.doubt for x in links if scan in x[:2] and x.doubt not in (None, "weak")), "weak")
 
     def _beyond(self, link: Link) -> Bools:
         """The scans on the source's side of a join."""

@@ -82,7 +82,9 @@ def most_likely(
         if found.values.min() > least:
             return poses
         least, order = found.values.min(), np.argsort(found.values, kind="stable")
-        poses = fitted[order[found.values[order] <= least + BEHIND + CHANCE / np.sqrt(len(points))]]
+        poses = fitted.take(
+            order[found.values[order] <= least + BEHIND + CHANCE / np.sqrt(len(points))], axis=0
+        )
         if sigma <= narrowest:
             return poses
         sigma = max(NARROWING * sigma, narrowest)

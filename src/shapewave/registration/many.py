@@ -93,10 +93,12 @@ def register_all(
     poses, edges = _closed(assembly, anchor)
     joined = (assembly.groups == assembly.groups[anchor])[:, None, None]
     poses = in_place[anchor] @ np.where(joined, *(np.linalg.solve(x[anchor], x) for x in (poses, given)))
-    fits = _results(survey, poses, edges, anchor, assembly.confidences(anchor))
+    fits = _results(assembly, poses, edges, anchor)
     lost = [shapes[k].name or f"number {k + 1}" for k, fit in enumerate(fits) if not fit.reliable]
     names = ", ".join(lost).replace("{", "{{").replace("}", "}}")
-    warn_of_repair(len(lost), "scans that fit nowhere stay where they are ({}): " + names)
+    warn_of_repair(
+        len(lost), "scans that fit nowhere, or in more than one way, stay where they are ({}): " + names
+    )
     return fits
 
 
@@ -165,9 +167,8 @@ def _closed(assembly: Assembly, anchor: int) -> tuple[Floats, list[Edge]]:
     return adjusted(poses, edges, survey.model, survey.radius, SLACK * survey.cell), edges
 
 
-def _results(
-    survey: Survey, poses: Floats, edges: Sequence[Edge], anchor: int, confidences: Floats
-) -> list[Registration]:
+def _results(assembly: Assembly, poses: Floats, edges: Sequence[Edge], anchor: int) -> list[Registration]:
+    survey, confidences = assembly.survey, assembly.confidences(anchor)
     scans, identity = survey.scans, np.eye(survey.model.dim)
     transforms = [
         as_affine(pose, scan.dim) @ Affine.from_parts(identity, -scan.centre)
@@ -193,7 +194,7 @@ def _results(
                 overlap=overlap,
                 rmse=rmse,
                 confidence=float(confidences[k]),
-                doubt=None if others else "weak",
+                doubt=assembly.doubt(k, anchor),
             )
         )
     return fits

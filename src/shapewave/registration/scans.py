@@ -80,7 +80,7 @@ class Scan:
         """Where the sensor may have been, and the log chance of each."""
         if self.shape.boundary:
             return []
-        views = possible_views(Cloud.sorted(self.some(VIEWED))[0], marks=self.dim - 1)
+        views = possible_views(Cloud.sorted(np.unique(self.some(VIEWED), axis=0))[0], marks=self.dim - 1)
         odds = [ODDS * view.evidence if len(views) > 1 else np.inf for view in views]
         chances = np.maximum(-np.logaddexp(0, np.negative(odds)), UNLIKELY)
         return [(views[row].position, float(chances[row])) for row in np.argsort(-chances)]

@@ -9,9 +9,10 @@ from scipy.special import logit
 
 from shapewave.arrays import Floats, lengths, unit
 from shapewave.geometry.transform import Affine
-from shapewave.registration.judge import chances, held
+from shapewave.registration.judge import chances, held, verdict
 from shapewave.registration.models import Model, placed, poses_of
 from shapewave.registration.pair import Pair
+from shapewave.registration.result import Doubt
 from shapewave.registration.scans import Scan
 from shapewave.registration.search import APART, NEAR, near, search
 from shapewave.runtime.threads import each
@@ -29,6 +30,7 @@ class Link(NamedTuple):
     target: int
     pose: Floats
     odds: float  # their logarithm, that the pose is right
+    doubt: Doubt | None = None  # of the search that found it
 
 
 class Survey:
@@ -122,6 +124,10 @@ def searched(job: tuple[Ends, Pair], rounds: int) -> list[Link]:
     """A link for each pose that has a chance."""
     ends, pair = job
     found = search(pair, mirror=False, most_rounds=rounds)
-    firm = chances([one.odds for one in found]) * [held(one) for one in found]
-    both = zip(found, firm.clip(max=CERTAIN), strict=True)
-    return [Link(*ends, one.pose, float(logit(chance))) for one, chance in both if chance > FAINT]
+    chance, fixed = chances([one.odds for one in found]), [held(one) for one in found]
+    doubt = verdict(np.array([one.pose for one in found]), chance, found[0], fixed[0]).doubt
+    both = zip(found, np.clip(chance * fixed, FAINT, CERTAIN), strict=True)
+    # The best is kept however faint, for its doubt.
+    return [
+        Link(*ends, one.pose, float(logit(p)), doubt) for k, (one, p) in enumerate(both) if p > FAINT or not k
+    ]
