@@ -76,15 +76,14 @@ def most_likely(
 ) -> Floats:
     """Poses fitted at the widest σ, which then narrows while the best one's likelihood rises. That one comes first."""
     sigma, least = max(widest, narrowest), np.inf
+    lag = BEHIND + CHANCE / np.sqrt(len(points))
     while True:
         loss = Likelihood(points, template, sigma)
         fitted, found = optimised(loss, model, poses, STEPS)
         if found.values.min() > least:
             return poses
         least, order = found.values.min(), np.argsort(found.values, kind="stable")
-        poses = fitted.take(
-            order[found.values[order] <= least + BEHIND + CHANCE / np.sqrt(len(points))], axis=0
-        )
+        poses = np.array([fitted[row] for row in order if found.values[row] <= least + lag])
         if sigma <= narrowest:
             return poses
         sigma = max(NARROWING * sigma, narrowest)

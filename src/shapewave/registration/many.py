@@ -28,9 +28,9 @@ from shapewave.runtime.settings import with_workers
 from shapewave.runtime.threads import each
 
 TRIES = 6  # the most pairs that a group searches at a time
-MOST_TRIES = 16  # for a scan
+MOST_TRIES = 12  # for a scan
 # Among many scans another pair is a better bet than another round of a search, at first.
-FIRST_ROUNDS, LATER_ROUNDS = 2, 4
+FIRST_ROUNDS, LATER_ROUNDS = 1, 3
 SURE, PATIENCE = 0.98, 3  # the chance that a join needs, for so many waves of searches
 NEIGHBOURS, LEAST_SHARE = 5, 0.1  # for each scan in the pose graph, and how much must pass near them
 POINTS = 1500  # of a scan, for an edge

@@ -18,7 +18,7 @@ from shapewave.registration.sample import Sample
 from shapewave.registration.starts import by_moments, by_votes
 from shapewave.spatial.downsampling import evenly_spaced
 
-VOTERS, FEW_VOTERS, SCALED_VOTERS = {2: 50, 3: 250}, {2: 10, 3: 50}, 50
+VOTERS, FEW_VOTERS, SCALED_VOTERS = {2: 50, 3: 500}, {2: 10, 3: 50}, 50
 SCALES = 2.0 ** (np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6, -7, -8]) / 4)  # of the ratio of sizes
 STAGES = (80, 1.0, 3, 100), (250, 0.8, 3, 30), (800, 0.5, 3, 30)  # points, width in cells, steps, poses kept
 DRAWING_IN = 120, 1.0, 6  # the first three of those
