@@ -145,5 +145,36 @@ def surfaces(data):
             row(*case, peer, error(moved, truth), seconds)
 
 
+def skulls(data):
+    """The first three are templates for the rest. Each target gets a random pose."""
+    rng, shapes, marks = np.random.default_rng(0), [], []
+    for path in sorted((data / "mouse-skulls").glob("*.npz")):
+        with np.load(path) as file:
+            pose = sw.Affine.from_parts(Rotation.random(rng=rng).as_matrix())
+            shapes.append(pose(sw.Shape.from_mesh(file["vertices"], file["faces"], n_points=20_000)))
+            marks.append(pose(file["landmarks"]))
+    header("templates", "RMS error, mm", "first five targets", "the others", "s")
+    for count in (1, 3):
+        found, seconds = timed(lambda: [sw.transfer_landmarks(shapes[:count], marks[:count], x) for x in shapes[3:]])
+        errors = np.sqrt(np.square(np.subtract(found, marks[3:])).sum(axis=2).mean(axis=1))
+        row(count, errors.mean(), errors[:5].mean(), errors[5:].mean(), seconds / len(found))
+
+
+def real_pairs(data):
+    """Two outlines of each of 35 classes, the second turned. The planes' true turn is known to a few degrees."""
+    header("set", "pairs", "fold anywhere", "reliable", "turned wrongly", "and reliable")
+    for name, step in ("mpeg7", 40), ("thakoor-planes", 5):
+        outlines, counts, rng = outline_set(data, name)[0], [], np.random.default_rng(0)
+        for k in range(0, len(outlines), step):
+            turn = plane_turn(rng.uniform(0, 2 * np.pi))
+            source, target = (sw.Shape(*even_points([smoothed(outlines[k + j][0])], 300)) for j in (0, 1))
+            fit = ours(source, sw.Affine.from_parts(turn)(target))
+            box = rng.uniform(source.points.min(axis=0), source.points.max(axis=0), (5000, 2))
+            folds = (np.linalg.det(fit.transform.jacobian(box)) <= 0).any() or fit.folds.any()
+            wrong = name != "mpeg7" and error(normalised(fit.moved.points), normalised(source.points) @ turn.T) > 0.8
+            counts.append([folds, fit.reliable, wrong, wrong and fit.reliable])
+        row(name, len(counts), *np.sum(counts, axis=0))
+
+
 if __name__ == "__main__":
-    run(chui, outlines, surfaces)
+    run(chui, outlines, surfaces, skulls, real_pairs)

@@ -15,6 +15,8 @@ from .inspection import Comparison as Comparison
 from .inspection import compare as compare
 from .io.formats import read as read
 from .io.formats import write as write
+from .io.landmarks import read_landmarks as read_landmarks
+from .io.landmarks import write_landmarks as write_landmarks
 from .io.many import read_many as read_many
 from .io.saved import load as load
 from .io.saved import save as save
@@ -25,10 +27,13 @@ from .reconstruction.distance import signed_distance as signed_distance
 from .reconstruction.fitting import FittedWave as FittedWave
 from .reconstruction.fitting import fit_wave as fit_wave
 from .reconstruction.reconstruct import reconstruct as reconstruct
+from .registration.landmarks import transfer_landmarks as transfer_landmarks
 from .registration.many import register_all as register_all
 from .registration.merging import merge as merge
 from .registration.register import register as register
 from .registration.result import Registration as Registration
+from .spaces.anova import ShapeAnova as ShapeAnova
+from .spaces.anova import shape_anova as shape_anova
 from .spaces.classifier import ShapeClassifier as ShapeClassifier
 from .spaces.dictionary import ShapeDictionary as ShapeDictionary
 from .spaces.gram import gram as gram

@@ -11,6 +11,7 @@ from shapewave.cli.demo import demo
 from shapewave.cli.distance import distance
 from shapewave.cli.field import field
 from shapewave.cli.info import info
+from shapewave.cli.landmarks import landmarks
 from shapewave.cli.normals import normals
 from shapewave.cli.pca import pca
 from shapewave.cli.reconstruct import reconstruct
@@ -41,7 +42,20 @@ class Verbs(click.Group):
 
 @click.group(
     cls=Verbs,
-    commands=[classify, compare, demo, distance, field, info, normals, pca, reconstruct, register, search],
+    commands=[
+        classify,
+        compare,
+        demo,
+        distance,
+        field,
+        info,
+        landmarks,
+        normals,
+        pca,
+        reconstruct,
+        register,
+        search,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog='\b\nCompletion in bash, or likewise zsh:\neval "$(_SHAPEWAVE_COMPLETE=bash_source shapewave)"',
 )

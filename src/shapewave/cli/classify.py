@@ -18,6 +18,7 @@ from shapewave.errors import InputError
 if TYPE_CHECKING:
     from shapewave.arrays import Array
 
+MOST_SHOWN = 20  # classes in a printed matrix
 TRAINING_OPTIONS = ["rule", "folds", "mirror", "keep"]
 
 
@@ -68,9 +69,9 @@ def classify(
         known = files.read([source], labelled=True)
         model = sw.ShapeClassifier(rule=rule, keep=keep, mirror=mirror)
         if folds:
-            predicted = _cross_validate(model, known, folds)
+            columns = _cross_validate(model, known, folds)
             if output and not others:
-                _write(output, known, predicted)
+                _write(output, known, columns)
         if others or save:
             model.fit(known)
     elif others:
@@ -80,12 +81,13 @@ def classify(
     collection.save_model(save, model)
     if others:
         shapes = files.read(others)
-        _write(output, shapes, model.predict(shapes))
+        _write(output, shapes, _predictions(model, shapes))
 
 
-def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: int) -> Array:
-    """Prints the accuracy and the commonest mistakes, and returns each shape's prediction when held out."""
+def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: int) -> dict[str, Array]:
+    """Prints the accuracy and the confusion matrix, and returns each shape's prediction when held out."""
     import numpy as np
+    from sklearn.metrics import confusion_matrix
 
     from shapewave.spaces.specimens import as_specimens
 
@@ -96,21 +98,54 @@ def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: in
     # Dealing the sorted classes round the folds stratifies them, and allows a class of one.
     order = np.lexsort([np.random.default_rng(0).permutation(len(shapes)), labels])
     dealt = np.argsort(order) % folds
-    specimens, predicted = as_specimens(shapes), labels.copy()
-    for fold in range(folds):
-        held = dealt == fold
-        predicted[held] = model.fit(specimens[~held], labels[~held]).predict(specimens[held])
-    right = predicted == labels
-    mistakes = Counter(zip(labels[~right], predicted[~right], strict=True)).most_common(5)
-    lines = [
-        f"Accuracy {right.mean():.1%}: {right.sum():,} of {len(shapes):,} specimens in {len(set(labels))} classes, "
-        f"by {folds}-fold cross-validation",
-        *(f"  {count:,} of {label} taken for {guess}" for (label, guess), count in mistakes),
-    ]
-    reporter().result("\n".join(lines), {"accuracy": right.mean(), "folds": folds}, aside=True)
-    return predicted
+    specimens, held = as_specimens(shapes), [dealt == fold for fold in range(folds)]
+    parts = [_predictions(model.fit(specimens[~rows], labels[~rows]), specimens[rows]) for rows in held]
+    back = np.argsort(np.argsort(dealt, kind="stable"))
+    columns = {key: np.concatenate([part[key] for part in parts])[back] for key in parts[0]}
+    right, classes = columns["predicted"] == labels, np.unique(labels).tolist()
+    matrix = confusion_matrix(labels, columns["predicted"], labels=classes)
+    summary = (
+        f"Accuracy {right.mean():.1%}: {right.sum():,} of {len(shapes):,} specimens in {len(classes)} classes, "
+        f"by {folds}-fold cross-validation"
+    )
+    facts = {"accuracy": right.mean(), "folds": folds, "classes": classes, "confusion": matrix}
+    reporter().result("\n".join([summary, *_confusion_lines(classes, matrix)]), facts, aside=True)
+    return columns
 
 
-def _write(output: Path | None, shapes: list[sw.Shape], predicted: Array) -> None:
-    columns = collection.names_and_labels(shapes) | {"predicted": predicted}
-    collection.write_table(output, columns, counted(len(shapes), "prediction"))
+def _confusion_lines(classes: list[str], matrix: Array) -> list[str]:
+    """Of very many classes, only the commonest mistakes."""
+    if len(classes) > MOST_SHOWN:
+        pairs = Counter(
+            {
+                (a, b): n
+                for a, row in zip(classes, matrix, strict=True)
+                for b, n in zip(classes, row, strict=True)
+                if n and a != b
+            }
+        )
+        return [f"  {count:,} of {label} taken for {guess}" for (label, guess), count in pairs.most_common(5)]
+    names = [f"{number} {name}" for number, name in enumerate(classes, 1)]
+    left, width = max(map(len, [*names, "taken for"])), len(str(max(matrix.max(), len(classes)))) + 2
+    rows = zip(["taken for", *names], [range(1, len(classes) + 1), *matrix], strict=True)
+    return [f"  {name:{left}}" + "".join(f"{count:{width}}" for count in row) for name, row in rows]
+
+
+def _predictions(model: sw.ShapeClassifier, shapes: Any) -> dict[str, Array]:
+    chances, novelty = model.predict_proba(shapes), model.novelty(shapes)
+    predicted = model.classes_[chances.argmax(axis=1)]
+    return {
+        "predicted": predicted,
+        "probability": chances.max(axis=1).round(4),
+        "novelty": novelty.round(3),
+        "novel": novelty > 1,
+    }
+
+
+def _write(output: Path | None, shapes: list[sw.Shape], columns: dict[str, Array]) -> None:
+    collection.write_table(
+        output, collection.names_and_labels(shapes) | columns, counted(len(shapes), "prediction")
+    )
+    if novel := [str(shape.name) for shape, flag in zip(shapes, columns["novel"], strict=True) if flag]:
+        names = ", ".join(novel[:5]) + ", …" * (len(novel) > 5)
+        reporter().warning(f"unlike every class, so the prediction means little ({len(novel):,}): {names}")

@@ -10,7 +10,7 @@ import click
 
 import shapewave as sw
 from shapewave.cli.files import FILE, read_options, together
-from shapewave.cli.messages import reporter
+from shapewave.cli.messages import counted, reporter
 from shapewave.cli.outputs import check_output
 from shapewave.errors import InputError
 from shapewave.io.options import ReadOptions
@@ -24,6 +24,11 @@ collection_options = together(
         help="Let this count as a difference between shapes. Repeat it to keep several.",
     ),
     click.option("--save", type=FILE, help="Keep the model for later, as .npz."),
+    click.option(
+        "--split/--no-split",
+        default=None,
+        help="Take each label of an image as a specimen, or not. By default, not if all have the same few.",
+    ),
     read_options,
 )
 
@@ -31,27 +36,36 @@ collection_options = together(
 class Collection:
     """Reads shapes of one dimension. A bad file is named and left out, and fails the verb only at its end."""
 
-    def __init__(self, options: ReadOptions, *, repaired: bool = True) -> None:
-        self.options, self.prepare = options, _repaired if repaired else None
+    def __init__(self, options: ReadOptions, *, repaired: bool = True, split: bool | None = True) -> None:
+        self.options, self.prepare, self.split = options, _repaired if repaired else None, split
         self.dim: int | None = None
         self.paths: list[Path] = []  # of the shapes so far
 
     @classmethod
-    def of_specimens(cls, **reading: Any) -> Collection:
+    def of_specimens(cls, split: bool | None = None, **reading: Any) -> Collection:
         """For a model, to which each label, region or feature of a file is a shape of its own."""
-        return cls(ReadOptions(**reading, split=True))
+        return cls(ReadOptions(**reading, split=True), split=split)
 
     def read(self, sources: Sequence[Path], *, labelled: bool = False) -> list[sw.Shape]:
         from shapewave.io.many import read_each
+        from shapewave.spaces.configurations import is_landmarks
 
         found = []
         for source in sources:
             try:
-                found += read_each(source, self.options, reporter().error, prepare=self.prepare)
+                found += read_each(
+                    source, self.options, reporter().error, prepare=self.prepare, split=self.split
+                )
             except InputError as error:
                 if len(sources) == 1:
                     raise
                 reporter().error(error)
+        if (how := self.options.notes.pop("specimens", None)) and self.split is None:
+            reporter().aside(f"A specimen is {how}; --split and --no-split choose.")
+        marks = [is_landmarks(shape) for _, shape in found]
+        if any(marks) and not all(marks):
+            reporter().warning(f"left out {counted(sum(marks), 'set')} of landmarks among the shapes")
+            found = [one for one, is_marks in zip(found, marks, strict=True) if not is_marks]
         if found and not self.dim:
             self.dim = Counter(shape.dim for _, shape in found).most_common(1)[0][0]
         if labelled and found and not any(shape.label for _, shape in found):
@@ -136,5 +150,10 @@ def names_and_labels(shapes: Sequence[sw.Shape]) -> dict[str, Any]:
 def _repaired(shape: sw.Shape) -> sw.Shape:
     """A model would refuse the whole collection for one shape that cannot be repaired."""
     from shapewave.reconstruction.repair import repaired_shape
+    from shapewave.spaces.configurations import is_landmarks
 
-    return repaired_shape(shape).replace(attributes={})
+    return (
+        shape
+        if is_landmarks(shape)
+        else repaired_shape(shape).replace(attributes={}, boundary=shape.boundary)
+    )

@@ -25,6 +25,11 @@ class Reporter:
         if not (self.quiet or self.as_json):
             _echo(text, err=aside)
 
+    def aside(self, text: str) -> None:
+        """For people only."""
+        if not (self.quiet or self.as_json):
+            _echo(text, err=True)
+
     def warning(self, message: object) -> None:
         self.warnings.append(one_line(message))
         if not self.quiet:

@@ -2,17 +2,21 @@
 
 from os.path import commonpath
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
 import shapewave as sw
 from shapewave.cli import collection
 from shapewave.cli.each_file import PICTURES
-from shapewave.cli.files import OUTPUT, inputs_argument, plot_option
+from shapewave.cli.files import FILE, OUTPUT, inputs_argument, plot_option
 from shapewave.cli.messages import counted, reporter
+from shapewave.cli.variables import tested, variables_of
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
+
+BASES = {"warp": "matched points", "wave": "waves", "landmarks": "landmarks"}
+POINTS = {".tps": ".tps", ".csv": ".csv"}
 
 
 @click.command(
@@ -29,12 +33,24 @@ from shapewave.errors import InputError
     help="The report as .html or the scores as .csv, with the other put beside it; or a folder for both.",
 )
 @click.option("--components", type=click.IntRange(min=1), default=24, show_default=True, help="At most.")
+@click.option(
+    "--basis",
+    type=click.Choice(["auto", "warp", "wave", "landmarks"]),
+    default="auto",
+    show_default=True,
+    help="Matched points wherever the set can be matched, or else the paper's waves.",
+)
+@click.option("--table", "covariates", type=FILE, help="Variables to test, with each specimen's name first.")
+@click.option("--points", type=FILE, multiple=True, help="Also write the matched points, as .tps or .csv.")
 @plot_option
 @collection.collection_options
 def pca(
     sources: tuple[Path, ...],
     output: Path,
     components: int,
+    basis: Literal["auto", "warp", "wave", "landmarks"],
+    covariates: Path | None,
+    points: tuple[Path, ...],
     plot: Path | None,
     mirror: bool,
     keep: tuple[str, ...],
@@ -61,10 +77,20 @@ def pca(
         for source in sources:
             collection.check_outside(table, source)
         output.mkdir(parents=True, exist_ok=True)
-    collection.check_outputs(sources, {".csv": table, ".html": page, ".npz": save})
+    collection.check_outputs(
+        [*sources, *filter(None, [covariates])], {".csv": table, ".html": page, ".npz": save}
+    )
+    for path in points:
+        collection.check_outputs(
+            [*sources, *filter(None, [covariates])], {by_extension(POINTS, path, "write"): path}
+        )
+        if path.resolve() == table.resolve():
+            raise InputError(f"{path}: the points would replace the scores; choose another name")
     if plot:
         collection.check_outputs(sources, {by_extension({e: e for e in PICTURES}, plot, "draw to"): plot})
     files = collection.Collection.of_specimens(**reading)
+    if basis == "landmarks":
+        files.prepare = None
     shapes = files.read(sources)
     if len(shapes) < 2:
         raise InputError(f"{files.paths[0]}: PCA needs at least two shapes, and this is the only one")
@@ -72,20 +98,49 @@ def pca(
         places = zip(shapes, files.paths, strict=True)
         shapes = [shape.replace(label=shape.label or path.absolute().parent.name) for shape, path in places]
     title = Path(commonpath([source.resolve() for source in sources])).name
-    model = sw.ShapePCA(components, keep=keep, mirror=mirror).fit(shapes)
+    if basis == "landmarks":
+        shapes = [shape.replace(attributes={"landmark": range(1, len(shape) + 1)}) for shape in shapes]
+    given = variables_of(shapes, covariates) if covariates else {}
+    model = sw.ShapePCA(components, basis=basis, keep=keep, mirror=mirror).fit(shapes)
+    if points and model.basis_ == "wave":
+        raise InputError("these shapes are analysed as waves, which have no matched points; try --basis warp")
+    tests = tested(model, shapes, given)
+
+    columns = _columns(model, shapes)
+    summary = f"{len(shapes):,} specimens, {model.explained_variance_ratio_.sum():.0%} of the variance in "
+    collection.write_table(
+        table, columns, f"{summary}{counted(model.n_components_, 'component')} of {BASES[model.basis_]}"
+    )
+    collection.save_model(save, model)
+    for path in points:
+        both = zip(model.correspondences_, shapes, strict=True)
+        sw.write_landmarks(path, [sw.Shape(own, name=shape.name) for own, shape in both])
+        reporter().result(
+            f"{path}: {counted(model.correspondences_.shape[1], 'point')} of each specimen", {"points": path}
+        )
+    report = pca_report(model, shapes, title=title, tests=tests)
+    with replacing(page) as file:
+        file.write(report.encode())
+    facts = {"report": page, "basis": model.basis_, "variance": model.explained_variance_ratio_}
+    facts["tests"] = {name: term._asdict() for name, term in tests.terms.items()} if tests else {}
+    reporter().result(f"{page}: the report", facts)
+    if tests:
+        reporter().aside(repr(tests))
+    if plot:
+        _draw_scores(plot, model, columns["label"], title)
+
+
+def _columns(model: sw.ShapePCA, shapes: list[sw.Shape]) -> dict[str, Any]:
+    from shapewave.runtime.jobs import parallel_map
+    from shapewave.spaces.measures import measures
 
     columns = collection.names_and_labels(shapes)
     columns |= {"size": model.sizes_, "mirrored": model.mirrored_, "residual": model.residuals_}
     columns |= {f"PC{number}": scores for number, scores in enumerate(model.scores_.T, 1)}
-    summary = f"{len(shapes):,} specimens, {model.explained_variance_ratio_.sum():.0%} of the variance in "
-    collection.write_table(table, columns, summary + counted(model.n_components_, "component"))
-    collection.save_model(save, model)
-    report = pca_report(model, shapes, title=title)
-    with replacing(page) as file:
-        file.write(report.encode())
-    reporter().result(f"{page}: the report", {"report": page, "variance": model.explained_variance_ratio_})
-    if plot:
-        _draw_scores(plot, model, columns["label"], title)
+    enclosed, centroids, edges = zip(*parallel_map(measures, shapes, "measuring"), strict=True)
+    columns |= {"outlier_score": model.outlier_scores_, "area" if shapes[0].dim == 2 else "volume": enclosed}
+    columns |= {f"centroid_{axis}": x for axis, x in zip("xyz", zip(*centroids, strict=True), strict=False)}
+    return columns | {"touches_edge": edges}
 
 
 def _draw_scores(path: Path, model: sw.ShapePCA, labels: list[str | None], title: str) -> None:

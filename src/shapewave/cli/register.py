@@ -41,6 +41,7 @@ DOUBTS = {
     help="Similarity also finds a scale.",
 )
 @click.option("--mirror", is_flag=True, help="Try mirror images too.")
+@click.option("--stiffness", type=float, help="For the deformable model: over 1, it follows less detail.")
 @click.option("--init", type=FILE, help="A saved transform to start from, in place of the search.")
 @click.option("--all", "merge", is_flag=True, help="Merge all the inputs, rigidly, in the first one's frame.")
 @click.option("--ordered", is_flag=True, help="With --all: each input probably overlaps the one before.")
@@ -51,6 +52,7 @@ def register(
     output: Path,
     model: str,
     mirror: bool,
+    stiffness: float | None,
     init: Path | None,
     merge: bool,
     ordered: bool,
@@ -67,8 +69,8 @@ def register(
     """
     from shapewave.io.formats import WRITERS
 
-    if merge and (model != "rigid" or mirror or init):
-        raise InputError("--all is rigid, and takes no --model, --mirror or --init")
+    if merge and (model != "rigid" or mirror or init or stiffness):
+        raise InputError("--all is rigid, and takes no --model, --mirror, --stiffness or --init")
     if ordered and not merge:
         raise InputError("--ordered goes with --all")
     options = ReadOptions(**reading, viewpoint=viewpoint)
@@ -83,6 +85,7 @@ def register(
             sw.read(target, **reading),
             model=model,
             mirror=mirror,
+            stiffness=stiffness,
             init=sw.load(init) if init else None,
         )
         for_each_shape(

@@ -29,6 +29,8 @@ READERS = {
     ".xlsx": "tables.workbooks:read_workbook",
     **{f".{name}": f"tables.matrices:read_{name}" for name in ("npy", "npz", "mat")},
     ".tps": "tables.tps:read_tps",
+    ".mrk.json": "tables.slicer:read_markups",
+    ".fcsv": "tables.slicer:read_fcsv",
     **{f".{name}": f"scans.{name}:read_{name}" for name in ("ply", "obj", "off", "stl", "pcd")},
     **dict.fromkeys([".gltf", ".glb"], "scans.gltf:read_gltf"),
     **dict.fromkeys([".las", ".laz"], "scans.las:read_las"),
@@ -163,7 +165,7 @@ def check_writable(path: Path, *, dim: int | None = None) -> None:
 
 
 def extension(path: PurePath) -> str:
-    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+    return next((x for x in (".nii.gz", ".mrk.json") if path.name.lower().endswith(x)), path.suffix.lower())
 
 
 def stem(path: PurePath) -> str:

@@ -10,5 +10,7 @@ class ReadOptions:
     ordered: bool = False
     invert: bool = False
     split: bool = False  # a shape for each label, region or feature, and not one for the whole file
+    whole_images: bool = False  # even so, one shape for all the labels of an image
+    landmarks: bool = False  # those alone, with NaN for the missing, where a file also has outlines
     viewpoint: tuple[float, ...] | None = None  # for every shape, in place of the file's
     notes: dict[str, str] = field(default_factory=dict)  # the reader adds how it understood the file

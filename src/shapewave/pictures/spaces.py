@@ -83,6 +83,8 @@ def _well_apart(scores: Floats, size: float) -> list[int]:
 def _outline(model: ShapePCA, row: int) -> Drawable:
     """A training shape in the aligned frame. The model keeps its atoms, but not their order."""
     shape = Shape(*model.span_.specimens.atoms(row)[:2])
+    if model.basis_ == "landmarks":
+        return Shape(shape.points)
     try:
         with holding_warnings():  # of our drawing, not their data
             return reconstruct(shape) if shape.dim == 2 else shape

@@ -24,10 +24,24 @@ COVER = {2: (2, 0.6), 3: (5, 0.75)}
 
 def thumbnail_of_points(shape: Shape, count: int) -> Thumbnail:
     """Up to `count` oriented points, each to be drawn as a stroke or a disc across its normal."""
-    assert shape.normals is not None
+    if shape.normals is None:
+        return thumbnail_of_matched(shape)
     weights = np.full(len(shape), 1 / len(shape))
     points, normals, _ = merged(shape.points, shape.normals, weights, count, DEFAULTS).atoms(0)
-    nth, share = COVER[shape.dim]
+    return _covering(points, normals)
+
+
+def thumbnail_of_matched(shape: Shape, values: Floats | None = None) -> Thumbnail:
+    """Every point, or a dot for each landmark, coloured by values from −1 to 1."""
+    if shape.normals is None:
+        thumbnail = _packed(shape.points) | {"dots": True}
+    else:
+        thumbnail = _covering(shape.points, shape.normals)
+    return thumbnail if values is None else thumbnail | {"values": np.rint(100 * values).astype(int).tolist()}
+
+
+def _covering(points: Floats, normals: Floats) -> Thumbnail:
+    nth, share = COVER[points.shape[1]]
     gaps = KDTree(points).query(points, [min(nth + 1, len(points))])[0]
     return _packed(points, normals * share * np.minimum(gaps, 3 * np.median(gaps)))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import MAX_COORDINATE, Ints, as_floats
+from shapewave.arrays import MAX_COORDINATE, Ints, as_floats, as_non_negative
 from shapewave.errors import InputError
 from shapewave.geometry.concatenation import concatenate
 from shapewave.geometry.curves import Curves
@@ -29,6 +29,7 @@ def register(
     init: Transform | ArrayLike | None = None,
     mirror: bool = False,
     matches: ArrayLike | None = None,
+    stiffness: float | None = None,
     workers: int | None = None,
 ) -> Registration:
     """Find the map that takes a source onto a target, from any pose.
@@ -45,6 +46,8 @@ def register(
         Allow reflections.
     matches : array_like of int (k, 2), optional
         For the deformable model, known pairs of a source row and a target row, or of vertices.
+    stiffness : float, optional
+        For the deformable model. At 2 it follows detail only half as fine as at 1, the default.
     workers : int, optional
         Cores to use; -1 means all, which is the default.
 
@@ -71,9 +74,14 @@ def register(
         from shapewave.registration.deformable.fitting import register_deformable
 
         pairs = None if matches is None else _checked_matches(matches, source, target)
-        fit = register_deformable(source, target, init=init, mirror=mirror, matches=pairs)
-    elif matches is not None or not isinstance(init, Affine | None):
-        raise InputError("only the deformable model takes matches, or a warp as init")
+        stiffness = 1.0 if stiffness is None else as_non_negative(stiffness, "stiffness")
+        if not stiffness:
+            raise InputError("stiffness must be positive")
+        fit = register_deformable(
+            source, target, init=init, mirror=mirror, matches=pairs, stiffness=stiffness
+        )
+    elif matches is not None or stiffness is not None or not isinstance(init, Affine | None):
+        raise InputError("only the deformable model takes matches, stiffness, or a warp as init")
     else:
         fit = register_linear(source, target, model=model, init=init, mirror=mirror)
     return replace(fit, source=given) if isinstance(given, Curves | Mesh) else fit

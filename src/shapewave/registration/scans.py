@@ -75,6 +75,13 @@ class Scan:
             return [first, sample(NOWHERE, SOLID)]
         return [first, first.seen_from(NOWHERE, UNLIKELY)]
 
+    def either_side(self, cell: float) -> Sample:
+        """A sample whose normals may face any way, which is quicker."""
+        cloud = self._voxels(cell)[0]
+        return Sample.of(
+            cloud, np.zeros_like(cloud.points), poses_of(self.axes)[:3, :3], cell, np.full(3, self.size), 0.0
+        )
+
     @cached_property
     def _views(self) -> list[tuple[Floats, float]]:
         """Where the sensor may have been, and the log chance of each."""

@@ -1,6 +1,7 @@
 """What PCA and dictionaries share: an aligned set, a few waves made from it, and a code for each shape."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -18,9 +19,9 @@ from shapewave.runtime.blas import one_blas_thread
 from shapewave.runtime.settings import with_workers
 from shapewave.spaces.alignment import Alignment, posed
 from shapewave.spaces.estimator import Transformer
+from shapewave.spaces.point_span import PointSpan
 from shapewave.spaces.span import Span, Vectors
 from shapewave.spaces.specimens import Shapes, Specimens, as_specimens
-from shapewave.wave.lattice import Lattice
 from shapewave.wave.wave import Wave
 
 
@@ -42,23 +43,36 @@ class Basis(Transformer, ABC):
     def _usual_width(self, aligned: Specimens) -> float:
         return aligned.settings.min_width[aligned.dim - 2]
 
+    def _training_specimens(self, shapes: Shapes) -> Specimens:
+        return as_specimens(shapes)
+
+    def _spanned(self, specimens: Specimens) -> tuple[Span | PointSpan, Floats]:
+        """The span of the aligned shapes, and their poses."""
+        aligned, poses = self._aligned(specimens, self.keep, self.mirror)
+        return self._waves(aligned), poses
+
+    def _aligned(self, specimens: Specimens, keep: Iterable[str], mirror: bool) -> tuple[Specimens, Floats]:
+        self.alignment_ = Alignment.of(specimens, keep, mirror)
+        poses = self.alignment_.poses(specimens)
+        return posed(specimens, poses), poses
+
+    def _waves(self, aligned: Specimens) -> Span:
+        return Span.of(aligned, float(self.width or self._usual_width(aligned)))
+
     @with_workers
     @one_blas_thread()
     def fit(self, shapes: Shapes, y: Any = None) -> Self:
         """Align the shapes and learn from them. `y` is ignored."""
         if self.width is not None and not (isinstance(self.width, Real) and 0.05 <= self.width <= 1):
             raise InputError(f"width is a share of the size, from 0.05 to 1, not {self.width!r}")
-        specimens = as_specimens(shapes)
-        self.alignment_ = Alignment.of(specimens, self.keep, self.mirror)
-        self.matrices_ = self.alignment_.poses(specimens)
-        self.sizes_ = specimens.sizes
-        aligned = posed(specimens, self.matrices_)
-        self.span_ = Span.of(aligned, float(self.width or self._usual_width(aligned)))
-        lattice = self.span_.lattice()
+        specimens = self._training_specimens(shapes)
+        self.sizes_, (self.span_, self.matrices_) = specimens.sizes, self._spanned(specimens)
+        vars(self).pop("outlier_scores_", None)
+        lattice: Any = self.span_.lattice()
         vectors = self.span_.vectors(lattice)
         self.origin_, self.coefficients_ = self._learn(vectors)
         self._sampled = lattice, self._combined(vectors)
-        self.scores_, self.residuals_ = self._approximate(vectors)
+        self.scores_, self.residuals_ = self._approximate(self.span_, vectors)
         return self
 
     def fit_transform(self, shapes: Shapes, y: Any = None) -> Floats:
@@ -81,26 +95,24 @@ class Basis(Transformer, ABC):
     def poses(self, shapes: Shapes) -> list[Affine]:
         """For each shape, the map from its own frame to the aligned one."""
         specimens = self._specimens(shapes)
-        return list(map(Affine, self.alignment_.poses(specimens)))
+        matrices = (
+            self._placed(specimens)[1]
+            if isinstance(self.span_, PointSpan)
+            else self.alignment_.poses(specimens)
+        )
+        return list(map(Affine, matrices))
 
     def inverse_transform(self, scores: ArrayLike) -> list[Wave]:
         """The wave of each row, in the aligned frame."""
-        check_is_fitted(self)
-        rows = np.atleast_2d(as_floats(scores, "scores"))
-        if rows.shape[1:] != (len(self.coefficients_),) or not np.isfinite(rows).all():
-            raise InputError(f"each row needs {len(self.coefficients_)} finite numbers")
-        return [self.span_.combination(self.origin_ + row @ self.coefficients_, self.workers) for row in rows]
+        return [self.span_.combination(row, self.workers) for row in self._mixtures(scores)]
 
     def project(self, shape: Geometry) -> Wave:
         """The approximation of one shape, in that shape's own frame."""
         scores, _, matrices = self._read([shape])
-        (wave,), back = self.inverse_transform(scores), Affine(matrices[0]).inverse()
-        scale = np.linalg.norm(back.linear[0])
-        atoms = back(wave.shape)
-        if isinstance(shape, Shape):
-            atoms = atoms.replace(name=shape.name, label=shape.label, frame=shape.frame)
-        tau, lam = wave.tau * scale**2, wave.lam * scale
-        return Wave(atoms, tau=tau, lam=lam, amplitudes=wave.amplitudes, workers=self.workers)
+        wave = self.span_.combination(self._mixtures(scores)[0], self.workers, Affine(matrices[0]).inverse())
+        if isinstance(shape, Shape):  # the wave is still ours alone
+            vars(wave)["shape"] = wave.shape.replace(name=shape.name, label=shape.label, frame=shape.frame)
+        return wave
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
@@ -122,10 +134,24 @@ class Basis(Transformer, ABC):
         return np.asarray(np.linalg.det(self.matrices_) < 0)
 
     @cached_property
-    def _sampled(self) -> tuple[Lattice, Vectors]:
-        """The origin and the basis as vectors."""
-        lattice = self.span_.lattice()
+    def _sampled(self) -> tuple[Any, Vectors]:
+        """The lattice of waves, and the origin and the basis as vectors."""
+        lattice: Any = self.span_.lattice()
         return lattice, self._combined(self.span_.vectors(lattice))
+
+    def _mixtures(self, scores: ArrayLike) -> Floats:
+        """For each row of scores, the share of each training shape."""
+        check_is_fitted(self)
+        rows = np.atleast_2d(as_floats(scores, "scores"))
+        if rows.shape[1:] != (len(self.coefficients_),) or not np.isfinite(rows).all():
+            raise InputError(f"each row needs {len(self.coefficients_)} finite numbers")
+        return np.asarray(self.origin_ + rows @ self.coefficients_)
+
+    def _placed(self, specimens: Specimens) -> tuple[Span | PointSpan, Floats]:
+        """`_spanned`, for shapes that the model has not seen."""
+        poses = self.alignment_.poses(specimens)
+        span, corrections = self.span_.like(posed(specimens, poses))
+        return span, corrections @ poses
 
     def _specimens(self, shapes: Shapes) -> Specimens:
         check_is_fitted(self)
@@ -140,16 +166,14 @@ class Basis(Transformer, ABC):
     @with_workers
     @one_blas_thread()
     def _read(self, shapes: Shapes) -> tuple[Floats, Floats, Floats]:
-        specimens = self._specimens(shapes)
-        matrices = self.alignment_.poses(specimens)
-        span = Span.of(posed(specimens, matrices), self.span_.sigma)
-        return *self._approximate(span.vectors(self._sampled[0])), matrices
+        span, matrices = self._placed(self._specimens(shapes))
+        return *self._approximate(span, span.vectors(self._sampled[0])), matrices
 
-    def _approximate(self, vectors: Vectors) -> tuple[Floats, Floats]:
+    def _approximate(self, span: Span | PointSpan, vectors: Vectors) -> tuple[Floats, Floats]:
         origin, basis = self._sampled[1][0], self._sampled[1][1:]
         offsets = vectors - origin
         products, gram = (offsets @ basis.T).astype(np.float64), (basis @ basis.T).astype(np.float64)
         codes = self._encode(products, gram)
         offsets -= codes.astype(np.float32) @ basis
-        inside, missed = (np.einsum("ij,ij->i", v, v, dtype=np.float64) for v in (vectors, offsets))
-        return codes, np.sqrt(missed + np.maximum(1 - inside, 0))
+        missed = np.einsum("ij,ij->i", offsets, offsets, dtype=np.float64)
+        return codes, span.as_residuals(missed + span.unexplained(vectors))

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import RidgeCV
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,6 +18,7 @@ from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
 from shapewave.runtime.blas import one_blas_thread
 from shapewave.runtime.settings import HasWorkers, with_workers
+from shapewave.spaces.chances import left_out, novelty_limits, sharpness
 from shapewave.spaces.descriptors import Descriptors
 from shapewave.spaces.pca import ShapePCA
 from shapewave.spaces.similarity import Dissimilarity
@@ -84,6 +86,8 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
             raise InputError("a classifier needs shapes of at least two classes")
         self.classes_, self.members_, self.specimens_ = classes, members, specimens
         self.spaces_ = [self._space(k) for k in range(len(classes))] if self.rule == "projection" else []
+        self.sharpness_, self.limits_ = None, None
+        vars(self).pop("_calibration", None)
         if not self.spaces_:
             self._fit_ridge()
         return self
@@ -98,6 +102,21 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         best = self._scores(shapes).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
+    def predict_proba(self, shapes: Shapes) -> Floats:
+        """The chance (m, classes) of each class, if the shape is of one of them. It is calibrated on held-out shapes."""
+        return np.asarray(softmax(self._scores(shapes) * self._calibration[0], axis=1))
+
+    @with_workers
+    @one_blas_thread()
+    def novelty(self, shapes: Shapes) -> Floats:
+        """Over 1 for a shape unlike every class: farther from each than its members ever are from their nearest."""
+        check_is_fitted(self)
+        ridge = self._calibration[1]
+        distances = ridge._distances(
+            as_specimens(shapes, self.specimens_.settings).matching(self.specimens_.dim)
+        )
+        return np.asarray((distances / ridge.limits_[self.members_[ridge.anchors_]]).min(axis=1))
+
     def explain(self, shape: Geometry, *, label: Any = None) -> Wave:
         """The shape as a class's components rebuild it, in its own frame. By default, the predicted class."""
         check_is_fitted(self)
@@ -111,7 +130,12 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         # The same width for every class, or residuals would not compare.
         width = self.specimens_.settings.min_width[self.specimens_.dim - 2]
         space = ShapePCA(
-            self.n_components, width=width, keep=self.keep, mirror=self.mirror, workers=self.workers
+            self.n_components,
+            basis="wave",
+            width=width,
+            keep=self.keep,
+            mirror=self.mirror,
+            workers=self.workers,
         )
         return space.fit(self.specimens_[self.members_ == number])
 
@@ -131,8 +155,11 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         values, axes = np.linalg.eigh(kernel[rows])
         positive = values > 1e-7 * values[-1]
         whitening = axes[:, positive] / np.sqrt(values[positive])
-        ridge = RidgeCV(PENALTIES).fit(kernel @ whitening, np.eye(len(self.classes_))[self.members_])
+        features, truth = kernel @ whitening, np.eye(len(self.classes_))[self.members_]
+        ridge = RidgeCV(PENALTIES).fit(features, truth)
         self.weights_, self.offsets_ = whitening @ ridge.coef_.T, ridge.intercept_
+        self.sharpness_ = sharpness(left_out(features, truth, ridge), self.members_)
+        self.limits_ = novelty_limits(distances, rows, self.members_, NO_DIFFERENCE)
 
     def _anchor_rows(self) -> Ints:
         most, count = MOST_ANCHORS[self.specimens_.dim], len(self.classes_)
@@ -147,8 +174,31 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         specimens = as_specimens(shapes, self.specimens_.settings).matching(self.specimens_.dim)
         if self.spaces_:
             return -np.column_stack([space.residuals(specimens) for space in self.spaces_])
-        distances = Dissimilarity.of(self.mirror, self.keep).between(Descriptors.of(specimens), self._anchors)
-        return np.asarray(np.exp(-distances / self.width_) @ self.weights_ + self.offsets_)
+        return np.asarray(np.exp(-self._distances(specimens) / self.width_) @ self.weights_ + self.offsets_)
+
+    def _distances(self, specimens: Specimens) -> Floats:
+        return Dissimilarity.of(self.mirror, self.keep).between(Descriptors.of(specimens), self._anchors)
+
+    @cached_property
+    def _calibration(self) -> tuple[float, Any]:
+        """The factor from scores to log odds, and a classifier by the ridge rule that has its limits."""
+        if self.sharpness_ is not None:
+            return self.sharpness_, self
+        ridge = clone(self).set_params(rule="ridge").fit(self.specimens_, self.members_)
+        if not self.spaces_:
+            return ridge.sharpness_, ridge
+        # Each half of each class is scored by the other. A class of one has no other half.
+        ranks, counts = np.argsort(np.argsort(self.members_, kind="stable")), np.bincount(self.members_)
+        halves = [(ranks % 2 == k) & (counts[self.members_] > 1) for k in range(2)]
+        held = [
+            (
+                clone(self).fit(self.specimens_[~x], self.members_[~x])._scores(self.specimens_[x]),
+                self.members_[x],
+            )
+            for x in halves
+            if x.any()
+        ]
+        return sharpness(*map(np.concatenate, zip(*held, strict=True))) if held else 1.0, ridge
 
     @cached_property
     def _anchors(self) -> Descriptors:

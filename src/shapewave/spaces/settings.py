@@ -17,6 +17,8 @@ class Settings:
     # A shape's atoms.
     max_atoms: ByDim = (256, 2048)
     normal_weight: float = 0.06  # a length: keeps the two sides of a thin part in separate atoms
+    speck: float = 0.01  # of the enclosed area, under which a hole or a part counts for ever less
+    convex_out: bool = True  # whether an open shape is turned to face away from its centre
     # The search for a rotation.
     sigma: float = 0.3
     lam: float = 0.15
@@ -36,6 +38,11 @@ class Settings:
     lattice_depth: float = 8.0
     condense_above: int = 20_000  # atoms in a combination at σ = 0.1; wider atoms cost more each
     condense_cell: float = 0.4  # of σ, and of a unit normal
+    # Matching the mean to a shape.
+    match_finest: tuple[float, float] = (0.1, 0.2)  # the spacing of the flow's lattice
+    match_steps: int = 3  # at each spacing
+    match_reach: float = 0.5  # in spacings
+    match_tolerance: tuple[float, float] = (0.07, 0.15)  # from a counterpart
     # Descriptors.
     min_variance: float = 0.01  # added to each variance, so that a needle is not stretched without limit
     hull_atoms: int = 768

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from shapewave.arrays import Complexes, Floats, dots, group_means, unit
 from shapewave.geometry.shape import Shape
+from shapewave.geometry.transform import Affine
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.spaces.settings import Settings
 from shapewave.spaces.specimens import Specimens
@@ -44,7 +45,21 @@ class Span:
     def __getitem__(self, rows: int | slice) -> Span:
         return Span(self.specimens[rows], np.atleast_2d(self.amplitudes[rows]), self.sigma)
 
-    def combination(self, coefficients: Floats, workers: int | None = None) -> Wave:
+    def like(self, aligned: Specimens) -> tuple[Span, Floats]:
+        """That of other shapes, and the correction to their poses, which is none."""
+        return Span.of(aligned, self.sigma), np.eye(aligned.dim + 1)
+
+    def unexplained(self, vectors: Vectors) -> Floats:
+        """The squared part of each wave that its vector lacks, as it lies off the lattice."""
+        return np.maximum(1 - np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64), 0)
+
+    def as_residuals(self, squares: Floats) -> Floats:
+        return np.sqrt(squares)
+
+    def combination(
+        self, coefficients: Floats, workers: int | None = None, pose: Affine | None = None
+    ) -> Wave:
+        """In the aligned frame, or where a similarity takes that."""
         used, settings = self.specimens.weights > 0, self.specimens.settings
         points, normals = self.specimens.points[used], self.specimens.normals[used]
         amplitudes = (coefficients[:, None] * self.amplitudes)[used]
@@ -52,9 +67,10 @@ class Span:
             points, normals, amplitudes = _condensed(
                 points, normals, amplitudes, self.sigma, settings.condense_cell
             )
-        return Wave(
-            Shape(points, normals), tau=self.sigma**2, lam=self.sigma, amplitudes=amplitudes, workers=workers
-        )
+        atoms, sigma = Shape(points, normals), self.sigma
+        if pose:
+            atoms, sigma = pose(atoms), sigma * float(np.linalg.norm(pose.linear[0]))
+        return Wave(atoms, tau=sigma**2, lam=sigma, amplitudes=amplitudes, workers=workers)
 
     def lattice(self) -> Lattice:
         """One that holds all the waves."""

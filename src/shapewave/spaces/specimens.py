@@ -9,7 +9,9 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats, Ints, dots, group_sums, lengths, unit
 from shapewave.errors import InputError, naming
-from shapewave.geometry.foreign import Geometry
+from shapewave.geometry.curves import Curves
+from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.repair import repaired
 from shapewave.runtime.jobs import parallel_map
@@ -18,6 +20,11 @@ from shapewave.spatial.axes import PrincipalAxes
 from shapewave.spatial.farthest_points import farthest_point_groups
 from shapewave.wave.backends import Parameters
 
+OPEN = 0.08  # the length of the mean normal
+CURVED = (
+    0.1  # the mean height of the tangent planes over the centre, in sizes, at which a shape has a convex side
+)
+NOTHING = 0.01  # of a full weight
 KEEPABLE = ("position", "size", "rotation")
 
 
@@ -108,6 +115,10 @@ class Specimens:
         used = self.weights[row] > 0
         return self.points[row, used], self.normals[row, used], self.weights[row, used]
 
+    def is_open(self, row: int) -> bool:
+        """A closed boundary's normals cancel."""
+        return bool(lengths(self.weights[row] @ self.normals[row]) > OPEN)
+
     def axes(self, row: int) -> Floats:
         """One shape's principal axes as columns, the longest last."""
         return PrincipalAxes.of(self.points[row], self.weights[row]).axes
@@ -163,8 +174,33 @@ def _specimen(settings: Settings, numbered: tuple[int, Geometry]) -> Specimens:
     with naming(getattr(given, "name", None) or f"shape {number}"):
         oriented = repaired(given)
     shape, order = oriented.in_given_order()
-    areas, most = oriented.local.areas[order], settings.max_atoms[shape.dim - 2]
-    return merged(shape.points, oriented.normals[order], areas / areas.sum(), most, settings)
+    areas, normals = oriented.local.areas[order], oriented.normals[order]
+    if (boundary := as_shape(given).boundary) and boundary.closed and settings.speck:
+        areas = areas * (worth := _worth(boundary.solid, shape.points, settings.speck))
+        shape, normals, areas = shape.select(worth > 0), normals[worth > 0], areas[worth > 0]
+    specimen = merged(shape.points, normals, areas / areas.sum(), settings.max_atoms[shape.dim - 2], settings)
+    # Which side of an open surface is out depends only on its file, as on whether a tooth was mirrored.
+    heights = dots(specimen.standardised().points[0], specimen.normals[0])
+    if settings.convex_out and specimen.is_open(0) and specimen.weights[0] @ heights < -CURVED:
+        return replace(specimen, normals=-specimen.normals)
+    return specimen
+
+
+def _worth(boundary: Curves | Mesh, points: Floats, speck: float) -> Floats:
+    """How much each point counts. Pinholes and dust have much boundary for the little that they enclose."""
+    simplices, vertices = boundary.simplices, boundary.vertices
+    if isinstance(boundary, Mesh):
+        labels = boundary._labels
+    else:
+        labels = np.searchsorted(boundary.offsets, simplices[:, 0], side="right") - 1
+    enclosed = np.abs(
+        np.bincount(labels, dots(vertices[simplices[:, 0]] - vertices[0], boundary._area_vectors))
+    )
+    worth = np.minimum(enclosed / (speck * enclosed.sum() + 1e-300), 1)
+    if worth[labels].min() == 1 or not worth.any():
+        return np.ones(len(points))
+    worth = np.maximum((worth / worth.max()) ** 2 - NOTHING, 0)
+    return np.asarray(worth[labels[boundary._proximity(points)[2]]])
 
 
 def merged(points: Floats, normals: Floats, weights: Floats, count: int, settings: Settings) -> Specimens:

@@ -37,3 +37,13 @@ def right_handed(axes: Floats, free: int = -1) -> Floats:
     rotation = axes.copy()
     rotation[:, free] *= np.sign(np.linalg.det(axes))
     return rotation
+
+
+def procrustes(points: Floats, images: Floats, sign: int = 1) -> Floats:
+    """The orthogonal matrix that takes centred points (n, d) nearest to their images, with a determinant of `sign`.
+
+    With 0 it may have either.
+    """
+    left, _, right = np.linalg.svd(images.T @ points)
+    left[:, -1] *= sign * np.sign(np.linalg.det(left @ right)) or 1
+    return np.asarray(left @ right)

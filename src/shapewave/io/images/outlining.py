@@ -13,6 +13,7 @@ from shapewave.geometry.transform import Affine
 from shapewave.io.images.segmenting import Picture, segment
 from shapewave.io.options import ReadOptions
 
+FEW_LABELS = 6  # that may be the parts of one specimen
 MAX_LABELS = 100_000
 
 
@@ -24,8 +25,11 @@ def outline(picture: Picture, frame: Frame, options: ReadOptions) -> Shape | lis
     notes["object"] = f"all but {description}" if options.invert else description
     if labels is not None and not options.invert:
         levels = np.unique(labels[mask])
-        notes["labels"] = f"{len(levels):,}, " + ("a shape each" if options.split else "taken together")
-        if options.split:
+        split = options.split and not options.whole_images
+        notes["labels"] = f"{len(levels):,}, " + ("a shape each" if split else "taken together")
+        if options.whole_images:
+            notes["levels"] = str(levels[: FEW_LABELS + 1].tolist()) if 1 < len(levels) <= FEW_LABELS else ""
+        if split:
             coloured = picture.pixels.shape[-1] == 3 and labels.dtype.kind == "f"
             names = [f"{int(level):06x}" if coloured else str(int(level)) for level in levels]
             shapes = _each_label(mask, labels, levels, frame)

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from os.path import commonpath
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from shapewave.errors import InputError, naming, warn
+from shapewave.errors import InputError, holding_warnings, naming, warn
 from shapewave.geometry.shape import Shape
 from shapewave.io.formats import READERS, extension, shapes_in
 from shapewave.io.many.folders import Member, OnError, members_of
 from shapewave.io.options import ReadOptions
 from shapewave.runtime.jobs import parallel_map
 from shapewave.runtime.settings import with_workers
+from shapewave.spatial.downsampling import evenly_spaced
 
 MOST_NAMED = 5
+PROBED = 12  # images
 
 
 class Listed(NamedTuple):
@@ -31,6 +34,7 @@ def read_many(
     *,
     ordered: bool = False,
     invert: bool = False,
+    split: bool | None = None,
     on_error: OnError | None = None,
     workers: int | None = None,
 ) -> list[Shape]:
@@ -42,6 +46,9 @@ def read_many(
         The folder, zip or file.
     ordered, invert : bool
         As for `read`.
+    split : bool, optional
+        Whether each label of an image is a shape. By default it is, unless the images all have the same few
+        labels, as an organ's parts do.
     on_error : callable, optional
         Is given the `InputError` of each file that cannot be read, and the rest are returned. Without it,
         such a file raises.
@@ -64,15 +71,29 @@ def read_many(
     [('coin', 'round')]
     """
     options = ReadOptions(ordered=ordered, invert=invert, split=True)
-    return [shape for _, shape in read_each(Path(path), options, on_error or _raise)]
+    return [shape for _, shape in read_each(Path(path), options, on_error or _raise, split=split)]
 
 
 def read_each(
-    source: Path, options: ReadOptions, on_error: OnError, *, prepare: Callable[[Shape], Shape] | None = None
+    source: Path,
+    options: ReadOptions,
+    on_error: OnError,
+    *,
+    prepare: Callable[[Shape], Shape] | None = None,
+    split: bool | None = True,
 ) -> list[tuple[Path, Shape]]:
-    """Each shape with the path of its file. What `prepare` refuses or warns about is put down to that file."""
+    """Each shape with the path of its file. What `prepare` refuses or warns about is put down to that file.
+
+    The options' notes say under "specimens" how the labels of images were taken, if there were any.
+    """
     with listed(source, on_error) as files:
-        outcomes = parallel_map(partial(_attempt, options=options, prepare=prepare), files, "reading")
+        whole = options.split and (_are_parts(files, options) if split is None else not split)
+        attempt = partial(_attempt, options=replace(options, whole_images=whole), prepare=prepare)
+        outcomes, notes = zip(*parallel_map(attempt, files, "reading"), strict=True)
+    if any(one.get("labels", "1").partition(", ")[0] != "1" for one in notes):
+        options.notes["specimens"] = (
+            "all the labels of an image together" if whole else "each label of an image"
+        )
     found = []
     for (_, path, _), label, shapes in zip(files, _labels(files), outcomes, strict=True):
         if isinstance(shapes, InputError):
@@ -97,15 +118,28 @@ def listed(source: Path, on_error: OnError) -> Iterator[list[Listed]]:
 
 def _attempt(
     file: Listed, options: ReadOptions, prepare: Callable[[Shape], Shape] | None
-) -> list[Shape] | InputError:
-    """A file's shapes, or its error, which is reported afterwards in the files' order."""
-    path, known_as, _ = file
+) -> tuple[list[Shape] | InputError, dict[str, str]]:
+    """A file's shapes, or its error, which is reported afterwards in the files' order; and its notes."""
+    (path, known_as, _), options = file, replace(options, notes={})
     try:
         shapes = shapes_in(path, options, known_as=known_as)
         with naming(known_as):
-            return list(map(prepare, shapes)) if prepare else shapes
+            return list(map(prepare, shapes)) if prepare else shapes, options.notes
     except InputError as error:
-        return error
+        return error, {}
+
+
+def _are_parts(files: list[Listed], options: ReadOptions) -> bool:
+    """Whether some images, spread over the set, all have the same few labels."""
+    images = [file for file in files if READERS.get(extension(file.known_as), "").startswith("images.")]
+    options, seen = replace(options, whole_images=True), list[str]()
+    for row in evenly_spaced(len(images), PROBED) if len(images) > 1 else ():
+        with holding_warnings():  # they come again when it is read
+            shapes, notes = _attempt(images[row], options, None)
+        seen += [] if isinstance(shapes, InputError) else [notes.get("levels", "")]
+        if "" in seen or len(set(seen)) > 1:
+            return False
+    return len(seen) > 1
 
 
 def _of_known_formats(members: list[Member], source: Path) -> list[Member]:

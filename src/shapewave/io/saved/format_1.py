@@ -24,6 +24,8 @@ SETTINGS = {
     "invariant_weight": 0.5, "chord_atoms": (128, 768), "chord_range": (0.08, 2.5), "chord_bins": (8, 5, 3),
     "mismatch_floor": 0.002, "shortlist": 64, "rerank_pool": (320, 32), "links": 40, "rank_scale": 6.0,
     "link_sharpness": 2.0, "one_way_weight": 0.001, "damping": 0.9, "diffusion_steps": 24,
+    "speck": 0.0, "convex_out": False,
+    "match_finest": (0.1, 0.2), "match_steps": 3, "match_reach": 0.5, "match_tolerance": (0.07, 0.15),  # unused
 }  # fmt: skip
 DENOISED = 0.25  # about the share of the noise that its smoothing left
 RIDGE_FIELDS = ("anchors", "width", "weights", "offsets")
@@ -81,5 +83,7 @@ def _value(node: Any) -> Any:
             learned = {name.removesuffix("_"): value for name, value in parts["learned"]}
             if learned.get("spaces"):  # the projection rule
                 learned = dict.fromkeys(RIDGE_FIELDS) | learned
-            return {"kind": kind, **dict(parts["parameters"]), "learned": learned or None}
+            if learned and kind == "ShapeClassifier":  # these are then found when first needed
+                learned |= {"sharpness": None, "limits": None}
+            return {"kind": kind, "basis": "wave", **dict(parts["parameters"]), "learned": learned or None}
     return parts

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from shapewave.arrays import Floats, lengths
+from shapewave.arrays import Floats, Ints, lengths
 from shapewave.errors import InputError, naming, warn, warn_of_repair
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
@@ -30,11 +30,17 @@ class _Specimen:
     fields: dict[str, str] = field(default_factory=dict)
     promised: int = 0  # curves and outlines
     scale: float = 0.0
+    numbers: Ints | None = None  # of the landmarks that are left, from 1
 
 
 def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     specimens = _parsed(as_utf8(path, options.notes).removeprefix(b"\xef\xbb\xbf"))
-    warn_of_repair(sum(map(_drop_missing, specimens)), "left out {} points that are marked as missing")
+    if options.landmarks:
+        for specimen in specimens:
+            specimen.landmarks[(specimen.landmarks == MISSING).all(axis=1)] = np.nan
+            specimen.curves = specimen.outlines = []
+    else:
+        warn_of_repair(sum(map(_drop_missing, specimens)), "left out {} points that are marked as missing")
     used = [s for s in specimens if any(map(len, [s.landmarks, *s.curves, *s.outlines]))]
     if not used:
         raise InputError("no specimen has any points")
@@ -123,7 +129,11 @@ def _numbers(number: int, line: str, count: int) -> list[float]:
 def _drop_missing(specimen: _Specimen) -> int:
     """How many points were dropped."""
     before = [specimen.landmarks, *specimen.curves, *specimen.outlines]
-    after = [p[~((p == MISSING).all(axis=1) | np.isnan(p).any(axis=1))] for p in before]
+    kept = [~((p == MISSING).all(axis=1) | np.isnan(p).any(axis=1)) for p in before]
+    after, specimen.numbers = (
+        [p[rows] for p, rows in zip(before, kept, strict=True)],
+        1 + np.flatnonzero(kept[0]),
+    )
     split = 1 + len(specimen.curves)
     specimen.landmarks, specimen.curves, specimen.outlines = after[0], after[1:split], after[split:]
     return sum(map(len, before)) - sum(map(len, after))
@@ -144,7 +154,8 @@ def _shape(specimen: _Specimen, *, ordered: bool) -> tuple[Shape, str]:
     curves, outlines = ([c for c in group if len(c)] for group in (specimen.curves, specimen.outlines))
     if not curves and not outlines:
         shape = Shape(specimen.landmarks)
-        return as_rings(shape) if ordered else shape, "landmarks"
+        numbers = np.arange(1, len(shape) + 1) if specimen.numbers is None else specimen.numbers
+        return as_rings(shape) if ordered else shape.replace(attributes={"landmark": numbers}), "landmarks"
     if specimen.landmarks.shape[1] == 2:
         if outlines:
             return Shape.from_rings(outlines), "outlines"

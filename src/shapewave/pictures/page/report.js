@@ -19,7 +19,7 @@ const colours = new Map([...counts.keys()].map((label, i) =>
 const scatter = new Scatter(byId("scatter"), data.labels.map(label => colours.get(label)));
 
 function caption(i) {
-  const facts = `size ${rounded(data.sizes[i])}, residual ${data.residuals[i].toFixed(3)}`;
+  const facts = `size ${rounded(data.sizes[i])}, residual ${data.residuals[i].toFixed(3)}, outlier score ${data.outliers[i].toFixed(1)}`;
   return element("figcaption", element("b", data.names[i]), element("span", data.labels[i] ?? ""),
     element("small", facts + (data.mirrored[i] ? ", mirrored" : "")));
 }
@@ -37,6 +37,7 @@ function fillSummary() {
   const removed = ["position", "size", "rotation"].filter(what => !data.keep.includes(what));
   byId("summary").textContent = [
     `${data.names.length.toLocaleString("en")} specimens in ${data.dim}D${counts.size > 1 ? `, ${counts.size} classes` : ""}.`,
+    `The components are of ${{ warp: "matched points", wave: "waves", landmarks: "landmarks" }[data.basis]}.`,
     `Removed: ${removed.join(", ") || "nothing"}.`,
     data.mirror ? `Mirrored: ${data.mirrored.filter(Boolean).length}.` : "",
     data.dim === 3 ? "Drag any shape to rotate them all." : "",
@@ -48,6 +49,7 @@ function fillScores() {
     ...data.scores.map((values, k) => ({ title: `PC${k + 1} (${percent(data.variance[k])} %)`, values })),
     { title: "size", values: data.sizes },
     { title: "residual", values: data.residuals },
+    { title: "outlier score", values: data.outliers },
   ];
   const menus = [byId("across"), byId("up")], picked = new Set();
   const update = () => {
@@ -87,18 +89,46 @@ function fillScores() {
   update();
 }
 
+// A shape over the mean, where that does not hide it.
+function overMean(thumbnail, frame) {
+  if (!thumbnail) return element("small", "no boundary");
+  return thumbnailCanvas([...(data.dim === 2 ? [[data.mean, GREY]] : []), [thumbnail, BLUE]], frame);
+}
+const magnified = gain => (gain > 1 ? `magnified ${gain} times` : "");
+
 function fillModes() {
-  const frame = frameAround([data.mean, ...data.modes.flat()]), half = data.deviations.length / 2;
-  const behind = data.dim === 2 ? [[data.mean, GREY]] : [];
-  const titles = data.deviations.map(step => `${step < 0 ? "−" : "+"}${Math.abs(step)} SD`);
-  byId("modes").append(...["", ...titles.slice(0, half), "mean", ...titles.slice(half)].map(t => element("small", t)));
-  data.modes.forEach((thumbnails, k) => {
-    const cells = thumbnails.map(thumbnail =>
-      thumbnail ? thumbnailCanvas([...behind, [thumbnail, BLUE]], frame) : element("small", "no boundary"));
-    cells.splice(half, 0, thumbnailCanvas([[data.mean, data.dim === 2 ? INK : GREY]], frame));
-    const title = element("div", element("b", `PC${k + 1}`), element("small", `${percent(data.variance[k])} %`));
-    byId("modes").append(title, ...cells);
+  byId("about-modes").append({
+    warp: " Red has moved outwards, and blue inwards.",
+    landmarks: " The redder a landmark, the farther it has moved.",
+    wave: " Where the specimens are very unlike each other, their blend falls into pieces: try one class at a time.",
+  }[data.basis]);
+  const frame = frameAround([data.mean, ...data.modes.flatMap(mode => mode.pictures)]);
+  const titles = ["", `−${data.deviations} SD`, "mean", `+${data.deviations} SD`];
+  byId("modes").append(...titles.map(title => element("small", title)));
+  data.modes.forEach(({ gain, pictures: [less, more] }, k) => {
+    const share = element("small", `${percent(data.variance[k])} %`);
+    const title = element("div", element("b", `PC${k + 1}`), share, element("small", magnified(gain)));
+    const mean = thumbnailCanvas([[data.mean, data.dim === 2 ? INK : GREY]], frame);
+    byId("modes").append(title, overMean(less, frame), mean, overMean(more, frame));
   });
+}
+
+function fillClasses() {
+  const { gain, pictures } = data.classMeans, frame = frameAround([data.mean, ...pictures]);
+  byId("classes").hidden = !pictures.length;
+  byId("classes").lastElementChild.append(...pictures.map((picture, k) => element("figure", overMean(picture, frame),
+    element("figcaption", element("b", data.classes[k] ?? "no class"), element("small", magnified(gain))))));
+}
+
+function fillTests() {
+  const table = byId("tests").querySelector("table"), terms = Object.entries(data.tests);
+  const row = (tag, cells) => element("tr", ...cells.map(cell => element(tag, cell)));
+  byId("tests").hidden = !terms.length;
+  table.append(row("th", ["term", "df", "R²", "F", "Z", "p"]), ...terms.map(([name, { df, r_squared, f, z, p }]) =>
+    row("td", [name, df, r_squared.toFixed(3), rounded(f), z.toFixed(2), p.toFixed(3)])));
+  if (!data.map) return;
+  const caption = element("small", "Where the classes differ, at p ≤ 0.05 for the whole map. Redder is more.");
+  table.after(element("figure", thumbnailCanvas([[data.map, GREY]]), element("figcaption", caption)));
 }
 
 function fillVariance() {
@@ -111,21 +141,17 @@ function fillVariance() {
 }
 
 function fillWorst() {
-  if (data.scores.length >= data.names.length - 1) {
-    byId("worst").previousElementSibling.append(
-      " Here there are enough components to fit every specimen, so ask for fewer to find the odd ones.");
+  for (const i of data.worst) {
+    const layers = data.dim === 2 ? [[data.mean, GREY], [data.specimens[i], INK]] : [[data.specimens[i], GREY]];
+    byId("worst").append(element("figure", thumbnailCanvas(layers), caption(i)));
   }
-  data.worst.forEach((i, rank) => {
-    const own = [data.specimens[i], data.dim === 2 ? INK : GREY], fit = [data.fits[rank], RED];
-    const frame = frameAround([own[0], fit[0]]);
-    const pictures = data.dim === 2 ? [[fit, own]] : [[own], [fit]];
-    byId("worst").append(element("figure", ...pictures.map(layers => thumbnailCanvas(layers, frame)), caption(i)));
-  });
 }
 
 fillSummary();
 fillScores();
 fillModes();
+fillClasses();
+fillTests();
 fillVariance();
 fillWorst();
 drawAll();

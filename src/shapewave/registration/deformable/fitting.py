@@ -1,70 +1,123 @@
-"""Deformable registration: a similarity and a smooth warp, found from any pose."""
+"""Deformable registration: a search from any pose, a flow that follows it, and then the data's detail."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Ints
+from shapewave.arrays import Floats, Ints
+from shapewave.geometry.flow import Flow, FlowStep
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine, Transform
 from shapewave.geometry.warp import Warp
-from shapewave.registration.deformable.refinement import MOST_POINTS, refine
-from shapewave.registration.deformable.search import CONVERGENCE_POINTS, Fits, Pair, search
+from shapewave.registration.deformable.detail import detailed, surfels_of
+from shapewave.registration.deformable.flowing import FINEST, following
+from shapewave.registration.deformable.plausibility import plausibility
+from shapewave.registration.deformable.refinement import refine
+from shapewave.registration.deformable.search import CONVERGENCE_POINTS, Pair, search
 from shapewave.registration.deformable.space import WarpSpace, downsampled
 from shapewave.registration.deformable.starts import Normalised, distinct, from_any_pose, in_place
-from shapewave.registration.result import RELIABLE, Registration
+from shapewave.registration.judge import ABOUT_AS_WELL, chances
+from shapewave.registration.result import RELIABLE, Doubt, Registration
 from shapewave.registration.scans import Scan
 from shapewave.registration.surfaces import Surface
 from shapewave.runtime.blas import one_blas_thread
-from shapewave.spatial.neighbours import nearest, nearest_one, typical_spacing
+from shapewave.runtime.threads import each
+from shapewave.spatial.axes import procrustes
+from shapewave.spatial.neighbours import nearest
 from shapewave.spatial.tree import build_tree
 
 PADDING = 0.3  # RMS radii around the clutter's box, which a flat target would leave with no volume
 BLUR = 20  # neighbours
 UNIT_BALL = {2: np.pi, 3: 4 * np.pi / 3}
-JUDGED = 5_000  # source points
-WIDEST_REACH = 0.25  # RMS radii from the target, for a point that lies on it
-LEAST_SHARED = 0.25  # of each set
-MOST_NOISE = 0.18  # RMS radii
-MOST_FOLDED = 0.01  # of the overlap
-MOST_STRAIN = 0.5  # the standard deviation of the log stretch, over places and directions
-LEAST_EVIDENCE, CONCLUSIVE_EVIDENCE = 0.25, 5.0  # logs, for each explained target point
+FOLLOWED, MEASURED = 600, 2500  # source points
+CLOSELY = 0.02  # of the noise, to within which the flow follows the search's warp
+MOST_NOISE = 0.08  # RMS radii, that count for a point which lies on the target
+MOST_RIVALS = 3
 
 
+class Frames(NamedTuple):
+    source: Normalised
+    target: Normalised
+
+    def outward(self, flow: Flow) -> Flow:
+        """From one between the normalised sets."""
+        (mine, theirs), centre = self, np.pad(self.target.centre, (0, 3 - flow.dim))
+        linear, radius = flow.affine.linear * theirs.radius / mine.radius, theirs.radius
+        shift = theirs.centre + radius * flow.affine.shift - linear @ mine.centre
+        steps = [
+            FlowStep(centre + radius * x.corner, radius * x.spacing, radius * x.shifts, x.repeats)
+            for x in flow.steps
+        ]
+        return Flow(Affine.from_parts(linear, shift), steps)
+
+
+@one_blas_thread()
 def register_deformable(
-    source: Shape, target: Shape, *, init: Transform | None, mirror: bool, matches: Ints | None
+    source: Shape,
+    target: Shape,
+    *,
+    init: Transform | None,
+    mirror: bool,
+    matches: Ints | None,
+    stiffness: float,
 ) -> Registration:
     """Warp `source` onto `target`. A row of `matches` is a source row and the target row that it belongs on."""
-    with one_blas_thread():
-        placed = source.points if init is None else init(source.points)
-        mine, theirs = Normalised.of(placed), Normalised.of(target.points)
-        matches = np.empty((0, 2), np.int64) if matches is None else matches
-        known = np.hstack([mine.inward(placed[matches[:, 0]]), theirs.inward(target.points[matches[:, 1]])])
-        space = WarpSpace.around(mine.points, *np.hsplit(distinct(known), 2))
-        pair = Pair(mine.points, theirs.points, _clutter_volume(theirs))
+    placed = source if init is None else Shape(**vars(init._moved_rows(source)))
+    mine, theirs = frames = Frames._make(each(Normalised.of, [placed.points, target.points], "sorting"))
+    matches = np.empty((0, 2), np.int64) if matches is None else matches
+    known = np.hstack(
+        [mine.inward(placed.points[matches[:, 0]]), theirs.inward(target.points[matches[:, 1]])]
+    )
+    pins = np.hsplit(distinct(known), 2)
+    space, pair = (
+        WarpSpace.around(mine.points, *pins),
+        Pair(mine.points, theirs.points, _clutter_volume(theirs)),
+    )
+    starts = in_place(mine, theirs) + (from_any_pose(mine, theirs, mirror=mirror) if init is None else [])
+    found, rivals, lags = search(space, pair, starts)
+    fit = refine(space, pair, found)
 
-        starts = in_place(mine, theirs) + (from_any_pose(mine, theirs, mirror=mirror) if init is None else [])
-        fit = refine(space, pair, search(space, pair, starts))
-        warp = space.warp(fit.coefficients[0])
-        confidence, noise = _confidence(warp, pair, fit), float(fit.noise[0]) * theirs.radius
-    warp = _in_own_units(warp, mine, theirs)
-    transform = warp if init is None else warp @ init
-    overlap, rmse = _measured(source, target, transform, noise)
+    def unfolded(coefficients: Floats, noise: float) -> Flow:
+        points = np.vstack([downsampled(mine.points, FOLLOWED), pins[0]])
+        return _unfolded(space.warp(coefficients), points, CLOSELY * noise, stiffness)
+
+    def in_own_units(flow: Flow) -> Transform:
+        return frames.outward(flow) if init is None else frames.outward(flow) @ init
+
+    flow = unfolded(fit.coefficients[0], fit.noise[0])
+    plausible, chance = plausibility(flow, pair, fit), chances([0, *-lags], -np.inf)
+    surfels = each(lambda side: surfels_of(*side), [(placed, mine), (target, theirs)], "orienting")
+    transform = in_own_units(detailed(flow, surfels[0], surfels[1], pins, stiffness))
+    overlap, rmse = _measured(source, target, transform, min(fit.noise[0], MOST_NOISE) * theirs.radius)
+    close = np.flatnonzero(chance[1:] > ABOUT_AS_WELL * chance[0])[:MOST_RIVALS]
+    doubt: Doubt = "rival" if chance[0] < plausible else "weak"
     return Registration(
         source=source,
         target=target,
         transform=transform,
         overlap=overlap,
         rmse=rmse,
-        confidence=confidence,
-        doubt="weak" if confidence < RELIABLE else None,
+        confidence=float(plausible * chance[0]),
+        doubt=doubt if plausible * chance[0] < RELIABLE else None,
+        alternatives=[in_own_units(unfolded(rivals.coefficients[k], 1.0)) for k in close],
     )
 
 
+def _unfolded(warp: Warp, points: Floats, tolerance: float, stiffness: float) -> Flow:
+    """A flow that takes some points where a warp does, as nearly as it can without folding."""
+    images = warp.apply(points)
+    mirrored = np.linalg.det(warp.affine.linear) < 0
+    linear = procrustes(points - points.mean(axis=0), images - images.mean(axis=0), -1 if mirrored else 1)
+    linear *= np.sqrt(max(images.var(axis=0).sum() / points.var(axis=0).sum(), 1e-6))
+    start = Affine.from_parts(linear, images.mean(axis=0) - linear @ points.mean(axis=0))
+    return Flow(start, following(start.apply(points), images, tolerance, stiffness * FINEST))
+
+
 def _measured(source: Shape, target: Shape, transform: Transform, noise: float) -> tuple[float, float]:
-    """As for a linear fit. The source's noise is what the warp left, up to a reach."""
-    scan = Scan(target)
-    surface, noise = Surface.of(scan, scan.sides(scan.cell)[0]), min(noise, WIDEST_REACH * scan.size / 3)
-    points = source.points[np.isfinite(source.points).all(axis=1)]
-    return surface.measure(transform.apply(downsampled(points, JUDGED)) - scan.centre, noise)
+    """As for a linear fit. The source's noise is what the search left."""
+    scan, points = Scan(target), source.points[np.isfinite(source.points).all(axis=1)]
+    surface = Surface.of(scan, scan.either_side(scan.cell))
+    return surface.measure(transform.apply(downsampled(points, MEASURED)) - scan.centre, noise)
 
 
 def _clutter_volume(target: Normalised) -> float:
@@ -78,33 +131,3 @@ def _clutter_volume(target: Normalised) -> float:
         return box
     radii = nearest(build_tree(points), points, BLUR + 1)[1][:, -1]
     return min(box, float(UNIT_BALL[dim] * np.exp(dim * np.log(radii).mean()) * len(points) / BLUR))
-
-
-def _confidence(warp: Warp, pair: Pair, fit: Fits) -> float:
-    """From the narrowest of its margins, as ratios to their limits. It ranks fits, and is not calibrated."""
-    points, tree = (downsampled(pair.source, JUDGED), build_tree(pair.target))
-    gaps = nearest_one(tree, warp.apply(points))[1]
-    spacing = typical_spacing(tree, warp.dim)
-    on = gaps < min(np.hypot(3 * fit.noise[0], 1.5 * spacing), WIDEST_REACH)
-    if not on.any():
-        return 0.0
-    # A warp can bring almost any two shapes together, so what tells is how hard it had to work.
-    jacobians = warp.jacobian(points[on])
-    strain = np.log(np.linalg.svd(jacobians, compute_uv=False)).std()
-    flipped = np.mean(np.linalg.det(jacobians) < 0)
-    evidence = fit.evidence[0] / max(fit.explained[0] * min(len(pair.target), MOST_POINTS), 1)
-    folded = min(flipped, 1 - flipped)
-    effort = max(strain / MOST_STRAIN, folded / MOST_FOLDED, fit.noise[0] / MOST_NOISE, 1e-9)
-    support = max(min(1 / effort, evidence / LEAST_EVIDENCE), evidence / CONCLUSIVE_EVIDENCE, 0)
-    odds = RELIABLE / (1 - RELIABLE) * min(support, min(on.mean(), fit.explained[0]) / LEAST_SHARED) ** 4
-    return float(odds / (1 + odds))
-
-
-def _in_own_units(warp: Warp, source: Normalised, target: Normalised) -> Warp:
-    linear = warp.affine.linear * target.radius / source.radius
-    return Warp(
-        Affine.from_parts(linear, target.centre + target.radius * warp.affine.shift - linear @ source.centre),
-        source.centre + source.radius * warp.centres,
-        source.radius * warp.widths,
-        target.radius * warp.weights,
-    )

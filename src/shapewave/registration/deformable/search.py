@@ -25,6 +25,8 @@ ANNEALING_STEPS = 20
 ANNEALING_SWEEPS, CONVERGENCE_SWEEPS = 3, 10  # of belief propagation
 SEMIFINALISTS, FINALISTS = 8, 2  # of each kind
 SAME_POSE = 0.1  # a distance between two fits' affine parts
+RIVAL_POSE = 0.6  # a mean distance between two fits' points
+VOICES = 25  # independent observations that a shape is worth
 MOMENTUM = 0.9
 INLIER_PRIOR_WEIGHT = 10  # the prior against calling everything clutter, as a number of explained points
 
@@ -82,19 +84,33 @@ class Pair(NamedTuple):
         return explained / m / missed * self.volume / (n - explained), baseline
 
 
-def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) -> Fits:
-    """The one best fit. A start's pose (d + 1, d) is a shift over a matrix that multiplies rows."""
+def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) -> tuple[Fits, Fits, Floats]:
+    """The best fit; those in other poses; and how far each of those lags, in log odds.
+
+    A start's pose (d + 1, d) is a shift over a matrix that multiplies rows.
+    """
     smooth, few = space.smoothest(), pair.downsampled(SEARCH_POINTS[space.dim])
     poses = smooth.padded(np.array([pose for pose, _ in starts]))
     fits = _anneal(smooth, few, poses, [schedule for _, schedule in starts])
-    fits = converge(smooth, few, fits.best(SEMIFINALISTS), 12).best(FINALISTS)
+    others = converge(smooth, few, fits.best(SEMIFINALISTS), 12)
+    fits = others.best(FINALISTS)
     # A good fit may have left a limb behind, or be a mixture where a matching would do better.
     again = _anneal(smooth, few, fits.coefficients.repeat(len(RESTARTS), axis=0), RESTARTS * len(fits.noise))
-    again = converge(smooth, few, again, 8)
-    fits = Fits._make(map(np.concatenate, zip(fits, again, strict=True))).best(FINALISTS)
-    more = pair.downsampled(CONVERGENCE_POINTS)
+    others = Fits._make(map(np.concatenate, zip(others, converge(smooth, few, again, 8), strict=True)))
+    fits, more = others.best(FINALISTS), pair.downsampled(CONVERGENCE_POINTS)
     fits = converge(space, more, fits._replace(coefficients=space.padded(fits.coefficients)), 6)
-    return converge(space, more, fits.best(1), 16).best(1).take(slice(1))
+    best = converge(space, more, fits.best(1), 16).best(1).take(slice(1))
+    others = others._replace(coefficients=space.padded(others.coefficients))
+    return best, *_rivals(space.features(few.source), best, others)
+
+
+def _rivals(features: Floats, best: Fits, others: Fits) -> tuple[Fits, Floats]:
+    """Against the best one's own evidence on as few points. Neighbours' misfits are alike, so it is tempered."""
+    others = others.take(np.argsort(-others.evidence, kind="stable"))
+    images = features @ np.concatenate([best.coefficients, others.coefficients])
+    alike = np.linalg.norm(images[:, None] - images, axis=3).mean(axis=2) < RIVAL_POSE
+    own, rows = others.evidence[alike[0, 1:].argmax()], np.flatnonzero(~np.tril(alike, -1).any(axis=1)[1:])
+    return others.take(rows), (own - others.evidence[rows]) * min(1, VOICES / len(features))
 
 
 def _anneal(space: WarpSpace, pair: Pair, coefficients: Floats, schedules: list[Schedule]) -> Fits:

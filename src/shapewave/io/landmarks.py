@@ -1,0 +1,113 @@
+"""Files of landmarks: tpsDig, 3D Slicer and tables."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from shapewave.arrays import Floats
+from shapewave.errors import InputError
+from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.shape import Shape
+from shapewave.io.atomic import replacing
+from shapewave.io.formats import by_extension, extension, shapes_in
+from shapewave.io.options import ReadOptions
+from shapewave.io.tables.slicer import write_fcsv, write_markups
+from shapewave.io.tables.text import write_columns
+
+SLICER = {".mrk.json": write_markups, ".fcsv": write_fcsv}  # these hold one specimen, in 3D
+WRITTEN = dict.fromkeys([".tps", ".csv", *SLICER])
+MISSING = -1  # in tpsDig's files
+
+
+def read_landmarks(path: str | PathLike[str]) -> list[Shape]:
+    """Read the landmarks of each specimen in a .tps, .mrk.json, .fcsv or a table.
+
+    Parameters
+    ----------
+    path : str or path
+        Its extension chooses the format.
+
+    Returns
+    -------
+    list of Shape
+        With a row for each landmark, which is NaN if it is missing, and their names as the attribute `landmark`.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> sw.write_landmarks("wing.tps", [[[0, 0], [4, 1], [2, 3]]])
+    >>> sw.read_landmarks("wing.tps")[0].points.tolist()
+    [[0.0, 0.0], [4.0, 1.0], [2.0, 3.0]]
+    """
+    shapes = shapes_in(Path(path), ReadOptions(landmarks=True))
+    if any(shape.boundary for shape in shapes):
+        raise InputError(f"{path}: it holds a boundary, and not landmarks")
+    return [
+        shape.replace(attributes={**shape.attributes, "landmark": np.array(_labels(shape))})
+        for shape in shapes
+    ]
+
+
+def write_landmarks(path: str | PathLike[str], specimens: Sequence[Geometry]) -> None:
+    """Write landmarks as .tps or .csv, which geomorph reads, or those of one specimen as .mrk.json or .fcsv.
+
+    Parameters
+    ----------
+    path : str or path
+        Its extension chooses the format.
+    specimens : list of Shape or array_like (k, d)
+        A table has a row for each landmark, with the attributes that all specimens have.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> sw.write_landmarks("skull.mrk.json", [[[0, 0, 1], [4, 1, 0]]])
+    >>> len(sw.read_landmarks("skull.mrk.json")[0])
+    2
+    """
+    path, shapes = Path(path), [as_shape(specimen) for specimen in specimens]
+    by_extension(WRITTEN, path, "write landmarks to")
+    if len({shape.dim for shape in shapes}) != 1:
+        raise InputError("give a list with the landmarks of each specimen, all 2D or all 3D")
+    if extension(path) in SLICER and (len(shapes), shapes[0].dim) != (1, 3):
+        raise InputError(f"{path}: Slicer's files hold one specimen in 3D; use .tps or .csv")
+    names = [shape.name or str(number) for number, shape in enumerate(shapes, 1)]
+    with replacing(path) as file:
+        if extension(path) in SLICER:
+            SLICER[extension(path)](file, shapes[0].points, _labels(shapes[0]))
+        elif extension(path) == ".csv":
+            _write_table(file, shapes, names)
+        else:
+            file.writelines(map(_tps_record, (shape.points for shape in shapes), names, strict=True))
+
+
+def _labels(shape: Shape) -> list[str]:
+    given = shape.attributes.get("landmark", np.arange(1, len(shape) + 1)).tolist()
+    return [f"{label:g}" if isinstance(label, float) else str(label) for label in given]
+
+
+def _write_table(file: BinaryIO, shapes: Sequence[Shape], names: Sequence[str]) -> None:
+    points, labels = (
+        np.vstack([shape.points for shape in shapes]),
+        np.concatenate([_labels(x) for x in shapes]),
+    )
+    shared = [key for key in shapes[0].attributes if all(np.ndim(x.attributes.get(key)) == 1 for x in shapes)]
+    own = {"specimen": np.repeat(names, list(map(len, shapes))), "landmark": labels}
+    own |= dict(zip("xyz", points.T, strict=False))
+    write_columns(
+        file, own | {k: np.concatenate([x.attributes[k] for x in shapes]) for k in shared if k not in own}
+    )
+
+
+def _tps_record(points: Floats, name: str) -> bytes:
+    points = np.where(np.isfinite(points).all(axis=1, keepdims=True), points, MISSING)
+    rows = (" ".join(map(repr, point)) for point in points.tolist())
+    lines = [
+        f"{'LM3' if points.shape[1] == 3 else 'LM'}={len(points)}",
+        *rows,
+        f"ID={' '.join(name.splitlines())}",
+    ]
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -1,0 +1,94 @@
+"""Landmarks carried from templates to a specimen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapewave.arrays import Floats, as_floats
+from shapewave.errors import InputError, RepairWarning, warn, warn_of_repair
+from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.registration.register import register
+from shapewave.runtime.settings import with_workers
+from shapewave.runtime.threads import each
+from shapewave.spatial.neighbours import nearest_one
+from shapewave.spatial.tree import build_tree
+
+ASTRAY = 0.5  # RMS radii from a template, that most of its landmarks cannot be
+
+
+@with_workers
+def transfer_landmarks(
+    templates: Sequence[Geometry],
+    landmarks: Sequence[Geometry | ArrayLike],
+    target: Geometry,
+    *,
+    mirror: bool = False,
+    return_spread: bool = False,
+    workers: int | None = None,
+) -> Any:
+    """Warp each template onto a target, from any pose, and average where their landmarks land.
+
+    Templates whose fit is unreliable are left out, with a warning, unless all are.
+
+    Parameters
+    ----------
+    templates : list of Shape, array_like (n, d), Curves or Mesh
+        One or several.
+    landmarks : list of array_like (k, d) or Shape
+        Those of each template, in its frame and in one order. A missing one is NaN.
+    target : Shape, array_like (n, d), Curves or Mesh
+        The specimen.
+    mirror : bool
+        Allow reflections, as between left and right bones.
+    return_spread : bool
+        Also give each landmark's standard deviation across the templates, which is NaN with only one.
+    workers : int, optional
+        Cores to use; -1 means all, which is the default.
+
+    Returns
+    -------
+    ndarray (k, d), and on request ndarray (k,)
+        In the target's frame and units.
+
+    Examples
+    --------
+    >>> import shapewave as sw
+    >>> from shapewave import examples
+    >>> fish = examples.fish(n_points=150)
+    >>> moved = sw.transfer_landmarks([fish], [fish.points[:1]], 2 * fish.points)
+    >>> bool(abs(moved - 2 * fish.points[:1]).max() < 0.01)
+    True
+    """
+    if not (isinstance(templates, list | tuple) and len(templates) == len(landmarks) > 0):
+        raise InputError("give a list of templates, and a list with the landmarks of each")
+    shapes, target = [as_shape(template) for template in templates], as_shape(target)
+    marks = [as_floats(getattr(given, "points", given), "landmarks") for given in landmarks]
+    if len({own.shape for own in marks}) > 1 or marks[0].shape[1:] != (target.dim,):
+        raise InputError(f"each template needs the same landmarks, as (k, {target.dim})")
+    for number, (shape, own) in enumerate(zip(shapes, marks, strict=True), 1):
+        if shape.dim == target.dim and distance_from(shape.points, own) > ASTRAY:
+            raise InputError(
+                f"the landmarks of template {number} lie far from it: are they in its frame and units?"
+            )
+    fits = each(lambda shape: register(shape, target, model="deformable", mirror=mirror), shapes, "warping")
+    used = [(fit, own) for fit, own in zip(fits, marks, strict=True) if fit.reliable]
+    if used:
+        warn_of_repair(len(fits) - len(used), "left out {} templates whose fits are unreliable")
+    else:
+        warn(RepairWarning("no template fits reliably, so the landmarks may be wrong"))
+        used = [max(zip(fits, marks, strict=True), key=lambda both: both[0].confidence)]
+    carried = np.ma.masked_invalid([fit.transform(own) for fit, own in used])
+    mean, spread = carried.mean(axis=0), np.ma.sqrt(carried.var(axis=0, ddof=1).sum(axis=1))
+    return (mean.filled(np.nan), spread.filled(np.nan)) if return_spread else mean.filled(np.nan)
+
+
+def distance_from(points: Floats, landmarks: Floats) -> float:
+    """The median, in the points' RMS radii."""
+    points, landmarks = (x[np.isfinite(x).all(axis=1)] for x in (points, landmarks))
+    if not (len(landmarks) and len(points)):
+        raise InputError("a template needs points and at least one landmark")
+    return float(
+        np.median(nearest_one(build_tree(points), landmarks)[1]) / np.sqrt(points.var(axis=0).sum() + 1e-300)
+    )
