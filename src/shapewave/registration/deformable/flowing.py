@@ -30,7 +30,8 @@ def yielding(
     ):
         spacing *= 1.25
     corner, shifts = low - (BORDER + 1) * spacing, np.zeros((*sizes.astype(int), 3))
-    _solve((points - corner) / spacing, springs, forces, ridge, shifts)
+    rows, weights, nodes = _touched((points - corner) / spacing, shifts.shape)
+    shifts.reshape(-1, 3)[nodes] = _solved(rows, weights, len(nodes), springs, forces, ridge)
     needed = steepest(shifts) / (CONTRACTION * spacing)
     repeats = int(np.clip(np.ceil(needed), 1, REPEATS))
     return FlowStep(corner, spacing, shifts / max(needed, repeats), repeats)
@@ -71,10 +72,9 @@ def _touched(places: Floats, shape: tuple[int, ...]) -> tuple[Ints, Floats, Ints
 
 
 @kernel
-def _solve(places: Floats, springs: Floats, forces: Floats, ridge: float, shifts: Floats) -> None:
+def _solved(rows: Ints, weights: Floats, count: int, springs: Floats, forces: Floats, ridge: float) -> Floats:
     """By conjugate gradients, with the diagonal for a preconditioner. The ridge is a share of that one's mean."""
-    rows, weights, nodes = _touched(places, shifts.shape)
-    residual, diagonal = np.zeros((len(nodes), 3)), np.zeros((len(nodes), 1))
+    residual, diagonal = np.zeros((count, 3)), np.zeros((count, 1))
     for p in range(len(rows)):
         for tap in range(rows.shape[1]):
             row, weight = rows[p, tap], weights[p, tap]
@@ -107,7 +107,4 @@ def _solve(places: Floats, springs: Floats, forces: Floats, ridge: float, shifts
         residual -= rate * pushed
         before, size = size, (residual * residual / diagonal).sum()
         way = residual / diagonal + size / before * way
-    flat = shifts.reshape(-1, 3)
-    for row in range(len(nodes)):
-        for axis in range(3):
-            flat[nodes[row], axis] = found[row, axis]
+    return found
