@@ -155,7 +155,9 @@ def skulls(data):
             marks.append(pose(file["landmarks"]))
     header("templates", "RMS error, mm", "first five targets", "the others", "s")
     for count in (1, 3):
-        found, seconds = timed(lambda: [sw.transfer_landmarks(shapes[:count], marks[:count], x) for x in shapes[3:]])
+        found, seconds = timed(
+            lambda: [sw.transfer_landmarks(shapes[:count], marks[:count], x) for x in shapes[3:]]
+        )
         errors = np.sqrt(np.square(np.subtract(found, marks[3:])).sum(axis=2).mean(axis=1))
         row(count, errors.mean(), errors[:5].mean(), errors[5:].mean(), seconds / len(found))
 
@@ -171,7 +173,10 @@ def real_pairs(data):
             fit = ours(source, sw.Affine.from_parts(turn)(target))
             box = rng.uniform(source.points.min(axis=0), source.points.max(axis=0), (5000, 2))
             folds = (np.linalg.det(fit.transform.jacobian(box)) <= 0).any() or fit.folds.any()
-            wrong = name != "mpeg7" and error(normalised(fit.moved.points), normalised(source.points) @ turn.T) > 0.8
+            wrong = (
+                name != "mpeg7"
+                and error(normalised(fit.moved.points), normalised(source.points) @ turn.T) > 0.8
+            )
             counts.append([folds, fit.reliable, wrong, wrong and fit.reliable])
         row(name, len(counts), *np.sum(counts, axis=0))
 

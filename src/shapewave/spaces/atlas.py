@@ -9,7 +9,7 @@ import numpy as np
 from shapewave.arrays import Floats, dots, unit
 from shapewave.registration.deformable.flowing import COARSEST, spacings
 from shapewave.registration.deformable.overlap_flow import Flowing, Surfels
-from shapewave.registration.deformable.pairing import most_overlapping
+from shapewave.registration.deformable.pairing import both_ways
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.spaces.rotation_search import maximise_overlap
 from shapewave.spaces.specimens import Specimens
@@ -119,7 +119,7 @@ def _match_each(mean: Specimens, shapes: Specimens) -> list[tuple[Floats, Floats
             flowing.refine(spacing, reach=settings.match_reach, steps=settings.match_steps)
         moved = flowing.moved()
         own, others = moved.features(tolerance / 2), target.features(tolerance / 2)
-        (partners, forth), (_, fro) = most_overlapping(own, others), most_overlapping(others, own)
+        (partners, forth), (_, fro) = both_ways(own, others)
         # What the flow leaves is finer than its lattice, so each point drops onto the shape's tangent plane.
         on = (forth < tolerance)[:, None]
         normals = np.where(on, target.normals[partners], moved.normals)

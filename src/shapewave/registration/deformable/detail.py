@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shapewave.arrays import Floats, dots
+from shapewave.arrays import Floats, dots, lengths
 from shapewave.errors import holding_warnings
 from shapewave.geometry.flow import Flow
 from shapewave.geometry.shape import Shape
@@ -16,10 +16,13 @@ from shapewave.registration.deformable.starts import Normalised
 from shapewave.spatial.downsampling import at_random
 
 FEWEST, MOST = 50, 20_000  # points that make a surface, and that are used
-COARSEST = 0.4  # RMS radii: the search has seen to anything wider
+COARSEST = 0.8  # RMS radii
 FINEST = 2.0  # point spacings
 REACH = 0.1  # lattice spacings
-COHERENT = 0.3  # the correlation of neighbours' misfits, from which they are shape
+COHERENT, CHANCE = (
+    0.08,
+    4.0,
+)  # the correlation of neighbours' misfits, from which they are shape; and standard errors
 NEGLIGIBLE = 0.02  # point spacings of misfit
 
 
@@ -60,6 +63,7 @@ def detailed(
 
 def _is_shape(misfits: Floats, apart: float) -> bool:
     """Consecutive atoms are neighbours. Clipping keeps a missing part from counting for much."""
-    typical = np.quantile(np.abs(misfits), 0.75)
-    misfits = misfits.clip(-typical, typical)
-    return bool(typical > NEGLIGIBLE * apart and misfits[1:] @ misfits[:-1] > COHERENT * misfits @ misfits)
+    typical = np.quantile(sizes := lengths(misfits), 0.75)
+    misfits = misfits * (typical / np.maximum(sizes, typical + 1e-300))[:, None]
+    coherence = np.vdot(misfits[1:], misfits[:-1]) / (np.vdot(misfits, misfits) + 1e-300)
+    return bool(typical > NEGLIGIBLE * apart and coherence > max(COHERENT, CHANCE / np.sqrt(len(misfits))))

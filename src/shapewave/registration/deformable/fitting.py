@@ -1,6 +1,8 @@
 """Deformable registration: a search from any pose, a flow that follows it, and then the data's detail."""
 
-from typing import NamedTuple
+from functools import partial
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine, Transform
 from shapewave.geometry.warp import Warp
 from shapewave.registration.deformable.detail import detailed, surfels_of
-from shapewave.registration.deformable.flowing import FINEST, following
+from shapewave.registration.deformable.flowing import COARSEST, FINEST, following
 from shapewave.registration.deformable.plausibility import plausibility
 from shapewave.registration.deformable.refinement import refine
 from shapewave.registration.deformable.search import CONVERGENCE_POINTS, Pair, search
@@ -74,20 +76,28 @@ def register_deformable(
         Pair(mine.points, theirs.points, _clutter_volume(theirs)),
     )
     starts = in_place(mine, theirs) + (from_any_pose(mine, theirs, mirror=mirror) if init is None else [])
-    found, rivals, lags = search(space, pair, starts)
-    fit = refine(space, pair, found)
+    # Neither keeps two cores busy.
+    tasks: tuple[Any, ...] = (
+        partial(search, space, pair, starts),
+        lambda: [surfels_of(placed, mine), surfels_of(target, theirs)],
+    )
+    (found, rivals, lags), surfels = each(call, tasks, "searching")
+    if pair.is_dense:
+        fit, finest, seen = found, COARSEST, pair.downsampled(CONVERGENCE_POINTS)
+    else:
+        fit, finest, seen = refine(space, pair, found), FINEST, pair
 
     def unfolded(coefficients: Floats, noise: float) -> Flow:
         points = np.vstack([downsampled(mine.points, FOLLOWED), pins[0]])
-        return _unfolded(space.warp(coefficients), points, CLOSELY * noise, stiffness)
+        return _unfolded(space.warp(coefficients), points, CLOSELY * noise, max(finest, stiffness * FINEST))
 
     def in_own_units(flow: Flow) -> Transform:
         return frames.outward(flow) if init is None else frames.outward(flow) @ init
 
     flow = unfolded(fit.coefficients[0], fit.noise[0])
-    plausible, chance = plausibility(flow, pair, fit), chances([0, *-lags], -np.inf)
-    surfels = each(lambda side: surfels_of(*side), [(placed, mine), (target, theirs)], "orienting")
-    transform = in_own_units(detailed(flow, surfels[0], surfels[1], pins, stiffness))
+    flow = detailed(flow, surfels[0], surfels[1], pins, stiffness)
+    plausible, chance = plausibility(flow, seen, fit), chances([0, *-lags], -np.inf)
+    transform = in_own_units(flow)
     overlap, rmse = _measured(source, target, transform, min(fit.noise[0], MOST_NOISE) * theirs.radius)
     close = np.flatnonzero(chance[1:] > ABOUT_AS_WELL * chance[0])[:MOST_RIVALS]
     doubt: Doubt = "rival" if chance[0] < plausible else "weak"
@@ -103,14 +113,14 @@ def register_deformable(
     )
 
 
-def _unfolded(warp: Warp, points: Floats, tolerance: float, stiffness: float) -> Flow:
+def _unfolded(warp: Warp, points: Floats, tolerance: float, finest: float) -> Flow:
     """A flow that takes some points where a warp does, as nearly as it can without folding."""
     images = warp.apply(points)
     mirrored = np.linalg.det(warp.affine.linear) < 0
     linear = procrustes(points - points.mean(axis=0), images - images.mean(axis=0), -1 if mirrored else 1)
     linear *= np.sqrt(max(images.var(axis=0).sum() / points.var(axis=0).sum(), 1e-6))
     start = Affine.from_parts(linear, images.mean(axis=0) - linear @ points.mean(axis=0))
-    return Flow(start, following(start.apply(points), images, tolerance, stiffness * FINEST))
+    return Flow(start, following(start.apply(points), images, tolerance, finest))
 
 
 def _measured(source: Shape, target: Shape, transform: Transform, noise: float) -> tuple[float, float]:

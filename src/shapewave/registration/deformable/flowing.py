@@ -8,7 +8,7 @@ from shapewave.runtime.compiling import kernel
 
 CONTRACTION = 0.9  # the bound on a step's derivative
 REPEATS = 4  # of one step, at most; what they leave undone waits for the next
-ITERATIONS = 16  # of conjugate gradients
+ITERATIONS = 8  # of conjugate gradients
 MOST_NODES = 1 << 19
 COARSEST, FINEST = 1.6, 0.025  # lattice spacings, in RMS radii
 FOLLOWING_STEPS, FOLLOWING_RIDGE = 4, 0.02  # at each spacing

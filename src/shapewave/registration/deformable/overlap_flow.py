@@ -9,19 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, dots, group_sums, in_3d, unit
+from shapewave.arrays import Arrays, Floats, Ints, dots, in_3d
 from shapewave.geometry.flow import FlowStep
 from shapewave.registration.deformable.flowing import yielding
-from shapewave.registration.deformable.pairing import most_overlapping
+from shapewave.registration.deformable.pairing import both_ways
+from shapewave.runtime.compiling import kernel
+from shapewave.runtime.vectors import along, cross, dot, minus, normalised, vector
 from shapewave.spatial.downsampling import evenly_spaced
 from shapewave.spatial.tree import build_tree
 
 STEPS = 4  # at each spacing of the lattice
 NORMAL_LENGTH = 0.25  # s, in spacings
-ALONG = 0.1  # of the pull across the surface, that acts along it
-RIDGE = 0.3
+ALONG = 0.04  # of the pull across the surface, that acts along it
+RIDGE = 1.0  # of the mean stiffness at a node
 SCATTER = 1.5  # median distances, at which a pair has a quarter of its weight
-DENSITY = {2: 40, 3: 250}  # atoms that are paired at a spacing of 1
+DENSITY = {2: 100, 3: 1500}  # atoms that are paired at a spacing of 1
 FEWEST = 300
 PINNED = 0.05  # a known match's weight, where all pairs have 2
 
@@ -41,6 +43,9 @@ class Surfels(NamedTuple):
     def take(self, rows: Ints) -> Surfels:
         return Surfels._make(field[rows] for field in self)
 
+    def offsets_from(self, planes: Surfels) -> Floats:
+        return dots(self.points - planes.points, planes.normals)[:, None] * planes.normals
+
     def features(self, normal_length: float) -> Floats:
         return np.hstack([self.points, normal_length * self.normals])
 
@@ -56,10 +61,11 @@ class Flowing:
 
     def moved(self, rows: Ints | slice = slice(None)) -> Surfels:
         """The source as it is now."""
-        a, b, c = np.moveaxis(self._jacobians[rows], 2, 0)
-        x, y, z = self._source.normals[rows].T[..., None]
-        normals = x * np.cross(b, c) + y * np.cross(c, a) + z * np.cross(a, b)
-        return Surfels(self._points[rows], unit(normals), self._source.weights[rows])
+        return Surfels(
+            self._points[rows],
+            _carried(self._jacobians[rows], self._source.normals[rows]),
+            self._source.weights[rows],
+        )
 
     def take(self, step: FlowStep) -> None:
         self.steps.append(step)
@@ -83,26 +89,56 @@ class Flowing:
             self.take(yielding(points, springs, forces, spacing, RIDGE * stiffness, self.dim))
 
     def misfit(self, normal_length: float) -> tuple[Floats, Floats]:
-        """How far each atom of the source, and each of the target, lies over the one that it overlaps most."""
-        sides = self.moved(), self.target
-        found = []
-        for own, other in sides, sides[::-1]:
-            rows = most_overlapping(own.features(normal_length), other.features(normal_length))[0]
-            found.append(dots(own.points - other.points[rows], other.normals[rows]))
-        return found[0], found[1]
+        """For each atom of the source, and of the target, its offset from the plane of the one that it overlaps most."""
+        source, target = self.moved(), self.target
+        (there, _), (back, _) = both_ways(source.features(normal_length), target.features(normal_length))
+        return source.offsets_from(target.take(there)), target.offsets_from(source.take(back))
+
+
+@kernel
+def _carried(jacobians: Floats, normals: Floats) -> Floats:
+    """Normals, by the cofactors."""
+    out = np.empty_like(normals)
+    for i in range(len(normals)):
+        a, b, c, normal = (
+            vector(jacobians[i], 0),
+            vector(jacobians[i], 1),
+            vector(jacobians[i], 2),
+            vector(normals, i),
+        )
+        out[i] = normalised((dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal)))
+    return out
 
 
 def _pulls(source: Surfels, target: Surfels, normal_length: float, reach: float) -> tuple[Floats, Floats]:
     """The springs (n, 3, 3) and the forces (n, 3) on the source's atoms."""
     own, others = source.features(normal_length), target.features(normal_length)
-    (there, forth), (back, fro) = most_overlapping(own, others), most_overlapping(others, own)
+    (there, forth), (back, fro) = both_ways(own, others)
     rows, partners = np.append(np.arange(len(own)), back), np.append(there, np.arange(len(others)))
     # One side may cover only a part of the other, so the side that fits better sets the scale.
     scale = max(SCATTER * min(np.median(forth), np.median(fro)), reach, 1e-9)
     weights = np.append(source.weights / source.weights.sum(), target.weights / target.weights.sum())
     weights /= (1 + (np.append(forth, fro) / scale) ** 2) ** 2
-    normals = unit(source.normals[rows] + target.normals[partners])
-    springs = weights[:, None, None] * (normals[:, :, None] * normals[:, None] + ALONG * np.eye(3))
-    forces = dots(springs, (target.points[partners] - source.points[rows])[:, None])
-    sums = group_sums(rows, np.hstack([springs.reshape(-1, 9), forces]), len(own))
-    return sums[:, :9].reshape(-1, 3, 3), sums[:, 9:]
+    springs, forces = np.zeros((len(own), 3, 3)), np.zeros((len(own), 3))
+    _add_springs(source[:2], target[:2], rows, partners, weights, springs, forces)
+    return springs, forces
+
+
+@kernel
+def _add_springs(
+    source: Arrays,
+    target: Arrays,
+    rows: Ints,
+    partners: Ints,
+    weights: Floats,
+    springs: Floats,
+    forces: Floats,
+) -> None:
+    for pair in range(len(rows)):
+        i, j, weight = rows[pair], partners[pair], weights[pair]
+        normal = normalised(along(vector(source[1], i), 1.0, vector(target[1], j)))
+        offset = minus(vector(target[0], j), vector(source[0], i))
+        for a in range(3):
+            forces[i, a] += weight * (normal[a] * dot(normal, offset) + ALONG * offset[a])
+            for b in range(3):
+                springs[i, a, b] += weight * (normal[a] * normal[b] + ALONG * (a == b))

@@ -9,8 +9,9 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats, Ints
 from shapewave.runtime.compiling import kernel
-from shapewave.runtime.threads import in_chunks
+from shapewave.runtime.threads import each, in_chunks
 
+WORTH_A_THREAD = 4000  # atoms
 BLOCK = 32  # consecutive atoms, which are searched together. It is quick if they lie close
 
 
@@ -23,6 +24,13 @@ def most_overlapping(queries: Floats, atoms: Floats) -> tuple[Ints, Floats]:
     task = partial(_search, queries.astype(np.float32), blocks, boxes, rows, squares)
     in_chunks(task, len(queries), label="matching", first=2048)
     return rows, np.sqrt(squares)
+
+
+def both_ways(first: Floats, second: Floats) -> list[tuple[Ints, Floats]]:
+    ways = [(first, second), (second, first)]
+    if len(first) + len(second) < WORTH_A_THREAD:
+        return [most_overlapping(*way) for way in ways]
+    return each(lambda way: most_overlapping(*way), ways, "matching")
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The last steps of a deformable fit, for sets that sample one shape at different places.
+"""A finer fit of the search's warp, for small sets that sample one shape at different places.
 
 Each source point becomes an anisotropic Gaussian, elongated along its neighbours, so that target points pull it across
 the shape and hardly along it. The elongation is learned, as the noise is.
@@ -15,8 +15,8 @@ from shapewave.runtime.threads import in_chunks
 from shapewave.spatial.neighbours import nearest, typical_spacing
 from shapewave.spatial.tree import build_tree
 
-FEWEST_POINTS, MOST_POINTS = 200, 12_000
-LEVELS = {2: ((1_500, 120), (MOST_POINTS, 16)), 3: ((1_500, 30), (MOST_POINTS, 8))}  # points, and most steps
+FEWEST_POINTS, MOST_POINTS = 200, 1500
+STEPS = {2: 120, 3: 30}  # at most
 MATCHING_STEPS = 30
 PATCH = {2: 5, 3: 8}  # the points whose scatter elongates a Gaussian
 CANDIDATES = {2: 20, 3: 8}  # source points that may explain a target point
@@ -27,20 +27,13 @@ CONVERGED = 0.003  # a step's RMS movement, over the noise
 
 
 def refine(space: WarpSpace, pair: Pair, found: Fits) -> Fits:
-    """Refine a fit on more and more points. One that already saw them all is kept if its evidence is greater."""
-    fit, sample = found, downsampled(pair.source, MOST_POINTS)
-    spacing = typical_spacing(build_tree(sample), space.dim)
-    for count, steps in LEVELS[space.dim]:
-        # Source points much closer than the noise would need more candidates, and would add nothing.
-        resolved = max(
-            int(len(sample) * (FINEST[space.dim] * spacing / fit.noise[0]) ** (space.dim - 1)), FEWEST_POINTS
-        )
-        level = pair._replace(
-            source=downsampled(sample, min(count, resolved)), target=downsampled(pair.target, count)
-        )
-        fit = _refine(space, level, fit._replace(exclusive=np.array([False])), steps)
-        if count >= max(len(pair.source), len(pair.target)):
-            break
+    """A fit that already saw all the points is kept if its evidence is greater."""
+    dim, sample = space.dim, downsampled(pair.source, MOST_POINTS)
+    # Source points much closer than the noise would need more candidates, and would add nothing.
+    resolved = (FINEST[dim] * typical_spacing(build_tree(sample), dim) / found.noise[0]) ** (dim - 1)
+    source = downsampled(sample, max(int(len(sample) * resolved), FEWEST_POINTS))
+    some = pair._replace(source=source, target=downsampled(pair.target, MOST_POINTS))
+    fit = _refine(space, some, found._replace(exclusive=np.array([False])), STEPS[dim])
     if len(pair.source) > CONVERGENCE_POINTS or len(pair.target) > len(
         pair.downsampled(CONVERGENCE_POINTS).target
     ):

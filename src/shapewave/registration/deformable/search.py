@@ -18,12 +18,14 @@ from shapewave.registration.deformable.starts import RESTARTS, Schedule
 from shapewave.runtime.threads import in_chunks
 
 SEARCH_POINTS = {2: 128, 3: 200}
-CONVERGENCE_POINTS = 500
+CONVERGENCE_POINTS, DENSE = 500, 1500
 LEAST_NOISE = 1e-4
 ANNEALED_NOISE = 0.06
 ANNEALING_STEPS = 20
+ANNEALED = {2: 400, 3: 12}  # starts; more are first tried in haste
+HASTY_POINTS, HASTY_STEPS = 100, 6
 ANNEALING_SWEEPS, CONVERGENCE_SWEEPS = 3, 10  # of belief propagation
-SEMIFINALISTS, FINALISTS = 8, 2  # of each kind
+SEMIFINALISTS, FINALISTS = {2: 8, 3: 4}, {2: 2, 3: 1}  # of each kind
 SAME_POSE = 0.1  # a distance between two fits' affine parts
 RIVAL_POSE = 0.6  # a mean distance between two fits' points
 VOICES = 25  # independent observations that a shape is worth
@@ -68,6 +70,11 @@ class Pair(NamedTuple):
     target: Floats
     volume: float  # that clutter is spread over
 
+    @property
+    def is_dense(self) -> bool:
+        """Few points need the warp's prior to say where they go. Many are better left to their waves."""
+        return min(len(self.source), len(self.target)) > DENSE
+
     def downsampled(self, count: int) -> Pair:
         """Downsampled to `count` source points, keeping the ratio of the two counts within limits."""
         in_ratio = len(self.target) * min(count, len(self.source)) // len(self.source)
@@ -91,15 +98,24 @@ def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) 
     """
     smooth, few = space.smoothest(), pair.downsampled(SEARCH_POINTS[space.dim])
     poses = smooth.padded(np.array([pose for pose, _ in starts]))
-    fits = _anneal(smooth, few, poses, [schedule for _, schedule in starts])
-    others = converge(smooth, few, fits.best(SEMIFINALISTS), 12)
-    fits = others.best(FINALISTS)
+    schedules = [schedule for _, schedule in starts]
+    if len(starts) > (kept := ANNEALED[space.dim]):
+        hasty = _anneal(smooth, pair.downsampled(HASTY_POINTS), poses, schedules, HASTY_STEPS, 1)
+        rows = np.sort(np.argsort(-hasty.evidence, kind="stable")[:kept])
+        poses, schedules = poses[rows], [schedules[row] for row in rows]
+    fits = _anneal(smooth, few, poses, schedules)
+    others = converge(smooth, few, fits.best(SEMIFINALISTS[space.dim]), 12)
+    fits = others.best(FINALISTS[space.dim])
     # A good fit may have left a limb behind, or be a mixture where a matching would do better.
     again = _anneal(smooth, few, fits.coefficients.repeat(len(RESTARTS), axis=0), RESTARTS * len(fits.noise))
     others = Fits._make(map(np.concatenate, zip(others, converge(smooth, few, again, 8), strict=True)))
-    fits, more = others.best(FINALISTS), pair.downsampled(CONVERGENCE_POINTS)
+    fits, more = others.best(FINALISTS[space.dim]), pair.downsampled(CONVERGENCE_POINTS)
     fits = converge(space, more, fits._replace(coefficients=space.padded(fits.coefficients)), 6)
-    best = converge(space, more, fits.best(1), 16).best(1).take(slice(1))
+    best = (
+        fits.best(1).take(slice(1))
+        if pair.is_dense
+        else converge(space, more, fits.best(1), 16).best(1).take(slice(1))
+    )
     others = others._replace(coefficients=space.padded(others.coefficients))
     return best, *_rivals(space.features(few.source), best, others)
 
@@ -113,17 +129,24 @@ def _rivals(features: Floats, best: Fits, others: Fits) -> tuple[Fits, Floats]:
     return others.take(rows), (own - others.evidence[rows]) * min(1, VOICES / len(features))
 
 
-def _anneal(space: WarpSpace, pair: Pair, coefficients: Floats, schedules: list[Schedule]) -> Fits:
+def _anneal(
+    space: WarpSpace,
+    pair: Pair,
+    coefficients: Floats,
+    schedules: list[Schedule],
+    steps: int = ANNEALING_STEPS,
+    more: int = 4,
+) -> Fits:
     noise, slack, matched, exclusive = map(np.array, zip(*schedules, strict=True))
     explained = matched * np.where(exclusive, min(1, len(pair.source) / len(pair.target)), 1)
     features, amplitudes = space.features(pair.source), np.tile(AMPLITUDES, (len(noise), 1))
-    for progress in np.linspace(0, 1, ANNEALING_STEPS):
+    for progress in np.linspace(0, 1, steps):
         amplitudes[:, 1:] = np.outer(slack ** (1 - progress), AMPLITUDES[1:])
         cooled = noise ** (1 - progress) * ANNEALED_NOISE**progress
         held = Fits(coefficients, amplitudes, cooled, explained, exclusive, np.zeros(len(noise)))
         fits = _improve(space, pair, features, held, ANNEALING_SWEEPS)
         coefficients = fits.coefficients
-    return converge(space, pair, fits, 4)
+    return converge(space, pair, fits, more)
 
 
 def converge(space: WarpSpace, pair: Pair, fits: Fits, steps: int) -> Fits:
