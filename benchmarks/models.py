@@ -20,19 +20,21 @@ from benchmarks.spaces import random_pose
 from shapewave import examples
 
 
-
 def ellipsoid(t, dim):
     ball = examples.circle(300) if dim == 2 else examples.sphere(3000)
     return sw.Affine.from_parts(np.diag([2.5 * np.exp(0.15 * t), 1, 0.7][:dim]))(ball)
 
 
 def rod(t, dim):
-    """Bent along an arc, by 0.25 radians from its middle to its end for each deviation."""
+    """Bent along an arc, by 0.6 radians from its middle to its end, and 0.15 more for each deviation."""
     ball = examples.circle(400) if dim == 2 else examples.sphere(5000)
     x, y, *z = ball.points.T
     along, across = 3 * np.sin(np.pi / 2 * x), 0.45 * y * (1 + 0.25 * x)
-    curvature = (0.25 * t + 1e-9) / 3
-    bent = (1 / curvature - across) * np.sin(curvature * along), 1 / curvature - (1 / curvature - across) * np.cos(curvature * along)
+    curvature = (0.6 + 0.15 * t) / 3
+    bent = (
+        (1 / curvature - across) * np.sin(curvature * along),
+        1 / curvature - (1 / curvature - across) * np.cos(curvature * along),
+    )
     return sw.estimate_normals(np.column_stack([*bent, *(0.35 * x for x in z)]))
 
 
@@ -56,7 +58,14 @@ def true_modes(_):
             for t in -2, 2:
                 truth, mode = family(t * deviations.std(ddof=1), dim), sw.reconstruct(pca.mode(0, sign * t))
                 overlaps.append(iou(mode, sw.reconstruct(sw.register(truth, mode, model="similarity").moved)))
-            row(family.__name__, dim, pca.basis_, pca.explained_variance_ratio_[0], np.round(overlaps, 3), seconds)
+            row(
+                family.__name__,
+                dim,
+                pca.basis_,
+                pca.explained_variance_ratio_[0],
+                np.round(overlaps, 3),
+                seconds,
+            )
 
 
 def classes(data):
@@ -86,7 +95,9 @@ def held_out(data):
             shapes, test = [sw.Shape.from_rings([ring]) for ring in rings], np.arange(len(rings)) % 5 == 0
             descriptors, poses = aligned_descriptors(rings, 20)
             for count in 5, 10:
-                ours = sw.ShapePCA(count).fit([x for x, unseen in zip(shapes, test, strict=True) if not unseen])
+                ours = sw.ShapePCA(count).fit(
+                    [x for x, unseen in zip(shapes, test, strict=True) if not unseen]
+                )
                 theirs = PCA(count).fit(descriptors[~test])
                 rebuilt = theirs.inverse_transform(theirs.transform(descriptors))
                 for k in np.flatnonzero(test):
@@ -109,7 +120,12 @@ def strangers(data):
         ("hearts", sum(sets["hearts"][:2], [])[:40], "MPEG-7", others),
         ("hearts", sum(sets["hearts"][2:4], [])[:40], "molars", sets["momocs-molars"][1][:5]),
         ("two kinds of plane", planes[0][:20] + planes[1][:20], "a third", planes[2][:5]),
-        ("two kinds of plane", planes[3][:20] + planes[4][:20], "one of each other", [planes[k][0] for k in (0, 1, 2, 5, 6)]),
+        (
+            "two kinds of plane",
+            planes[3][:20] + planes[4][:20],
+            "one of each other",
+            [planes[k][0] for k in (0, 1, 2, 5, 6)],
+        ),
     ]:
         pca = sw.ShapePCA().fit([sw.Shape.from_rings([ring]) for ring in usual + odd])
         row(name, kind, pca.basis_, np.sort(np.argsort(np.argsort(-pca.outlier_scores_))[-5:] + 1))
@@ -130,7 +146,9 @@ def completion(data):
                 found, seconds = timed(lambda: pca.complete(part))
                 size = np.sqrt(whole.points.var(axis=0).sum())
                 both = found, sw.reconstruct(part, closed=True)
-                table.append([*(100 * KDTree(x.vertices).query(lost)[0].mean() / size for x in both), seconds])
+                table.append(
+                    [*(100 * KDTree(x.vertices).query(lost)[0].mean() / size for x in both), seconds]
+                )
         ours, plain, seconds = np.mean(table, axis=0)
         row(name, len(table), ours, plain, ours / plain, seconds)
 
@@ -140,7 +158,9 @@ def hippocampi(data):
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(data / "hippocampi", Path(folder, "in"))
         command = [sys.executable, "-m", "shapewave", "pca", "in", "-o", "out"]
-        result, seconds = timed(lambda: subprocess.run(command, cwd=folder, capture_output=True, text=True), 2)
+        result, seconds = timed(
+            lambda: subprocess.run(command, cwd=folder, capture_output=True, text=True), 2
+        )
         row(seconds, result.stdout.splitlines()[0])
 
 

@@ -1,7 +1,8 @@
 """PCA, classification and the Gram matrix, against elliptic Fourier descriptors and KeOps."""
 
+from itertools import product
+
 import numpy as np
-import pyefd
 from scipy.stats import special_ortho_group
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_val_score
@@ -11,6 +12,7 @@ from sklearn.svm import SVC
 
 import shapewave as sw
 from benchmarks.common import header, row, run, timed
+from benchmarks.fourier import aligned_descriptors
 from benchmarks.meshes import watertight_meshes
 from benchmarks.outlines import iou, outline_set, region
 
@@ -35,17 +37,20 @@ def posed_set(data, name, n_points=None):
 
 def figure_three(data):
     shapes, outlines, labels = posed_set(data, "thakoor-planes", 100)
-    header("class", "unseen", "one closed curve", "mean IoU", "worst IoU", "fit, ms", "a curve, ms")
-    for label in np.unique(labels):
+    header("basis", "class", "unseen", "one closed curve", "mean IoU", "worst IoU", "fit, ms", "a curve, ms")
+    for basis, label in product(("warp", "wave"), np.unique(labels)):
         rows, results = np.flatnonzero(labels == label), []
         for unseen in rows.reshape(-1, 5):
-            pca, fit = timed(lambda: sw.ShapePCA(24).fit([shapes[i] for i in rows if i not in unseen]))
+            pca, fit = timed(
+                lambda: sw.ShapePCA(24, basis=basis).fit([shapes[i] for i in rows if i not in unseen])
+            )
             for i in unseen:
                 curves, each = timed(lambda: sw.reconstruct(pca.project(shapes[i])))
                 one = curves.closed and len(curves.rings) == 1
                 results.append((one, iou(region(curves.rings), region(outlines[i])), fit, each))
         one, overlaps, fit, each = np.transpose(results)
         row(
+            basis,
             label,
             len(one),
             int(one.sum()),
@@ -71,10 +76,7 @@ def best_fourier(outlines, labels, folds):
     """The best of 15 settings, picked on the test folds, which favours the peer. Also the time of one."""
     results = []
     for order in (6, 10, 20):
-        rings = [np.vstack([rings[0], rings[0][:1]]) for rings in outlines]
-        features, time = timed(
-            lambda: [pyefd.elliptic_fourier_descriptors(r, order, normalize=True).ravel()[3:] for r in rings]
-        )
+        features, time = timed(lambda: aligned_descriptors([rings[0] for rings in outlines], order)[0])
         for model in (
             LinearDiscriminantAnalysis(),
             LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),

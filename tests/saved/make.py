@@ -35,7 +35,7 @@ def doubted(boundary):
 MAKERS = {
     "wave": wave,
     "fitted-wave": lambda: sw.fit_wave(wave().shape),
-    "pca": lambda: sw.ShapePCA(3, keep=("size",), mirror=True).fit(aircraft(range(3))),
+    "pca": lambda: sw.ShapePCA(3, basis="wave", keep=("size",), mirror=True).fit(aircraft(range(3))),
     "classifier": lambda: sw.ShapeClassifier().fit(aircraft(range(3))),
     "projection-classifier": lambda: sw.ShapeClassifier(rule="projection").fit(aircraft(range(3))),
     "dictionary": lambda: sw.ShapeDictionary(3, sparsity=2).fit(aircraft(range(3))),
@@ -43,6 +43,7 @@ MAKERS = {
     "mesh": lambda: doubted(sw.reconstruct(examples.sphere(100), resolution=0.4)),
     "shape": lambda: sw.Shape.from_rings([[(0, 0), (2, 0), (0, 1)]]).replace(viewpoint=[3, 4]),
     "registration": lambda: sw.register(*aircraft([0]), model="deformable"),
+    "matched-pca": lambda: sw.ShapePCA(2, basis="warp").fit(aircraft(range(4))),
     "index": lambda: sw.ShapeIndex(aircraft(range(3)), mirror=True),
 }
 

@@ -18,7 +18,7 @@ from shapewave.spatial.axes import procrustes
 MEAN_SHAPES = {2: 32, 3: 12}  # the most shapes that the mean is made of
 ROUNDS, LANDMARK_ROUNDS = 2, 8
 BLOCK = {2: 16, 3: 2}
-MOST_MISSED = 0.08  # of a specimen or of the mean, for the two to count as matched
+MOST_MISSED = 0.1  # of a specimen or of the mean, for the two to count as matched
 MOST_UNMATCHED = 0.2  # of a set that can be matched: those are strangers
 
 
@@ -116,7 +116,12 @@ def _match_each(mean: Specimens, shapes: Specimens) -> list[tuple[Floats, Floats
     for row in range(len(shapes)):
         flowing = Flowing(source, target := as_surfels(shapes, row), dim)
         for spacing in spacings(COARSEST, finest):
-            flowing.refine(spacing, reach=settings.match_reach, steps=settings.match_steps)
+            flowing.refine(
+                spacing,
+                reach=settings.match_reach,
+                stiffness=settings.match_stiffness,
+                steps=settings.match_steps,
+            )
         moved = flowing.moved()
         own, others = moved.features(tolerance / 2), target.features(tolerance / 2)
         (partners, forth), (_, fro) = both_ways(own, others)

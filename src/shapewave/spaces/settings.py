@@ -41,6 +41,7 @@ class Settings:
     # Matching the mean to a shape.
     match_finest: tuple[float, float] = (0.1, 0.2)  # the spacing of the flow's lattice
     match_steps: int = 3  # at each spacing
+    match_stiffness: float = 3.0
     match_reach: float = 0.5  # in spacings
     match_tolerance: tuple[float, float] = (0.07, 0.15)  # from a counterpart
     # Descriptors.

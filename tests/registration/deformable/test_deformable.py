@@ -162,14 +162,42 @@ def test_known_matches_and_init_settle_a_symmetric_shape():
     assert error(register(circle, truth, init=init), circle, truth) < 1e-3
 
 
-def test_crossed_matches_fold_and_say_so():
+def test_crossed_matches_do_not_fold():
     grid = np.stack(np.meshgrid(np.arange(9.0), np.arange(9.0)), axis=-1).reshape(-1, 2)
     matches = np.column_stack([np.arange(81), np.arange(81)])
     matches[[39, 41], 1] = 41, 39
     fit = register(grid, grid, matches=matches[np.r_[:9, 39, 41, 72:81]])
-    assert fit.folds[40]
-    assert not fit.folds[:9].any()
+    assert not fit.folds.any()
     assert not fit.reliable
+
+
+def egg(width, taper):
+    x, y = ball(80, 2).points.T
+    return sw.Shape.from_rings([np.column_stack([2 * width * x, y * (1 + taper * x)])])
+
+
+def test_the_inside_of_an_egg_stays_inside():
+    fit = register(egg(1, 0.25), egg(1.1, 0.2))
+    places = np.random.default_rng(0).uniform(-2, 2, (3000, 2))
+    depths = sw.signed_distance(egg(1, 0.25), places)
+    np.testing.assert_allclose(
+        sw.signed_distance(egg(1.1, 0.2), fit.transform(places))[depths < 0], depths[depths < 0], atol=0.12
+    )
+    assert not fit.folds.any()
+
+
+def test_a_body_that_fits_either_way_round_is_not_reliable():
+    fit = register(egg(1, 0.02), sw.Affine.from_parts(turned(np.eye(2), 1.5))(egg(1.1, 0.03)))
+    assert (fit.doubt, len(fit.alternatives) > 0) == ("rival", True)
+
+
+def test_detail_is_followed_unless_the_warp_is_stiff():
+    source, target = outline(2000), outline(2400)
+    target += 0.03 * np.sin(15 * target[:, ::-1])
+    supple, stiff = (sw.compare(register(source, target, stiffness=x).moved, target).rms for x in (1, 200))
+    assert supple < 0.003 < 0.01 < stiff
+    with pytest.raises(sw.InputError, match="stiffness"):
+        register(source, target, stiffness=0)
 
 
 @pytest.mark.parametrize(

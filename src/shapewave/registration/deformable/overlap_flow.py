@@ -1,6 +1,6 @@
 """A flow that raises the overlap of two waves, from coarse to fine, as in Corring and Rangarajan's later work.
 
-Each atom is drawn to the one that it overlaps most, in both directions, and mostly along their normals.
+Each atom is drawn to the one that it overlaps most, in both directions, along their normals.
 Lengths are in RMS radii.
 """
 
@@ -19,8 +19,9 @@ from shapewave.spatial.downsampling import evenly_spaced
 from shapewave.spatial.tree import build_tree
 
 STEPS = 4  # at each spacing of the lattice
-NORMAL_LENGTH = 0.25  # s, in spacings
-ALONG = 0.04  # of the pull across the surface, that acts along it
+NORMAL_LENGTH = 0.1  # s, in spacings
+# Of the stiffness across the surface, that resists sliding. Nothing pulls along it: that would be the sampling's noise.
+ALONG = 0.04
 RIDGE = 1.0  # of the mean stiffness at a node
 SCATTER = 1.5  # median distances, at which a pair has a quarter of its weight
 DENSITY = {2: 100, 3: 1500}  # atoms that are paired at a spacing of 1
@@ -139,6 +140,6 @@ def _add_springs(
         normal = normalised(along(vector(source[1], i), 1.0, vector(target[1], j)))
         offset = minus(vector(target[0], j), vector(source[0], i))
         for a in range(3):
-            forces[i, a] += weight * (normal[a] * dot(normal, offset) + ALONG * offset[a])
+            forces[i, a] += weight * normal[a] * dot(normal, offset)
             for b in range(3):
                 springs[i, a, b] += weight * (normal[a] * normal[b] + ALONG * (a == b))
