@@ -114,11 +114,11 @@ def strangers(data):
     """The last five come from another class: for planes and molars a like one, and else from MPEG-7."""
     sets, others = dict(classes(data)), [rings[0] for rings in outline_set(data, "mpeg7")[0][::290]]
     header("40 of", "strangers", "basis", "their ranks")
-    planes = sets["thakoor-planes"]
+    planes, hearts = sets["thakoor-planes"], sets["hearts"]
     for name, usual, kind, odd in [
         ("molars", sets["momocs-molars"][0][:40], "MPEG-7", others),
-        ("hearts", sum(sets["hearts"][:2], [])[:40], "MPEG-7", others),
-        ("hearts", sum(sets["hearts"][2:4], [])[:40], "molars", sets["momocs-molars"][1][:5]),
+        ("hearts", (hearts[0] + hearts[1])[:40], "MPEG-7", others),
+        ("hearts", (hearts[2] + hearts[3])[:40], "molars", sets["momocs-molars"][1][:5]),
         ("two kinds of plane", planes[0][:20] + planes[1][:20], "a third", planes[2][:5]),
         (
             "two kinds of plane",

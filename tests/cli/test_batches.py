@@ -58,7 +58,7 @@ COMMANDS = {
 
 
 def test_every_verb_has_help_with_an_example_that_parses():
-    assert set(main.commands) == {*COMMANDS, "demo"}
+    assert set(main.commands) == {*COMMANDS, "demo", "landmarks"}
     for name, verb in main.commands.items():
         assert f"Example: shapewave {name} " in run([name, "--help"]).output
         verb.make_context(name, verb.epilog.split()[3:])

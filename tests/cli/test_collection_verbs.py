@@ -49,7 +49,16 @@ def test_pca_writes_the_librarys_scores():
         table("out.scores.csv"),
         sw.ShapePCA(2, keep=["size"], mirror=True).fit(sw.read_many("set")),
     )
-    assert list(scores) == ["name", "label", "size", "mirrored", "residual", "PC1", "PC2"]
+    assert list(scores)[:8] == [
+        "name",
+        "label",
+        "size",
+        "mirrored",
+        "residual",
+        "PC1",
+        "PC2",
+        "outlier_score",
+    ]
     assert (scores["name"][3], scores["label"]) == ("'=SUM(1,2)", ["delta"] * 4 + ["swing"] * 4)
     for name, values in {
         "PC2": model.scores_[:, 1],
@@ -79,7 +88,7 @@ def test_classify_reports_accuracy_on_held_out_shapes():
     Path("set/swing/3.csv").rename("set/delta/misfiled.csv")
     report = run("classify set --folds 8 -o held.csv").stderr
     assert "7 of 8" in report
-    assert "1 of delta taken for swing" in report
+    assert "1 delta    4  1\n  2 swing    0  3" in report
     assert table("held.csv")["predicted"] == ["delta"] * 4 + ["swing"] * 4
 
 
@@ -87,7 +96,8 @@ def test_a_saved_classifier_predicts_alike():
     run("classify set new -o first.csv --save model.npz --folds 0")
     printed = table(run("classify model.npz new/delta.csv missing.csv new/swing.csv", status=1).stdout)
     assert printed == table("first.csv")
-    assert printed == {"name": ["delta", "swing"], "label": ["", ""], "predicted": ["delta", "swing"]}
+    assert printed["name"] == printed["predicted"] == ["delta", "swing"]
+    assert (min(map(float, printed["probability"])) > 0.8, printed["novel"]) == (True, ["0", "0"])
 
 
 def test_search():

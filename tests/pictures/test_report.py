@@ -54,8 +54,8 @@ def test_outlines(browser, tmp_path):
     assert browser.title == f"Shape space of {MARKUP}"
     assert not browser.find_elements("tag name", "img")
     inked = browser.execute_script(INKED, "#modes canvas, #worst canvas")
-    assert (len(inked), min(inked) > 300) == (3 * 5 + 10, True)
-    assert find(browser, "#worst b").text == shapes[model.residuals_.argmax()].name
+    assert (len(inked), min(inked) > 300) == (3 * 3 + 10, True)
+    assert find(browser, "#worst b").text == shapes[model.outlier_scores_.argmax()].name
     assert find(browser, "#variance div").text.split()[0] == f"{100 * model.explained_variance_ratio_[0]:.1f}"
 
     Select(find(browser, "#up")).select_by_index(2)
@@ -80,7 +80,7 @@ def test_surfaces_turn_together(browser, tmp_path):
     show(browser, shapes, tmp_path, 1)
     assert point_at(browser, 2) == "egg 2"
     before = browser.execute_script(INKED, "#modes canvas")
-    assert (len(before), min(before) > 3000) == (5, True)
+    assert (len(before), min(before) > 3000) == (3, True)
     webdriver.ActionChains(browser).drag_and_drop_by_offset(find(browser, "#chosen canvas"), 60, 20).perform()
     assert all(np.not_equal(before, browser.execute_script(INKED, "#modes canvas")))
     assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]

@@ -24,7 +24,7 @@ LEAVES = list(map(leaf, LOBES, STRETCHES, strict=True))
 
 @pytest.fixture(scope="module")
 def pca():
-    return sw.ShapePCA(6).fit(posed(LEAVES))
+    return sw.ShapePCA(6, basis="wave").fit(posed(LEAVES))
 
 
 def correlation(a, b):
@@ -145,7 +145,7 @@ def test_holes_and_parts_are_kept():
 
 def test_unlike_shapes_get_wider_atoms_so_that_their_modes_stay_whole():
     shapes = [leaf(0.05, stretch) for stretch in np.geomspace(1, 4, 12)]
-    model = sw.ShapePCA().fit(shapes)
+    model = sw.ShapePCA(basis="wave").fit(shapes)
     assert model.width_ > 0.2
     assert [len(sw.reconstruct(model.mode(0, k)).rings) for k in (-1, 0, 1)] == [1, 1, 1]
     assert sw.ShapePCA(width=0.07).fit(shapes).width_ == 0.07

@@ -87,7 +87,7 @@ def _template(shape_path: Path, marks_path: Path, options: ReadOptions) -> tuple
     if len(sets) != 1 or sets[0].dim != shape.dim:
         raise InputError(f"{marks_path}: give the landmarks of one specimen, in {shape.dim}D")
     # A mesh does not say whether it is in LPS or RAS, but its landmarks lie on it.
-    choices = [1.0, OTHER_HAND] if extension(marks_path) in SLICER else [1.0]
+    choices: list[Any] = [1.0, OTHER_HAND] if extension(marks_path) in SLICER else [1.0]
     signs = min(choices, key=lambda signs: distance_from(shape.points, sets[0].points * signs))
     return shape, sets[0].replace(points=sets[0].points * signs), signs
 

@@ -113,8 +113,8 @@ def pca(
     )
     collection.save_model(save, model)
     for path in points:
-        both = zip(model.correspondences_, shapes, strict=True)
-        sw.write_landmarks(path, [sw.Shape(own, name=shape.name) for own, shape in both])
+        matched = zip(model.correspondences_, shapes, strict=True)
+        sw.write_landmarks(path, [sw.Shape(own, name=shape.name) for own, shape in matched])
         reporter().result(
             f"{path}: {counted(model.correspondences_.shape[1], 'point')} of each specimen", {"points": path}
         )

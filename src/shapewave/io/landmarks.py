@@ -94,7 +94,9 @@ def _write_table(file: BinaryIO, shapes: Sequence[Shape], names: Sequence[str]) 
         np.vstack([shape.points for shape in shapes]),
         np.concatenate([_labels(x) for x in shapes]),
     )
-    shared = [key for key in shapes[0].attributes if all(np.ndim(x.attributes.get(key)) == 1 for x in shapes)]
+    shared = [
+        key for key in shapes[0].attributes if all(np.ndim(x.attributes.get(key, 0)) == 1 for x in shapes)
+    ]
     own = {"specimen": np.repeat(names, list(map(len, shapes))), "landmark": labels}
     own |= dict(zip("xyz", points.T, strict=False))
     write_columns(

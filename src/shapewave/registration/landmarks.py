@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from shapewave.arrays import Floats, as_floats
 from shapewave.errors import InputError, RepairWarning, warn, warn_of_repair
 from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.shape import Shape
 from shapewave.registration.register import register
 from shapewave.runtime.settings import with_workers
 from shapewave.runtime.threads import each
@@ -21,7 +22,7 @@ ASTRAY = 0.5  # RMS radii from a template, that most of its landmarks cannot be
 @with_workers
 def transfer_landmarks(
     templates: Sequence[Geometry],
-    landmarks: Sequence[Geometry | ArrayLike],
+    landmarks: Sequence[Shape | ArrayLike],
     target: Geometry,
     *,
     mirror: bool = False,
@@ -64,7 +65,7 @@ def transfer_landmarks(
     if not (isinstance(templates, list | tuple) and len(templates) == len(landmarks) > 0):
         raise InputError("give a list of templates, and a list with the landmarks of each")
     shapes, target = [as_shape(template) for template in templates], as_shape(target)
-    marks = [as_floats(getattr(given, "points", given), "landmarks") for given in landmarks]
+    marks = [x.points if isinstance(x, Shape) else as_floats(x, "landmarks") for x in landmarks]
     if len({own.shape for own in marks}) > 1 or marks[0].shape[1:] != (target.dim,):
         raise InputError(f"each template needs the same landmarks, as (k, {target.dim})")
     for number, (shape, own) in enumerate(zip(shapes, marks, strict=True), 1):

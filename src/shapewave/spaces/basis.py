@@ -67,7 +67,7 @@ class Basis(Transformer, ABC):
             raise InputError(f"width is a share of the size, from 0.05 to 1, not {self.width!r}")
         specimens = self._training_specimens(shapes)
         self.sizes_, (self.span_, self.matrices_) = specimens.sizes, self._spanned(specimens)
-        vars(self).pop("outlier_scores_", None)
+        self.__dict__.pop("outlier_scores_", None)
         lattice: Any = self.span_.lattice()
         vectors = self.span_.vectors(lattice)
         self.origin_, self.coefficients_ = self._learn(vectors)

@@ -86,8 +86,9 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
             raise InputError("a classifier needs shapes of at least two classes")
         self.classes_, self.members_, self.specimens_ = classes, members, specimens
         self.spaces_ = [self._space(k) for k in range(len(classes))] if self.rule == "projection" else []
-        self.sharpness_, self.limits_ = None, None
-        vars(self).pop("_calibration", None)
+        self.sharpness_: float | None = None
+        self.limits_: Floats | None = None
+        self.__dict__.pop("_calibration", None)
         if not self.spaces_:
             self._fit_ridge()
         return self

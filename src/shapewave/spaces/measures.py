@@ -31,7 +31,7 @@ def measures(shape: Shape) -> Measures:
     else:
         found = orient(shape, repair=False)
         places, vectors, edge = found.cloud.points, found.normals * found.local.areas[:, None], None
-        closed = lengths(vectors.sum(axis=0)) < OPEN * lengths(vectors).sum()
+        closed = bool(lengths(vectors.sum(axis=0)) < OPEN * lengths(vectors).sum())
     centre = np.average(places, axis=0, weights=lengths(vectors))
     if not closed:
         return Measures(None, centre, edge)

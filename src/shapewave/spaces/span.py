@@ -51,7 +51,7 @@ class Span:
 
     def unexplained(self, vectors: Vectors) -> Floats:
         """The squared part of each wave that its vector lacks, as it lies off the lattice."""
-        return np.maximum(1 - np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64), 0)
+        return np.asarray(np.maximum(1 - np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64), 0))
 
     def as_residuals(self, squares: Floats) -> Floats:
         return np.sqrt(squares)

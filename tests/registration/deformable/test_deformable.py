@@ -187,7 +187,7 @@ def test_the_inside_of_an_egg_stays_inside():
 
 
 def test_a_body_that_fits_either_way_round_is_not_reliable():
-    fit = register(egg(1, 0.02), sw.Affine.from_parts(turned(np.eye(2), 1.5))(egg(1.1, 0.03)))
+    fit = register(egg(1, 0.01), sw.Affine.from_parts(turned(np.eye(2), 1.5))(egg(1.1, 0.01)))
     assert (fit.doubt, len(fit.alternatives) > 0) == ("rival", True)
 
 

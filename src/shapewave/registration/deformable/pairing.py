@@ -45,7 +45,7 @@ def _search(
             y = max(boxes[1, b] - q[1], q[1] - boxes[4, b], zero)
             z = max(boxes[2, b] - q[2], q[2] - boxes[5, b], zero)
             gaps[b] = x * x + y * y + z * z
-        best, first, rows[i] = np.float32(np.inf), gaps.argmin(), 0
+        best, first, rows[i] = np.float32(np.inf), int(gaps.argmin()), 0
         for turn in range(-1, len(blocks)):
             b = first if turn < 0 else turn
             if gaps[b] < best and turn != first:
