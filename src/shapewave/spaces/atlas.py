@@ -5,8 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-from shapewave.arrays import Floats, dots, unit
+from shapewave.arrays import Floats, dots, lengths, unit
 from shapewave.registration.deformable.flowing import COARSEST, spacings
 from shapewave.registration.deformable.overlap_flow import Flowing, Surfels
 from shapewave.registration.deformable.pairing import both_ways
@@ -57,7 +58,11 @@ class Atlas:
             )
         if np.linalg.det(matched.corrections).mean() < 0:  # the commoner chirality is the unmirrored one
             atlas = replace(atlas, mean=atlas.mean.moved(np.diag([-1.0, 1, 1][: few.dim])))
-        return replace(atlas, keep=keep), bool(np.mean(matched.missed > MOST_MISSED) <= MOST_UNMATCHED)
+        # Single outlines share their topology, so one that is ragged need only be roughly matched.
+        moved = np.sqrt(np.square(matched.specimens.points - points).sum(axis=2) @ atlas.mean.weights[0])
+        roughly = matched.gaps < moved if not landmarks and _are_single_outlines(few) else False
+        unmatched = (matched.missed > MOST_MISSED) & np.logical_not(roughly)
+        return replace(atlas, keep=keep), bool(unmatched.mean() <= MOST_UNMATCHED)
 
     def matched(self, aligned: Specimens) -> Matched:
         """In the set's frame, after Procrustes alignment to the mean in whatever is not kept."""
@@ -98,6 +103,18 @@ def _sorted(shape: Specimens) -> Specimens:
     return Specimens(
         points[None, :, : shape.dim], normals[None, :, : shape.dim], weights[None], shape.settings
     )
+
+
+def _are_single_outlines(shapes: Specimens) -> bool:
+    def is_single(row: int) -> bool:
+        points, _, weights = shapes.atoms(row)
+        gaps = lengths(points[:, None] - points)
+        labels = connected_components(
+            gaps < 3 * np.median(np.sort(gaps, axis=1)[:, min(2, len(points) - 1)])
+        )[1]
+        return bool(np.bincount(labels, weights).max() > 1 - MOST_MISSED / 2)
+
+    return shapes.dim == 2 and all(map(is_single, range(len(shapes))))
 
 
 def _most_central(shapes: Specimens) -> int:

@@ -106,9 +106,15 @@ class Basis(Transformer, ABC):
         """The wave of each row, in the aligned frame."""
         return [self.span_.combination(row, self.workers) for row in self._mixtures(scores)]
 
+    @with_workers
+    @one_blas_thread()
     def project(self, shape: Geometry) -> Wave:
         """The approximation of one shape, in that shape's own frame."""
-        scores, _, matrices = self._read([shape])
+        span, matrices = self._placed(self._specimens([shape]))
+        if isinstance(span, PointSpan):
+            scores = span.nearest_boundary(self._sampled[1])
+        else:
+            scores = self._approximate(span, span.vectors(self._sampled[0]))[0]
         wave = self.span_.combination(self._mixtures(scores)[0], self.workers, Affine(matrices[0]).inverse())
         if isinstance(shape, Shape):  # the wave is still ours alone
             vars(wave)["shape"] = wave.shape.replace(name=shape.name, label=shape.label, frame=shape.frame)

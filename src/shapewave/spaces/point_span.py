@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from shapewave.arrays import Floats, unit
+from shapewave.arrays import Floats, dots, unit
 from shapewave.errors import InputError, holding_warnings
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
@@ -14,6 +14,8 @@ from shapewave.spaces.atlas import Atlas
 from shapewave.spaces.span import Vectors
 from shapewave.spaces.specimens import Specimens
 from shapewave.wave.wave import Wave
+
+SLIDING = 0.2  # how much a distance along the boundary counts, beside one across it
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,13 @@ class PointSpan:
         """A row for each shape. Distances between rows are RMS displacements."""
         weighted = self.specimens.points * np.sqrt(self.atlas.mean.weights)[..., None]
         return weighted.reshape(len(weighted), -1).astype(np.float32)
+
+    def nearest_boundary(self, model: Vectors) -> Floats:
+        """The scores of the first shape under a mean and components, when sliding along it hardly counts."""
+        normals = self.specimens.normals[0]
+        rows = np.vstack([self.vectors(None)[0] - model[0], model[1:]]).reshape(len(model), *normals.shape)
+        rows = np.hstack([dots(rows, normals), SLIDING * rows.reshape(len(model), -1)])
+        return np.linalg.lstsq(rows[1:].T, rows[0])[0]
 
     def unexplained(self, vectors: Vectors) -> Floats:
         return self.gaps**2

@@ -17,6 +17,7 @@ class Settings:
     # A shape's atoms.
     max_atoms: ByDim = (256, 2048)
     normal_weight: float = 0.06  # a length: keeps the two sides of a thin part in separate atoms
+    least_samples: ByDim = (256, 2048)  # under which an exact boundary is sampled afresh
     speck: float = 0.01  # of the enclosed area, under which a hole or a part counts for ever less
     convex_out: bool = True  # whether an open shape is turned to face away from its centre
     # The search for a rotation.

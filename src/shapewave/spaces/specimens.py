@@ -172,10 +172,13 @@ def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:
 def _specimen(settings: Settings, numbered: tuple[int, Geometry]) -> Specimens:
     number, given = numbered
     with naming(getattr(given, "name", None) or f"shape {number}"):
+        given = as_shape(given)
+        if given.boundary and len(given) < settings.least_samples[given.dim - 2]:
+            given = max(given, Shape._standing_for(given.boundary), key=len)
         oriented = repaired(given)
     shape, order = oriented.in_given_order()
     areas, normals = oriented.local.areas[order], oriented.normals[order]
-    if (boundary := as_shape(given).boundary) and boundary.closed and settings.speck:
+    if (boundary := given.boundary) and boundary.closed and settings.speck:
         areas = areas * (worth := _worth(boundary.solid, shape.points, settings.speck))
         shape, normals, areas = shape.select(worth > 0), normals[worth > 0], areas[worth > 0]
     specimen = merged(shape.points, normals, areas / areas.sum(), settings.max_atoms[shape.dim - 2], settings)

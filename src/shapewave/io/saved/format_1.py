@@ -24,7 +24,7 @@ SETTINGS = {
     "invariant_weight": 0.5, "chord_atoms": (128, 768), "chord_range": (0.08, 2.5), "chord_bins": (8, 5, 3),
     "mismatch_floor": 0.002, "shortlist": 64, "rerank_pool": (320, 32), "links": 40, "rank_scale": 6.0,
     "link_sharpness": 2.0, "one_way_weight": 0.001, "damping": 0.9, "diffusion_steps": 24,
-    "speck": 0.0, "convex_out": False,
+    "least_samples": (0, 0), "speck": 0.0, "convex_out": False,
     "match_finest": (0.1, 0.2), "match_steps": 3, "match_stiffness": 3.0, "match_reach": 0.5,
     "match_tolerance": (0.07, 0.15),  # unused
 }  # fmt: skip
