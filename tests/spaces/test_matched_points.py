@@ -94,6 +94,8 @@ def test_mixed_topology_falls_to_waves_unless_warping_is_asked_for():
     assert (pca.basis_, hasattr(pca, "correspondences_")) == ("wave", False)
     with pytest.raises(sw.InputError, match="basis='warp'"):
         pca.complete(shapes[0])
+    solids = [examples.torus(1500), examples.sphere(1500)] * 2
+    assert sw.ShapePCA().fit(solids).basis_ == "wave"
     assert clone(pca).set_params(basis="warp").fit(shapes).basis_ == "warp"
 
 

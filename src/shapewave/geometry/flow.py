@@ -144,8 +144,15 @@ def _spline(corner: Floats, spacing: float, shifts: Floats, x: Point, sloped: bo
 
 @kernel
 def _advance(
-    corner: Floats, spacing: float, shifts: Floats, repeats: int, points: Floats, jacobians: Floats, start: int, stop: int
-) -> None:  # fmt: skip
+    corner: Floats,
+    spacing: float,
+    shifts: Floats,
+    repeats: int,
+    points: Floats,
+    jacobians: Floats,
+    start: int,
+    stop: int,
+) -> None:
     for row in range(start, stop):
         for _ in range(repeats):
             u, ux, uy, uz = _spline(corner, spacing, shifts, vector(points, row), len(jacobians) > 0)

@@ -1,19 +1,20 @@
 """A mean shape that is matched to every specimen, so that a shape becomes a list of corresponding points."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
-from shapewave.arrays import Floats, dots, lengths, unit
+from shapewave.arrays import Floats, dots, unit
 from shapewave.registration.deformable.flowing import COARSEST, spacings
 from shapewave.registration.deformable.overlap_flow import Flowing, Surfels
 from shapewave.registration.deformable.pairing import both_ways
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.spaces.rotation_search import maximise_overlap
 from shapewave.spaces.specimens import Specimens
+from shapewave.spaces.topology import topology
 from shapewave.spatial.axes import procrustes
 
 MEAN_SHAPES = {2: 32, 3: 12}  # the most shapes that the mean is made of
@@ -58,11 +59,7 @@ class Atlas:
             )
         if np.linalg.det(matched.corrections).mean() < 0:  # the commoner chirality is the unmirrored one
             atlas = replace(atlas, mean=atlas.mean.moved(np.diag([-1.0, 1, 1][: few.dim])))
-        # Single outlines share their topology, so one that is ragged need only be roughly matched.
-        moved = np.sqrt(np.square(matched.specimens.points - points).sum(axis=2) @ atlas.mean.weights[0])
-        roughly = matched.gaps < moved if not landmarks and _are_single_outlines(few) else False
-        unmatched = (matched.missed > MOST_MISSED) & np.logical_not(roughly)
-        return replace(atlas, keep=keep), bool(unmatched.mean() <= MOST_UNMATCHED)
+        return replace(atlas, keep=keep), landmarks or _can_be_matched(few, matched)
 
     def matched(self, aligned: Specimens) -> Matched:
         """In the set's frame, after Procrustes alignment to the mean in whatever is not kept."""
@@ -105,16 +102,16 @@ def _sorted(shape: Specimens) -> Specimens:
     )
 
 
-def _are_single_outlines(shapes: Specimens) -> bool:
-    def is_single(row: int) -> bool:
-        points, _, weights = shapes.atoms(row)
-        gaps = lengths(points[:, None] - points)
-        labels = connected_components(
-            gaps < 3 * np.median(np.sort(gaps, axis=1)[:, min(2, len(points) - 1)])
-        )[1]
-        return bool(np.bincount(labels, weights).max() > 1 - MOST_MISSED / 2)
-
-    return shapes.dim == 2 and all(map(is_single, range(len(shapes))))
+def _can_be_matched(shapes: Specimens, matched: Matched) -> bool:
+    """Single outlines share their topology, so a ragged one need only be matched to within how far it differs."""
+    kinds, points = [topology(*shapes.atoms(row)) for row in range(len(shapes))], matched.specimens.points
+    good, usual = matched.missed <= MOST_MISSED, Counter(kinds).most_common(1)[0][0]
+    if shapes.dim == 2 and usual.parts == 1:
+        good |= (
+            matched.gaps**2
+            < np.square(points - points.mean(axis=0)).sum(axis=2) @ matched.specimens.weights[0]
+        )
+    return bool(np.mean(good & [kind == usual for kind in kinds]) >= 1 - MOST_UNMATCHED)
 
 
 def _most_central(shapes: Specimens) -> int:

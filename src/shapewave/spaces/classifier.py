@@ -104,7 +104,7 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, shapes: Shapes) -> Floats:
-        """The chance (m, classes) of each class, if the shape is of one of them. It is calibrated on held-out shapes."""
+        """The chance (m, classes) of each class, for a shape of one of them. It is calibrated on held-out shapes."""
         return np.asarray(softmax(self._scores(shapes) * self._calibration[0], axis=1))
 
     @with_workers

@@ -11,7 +11,7 @@ REPEATS = 4  # of one step, at most; what they leave undone waits for the next
 ITERATIONS = 8  # of conjugate gradients
 MOST_NODES = 1 << 19
 COARSEST, FINEST = 1.6, 0.025  # lattice spacings, in RMS radii
-FOLLOWING_STEPS, FOLLOWING_RIDGE = 4, 0.02  # at each spacing
+FOLLOWING_STEPS, FOLLOWING_RIDGE = 8, 0.02  # at each spacing
 
 
 def spacings(coarsest: float, finest: float) -> list[float]:

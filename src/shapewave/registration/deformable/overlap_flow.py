@@ -90,7 +90,7 @@ class Flowing:
             self.take(yielding(points, springs, forces, spacing, RIDGE * stiffness, self.dim))
 
     def misfit(self, normal_length: float) -> tuple[Floats, Floats]:
-        """For each atom of the source, and of the target, its offset from the plane of the one that it overlaps most."""
+        """For each atom of the source, then the target: its offset from the plane of the one that it overlaps most."""
         source, target = self.moved(), self.target
         (there, _), (back, _) = both_ways(source.features(normal_length), target.features(normal_length))
         return source.offsets_from(target.take(there)), target.offsets_from(source.take(back))
