@@ -67,7 +67,7 @@ class PointSpan:
         normals = self.specimens.normals[0]
         rows = np.vstack([self.vectors(None)[0] - model[0], model[1:]]).reshape(len(model), *normals.shape)
         rows = np.hstack([dots(rows, normals), SLIDING * rows.reshape(len(model), -1)])
-        return np.linalg.lstsq(rows[1:].T, rows[0])[0]
+        return np.asarray(np.linalg.lstsq(rows[1:].T, rows[0])[0])
 
     def unexplained(self, vectors: Vectors) -> Floats:
         return self.gaps**2
