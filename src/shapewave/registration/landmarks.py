@@ -11,6 +11,7 @@ from shapewave.errors import InputError, RepairWarning, warn, warn_of_repair
 from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.shape import Shape
 from shapewave.registration.register import register
+from shapewave.registration.result import Registration
 from shapewave.runtime.settings import with_workers
 from shapewave.runtime.threads import each
 from shapewave.spatial.neighbours import nearest_one
@@ -73,16 +74,24 @@ def transfer_landmarks(
             raise InputError(
                 f"the landmarks of template {number} lie far from it: are they in its frame and units?"
             )
-    fits = each(lambda shape: register(shape, target, model="deformable", mirror=mirror), shapes, "warping")
-    used = [(fit, own) for fit, own in zip(fits, marks, strict=True) if fit.reliable]
+    pairs = [*((shape, target) for shape in shapes), *((target, shape) for shape in shapes)]
+    fits = each(lambda pair: register(*pair, model="deformable", mirror=mirror), pairs, "warping")
+    trials = list(zip(fits[: len(shapes)], fits[len(shapes) :], marks, strict=True))
+    used = [(forth, back, own) for forth, back, own in trials if forth.reliable]
     if used:
-        warn_of_repair(len(fits) - len(used), "left out {} templates whose fits are unreliable")
+        warn_of_repair(len(shapes) - len(used), "left out {} templates whose fits are unreliable")
     else:
         warn(RepairWarning("no template fits reliably, so the landmarks may be wrong"))
-        used = [max(zip(fits, marks, strict=True), key=lambda both: both[0].confidence)]
-    carried = np.ma.masked_invalid([fit.transform(own) for fit, own in used])
+        used = [max(trials, key=lambda trial: trial[0].confidence)]
+    carried = np.ma.masked_invalid([_carried(*trial) for trial in used])
     mean, spread = carried.mean(axis=0), np.ma.sqrt(carried.var(axis=0, ddof=1).sum(axis=1))
     return (mean.filled(np.nan), spread.filled(np.nan)) if return_spread else mean.filled(np.nan)
+
+
+def _carried(forth: Registration, back: Registration, landmarks: Floats) -> Floats:
+    """A warp leans towards its source, so the two directions are averaged where both are reliable."""
+    ways = [forth.transform, *([back.transform.inverse()] if forth.reliable and back.reliable else [])]
+    return np.asarray(np.mean([way.apply(landmarks) for way in ways], axis=0))
 
 
 def distance_from(points: Floats, landmarks: Floats) -> float:
