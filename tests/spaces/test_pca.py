@@ -27,6 +27,11 @@ def pca():
     return sw.ShapePCA(6, basis="wave").fit(posed(LEAVES))
 
 
+@pytest.fixture(scope="module", params=["wave", "warp"])
+def either(request):
+    return sw.ShapePCA(6, basis=request.param).fit(posed(LEAVES))
+
+
 def correlation(a, b):
     return abs(np.corrcoef(a, b)[0, 1])
 
@@ -67,15 +72,17 @@ def test_an_unseen_shape_comes_back_in_its_own_frame_as_a_curve_and_a_density(pc
 
 @settings(max_examples=4, derandomize=True, deadline=None)
 @given(st.integers(1, 1000))
-def test_scores_ignore_the_order_and_the_poses(pca, seed):
+def test_scores_ignore_the_order_and_the_poses(either, seed):
     order = np.random.default_rng(seed).permutation(20)
-    again = sw.ShapePCA(6).fit_transform(posed([LEAVES[i] for i in order], seed))
-    np.testing.assert_allclose(again, pca.scores_[order], atol=1e-4)
+    again = sw.ShapePCA(6, basis=either.basis).fit_transform(posed([LEAVES[i] for i in order], seed))
+    np.testing.assert_allclose(again, either.scores_[order], atol=1e-4)
 
 
-def test_transform_agrees_with_fit_whatever_the_workers(pca):
-    np.testing.assert_allclose(pca.transform(posed(LEAVES, 3)), pca.scores_, atol=1e-5)
-    assert np.array_equal(sw.ShapePCA(6, workers=1).fit_transform(posed(LEAVES)), pca.scores_)
+def test_transform_agrees_with_fit_whatever_the_workers(either):
+    np.testing.assert_allclose(either.transform(posed(LEAVES, 3)), either.scores_, atol=1e-5)
+    assert np.array_equal(
+        sw.ShapePCA(6, basis=either.basis, workers=1).fit_transform(posed(LEAVES)), either.scores_
+    )
 
 
 def test_start_vertex_direction_and_missing_normals_do_not_matter(pca):
@@ -86,9 +93,11 @@ def test_start_vertex_direction_and_missing_normals_do_not_matter(pca):
     np.testing.assert_allclose(scores[3], scores[0], atol=0.01)
 
 
-def test_iterating_gives_the_dense_result(pca, monkeypatch):
+def test_iterating_gives_the_dense_result(either, monkeypatch):
     monkeypatch.setattr(pca_module, "DENSE_UP_TO", 0)
-    np.testing.assert_allclose(sw.ShapePCA(3).fit_transform(posed(LEAVES)), pca.scores_[:, :3], atol=1e-4)
+    np.testing.assert_allclose(
+        sw.ShapePCA(3, basis=either.basis).fit_transform(posed(LEAVES)), either.scores_[:, :3], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("kept", ["position", "size", "rotation"])
@@ -111,12 +120,12 @@ def test_the_size_is_the_root_mean_square_radius():
     np.testing.assert_allclose(sw.ShapePCA().fit(circles).sizes_, [2, 5], rtol=1e-3)
 
 
-def test_mirror_images_are_mirrored_on_request_and_reported(pca):
+def test_mirror_images_are_mirrored_on_request_and_reported(either):
     left = np.arange(20) % 3 == 0
     shapes = posed([mirrored(s) if flip else s for s, flip in zip(LEAVES, left, strict=True)])
-    mixed = sw.ShapePCA(6, mirror=True).fit(shapes)
+    mixed = sw.ShapePCA(6, basis=either.basis, mirror=True).fit(shapes)
     assert np.array_equal(mixed.mirrored_, left)
-    np.testing.assert_allclose(mixed.scores_[:, :2], pca.scores_[:, :2], atol=2e-3)
+    np.testing.assert_allclose(mixed.scores_[:, :2], either.scores_[:, :2], atol=2e-3)
     assert not sw.ShapePCA().fit(shapes).mirrored_.any()
 
 
