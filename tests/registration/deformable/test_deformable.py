@@ -186,8 +186,9 @@ def test_the_inside_of_an_egg_stays_inside():
     assert not fit.folds.any()
 
 
-def test_a_body_that_fits_either_way_round_is_not_reliable():
-    fit = register(egg(1, 0.01), sw.Affine.from_parts(turned(np.eye(2), 1.5))(egg(1.1, 0.01)))
+@pytest.mark.parametrize(("taper", "angle"), [(0, 1.5), (0, 2.5), (0.01, 1.5), (0.03, 2.5)])
+def test_a_body_that_fits_either_way_round_is_not_reliable(taper, angle):
+    fit = register(egg(1, taper), sw.Affine.from_parts(turned(np.eye(2), angle))(egg(1.1, taper)))
     assert (fit.doubt, len(fit.alternatives) > 0) == ("rival", True)
 
 
