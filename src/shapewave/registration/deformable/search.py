@@ -28,10 +28,8 @@ ANNEALING_SWEEPS, CONVERGENCE_SWEEPS = 3, 10  # of belief propagation
 SEMIFINALISTS, FINALISTS = {2: 8, 3: 4}, {2: 2, 3: 1}  # of each kind
 SAME_POSE = 0.1  # a distance between two fits' affine parts
 RIVAL_POSE = 0.6  # a mean distance between two fits' points
-POSES, BLURRED = (
-    5,
-    0.035,
-)  # that are compared for the verdict; and a noise that hides the gaps between samples
+POSES = 4  # that are compared for the verdict
+BLURRED = 0.035  # a noise that hides the gaps between samples
 VOICES = 25  # independent observations that a shape is worth
 MOMENTUM = 0.9
 INLIER_PRIOR_WEIGHT = 10  # the prior against calling everything clutter, as a number of explained points
@@ -121,17 +119,17 @@ def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) 
         else converge(space, more, fits.best(1), 16).best(1).take(slice(1))
     )
     others = others._replace(coefficients=space.padded(others.coefficients))
-    return best, *_rivals(space, few, best, others)
+    return best, *_rivals(space, more, best, others)
 
 
-def _rivals(space: WarpSpace, few: Pair, best: Fits, others: Fits) -> tuple[Fits, Floats]:
+def _rivals(space: WarpSpace, pair: Pair, best: Fits, others: Fits) -> tuple[Fits, Floats]:
     """Each pose is fitted again as a blurred mixture: a sharper fit's evidence holds the luck of where the samples fell.
 
     Neighbours' misfits are alike, so the lags are tempered.
     """
     others = others.take(np.argsort(-others.evidence, kind="stable"))
     fits = Fits._make(map(np.concatenate, zip(best, others, strict=True)))
-    images = space.features(few.source) @ fits.coefficients
+    images = space.features(pair.source) @ fits.coefficients
     alike = np.linalg.norm(images[:, None] - images, axis=3).mean(axis=2) < RIVAL_POSE
     fits = fits.take(np.flatnonzero(~np.tril(alike, -1).any(axis=1))[:POSES])
     level = fits._replace(
@@ -139,8 +137,8 @@ def _rivals(space: WarpSpace, few: Pair, best: Fits, others: Fits) -> tuple[Fits
         noise=np.full_like(fits.noise, ANNEALED_NOISE),
         exclusive=np.zeros_like(fits.exclusive),
     )
-    evidence = converge(space, few, level, 10, BLURRED).evidence
-    return fits.take(slice(1, None)), (evidence[0] - evidence[1:]) * min(1, VOICES / len(few.source))
+    evidence = converge(space, pair, level, 6, BLURRED).evidence
+    return fits.take(slice(1, None)), (evidence[0] - evidence[1:]) * min(1, VOICES / len(pair.source))
 
 
 def _anneal(
