@@ -123,7 +123,7 @@ def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) 
 
 
 def _rivals(space: WarpSpace, pair: Pair, best: Fits, others: Fits) -> tuple[Fits, Floats]:
-    """Each pose is fitted again as a blurred mixture: a sharper fit's evidence holds the luck of where the samples fell.
+    """Each pose is fitted again, blurred: a sharp fit's evidence holds the luck of where the samples fell.
 
     Neighbours' misfits are alike, so the lags are tempered.
     """
