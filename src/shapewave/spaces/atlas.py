@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, dots, unit
+from shapewave.arrays import Floats, dots, in_3d, unit
 from shapewave.registration.deformable.flowing import COARSEST, spacings
 from shapewave.registration.deformable.overlap_flow import Flowing, Surfels
 from shapewave.registration.deformable.pairing import both_ways
@@ -124,8 +124,7 @@ def _most_central(shapes: Specimens) -> int:
 def _match_each(mean: Specimens, shapes: Specimens) -> list[tuple[Floats, Floats, float, float]]:
     """The mean's points on each shape, the normals there, the gap and the share that is missed."""
     dim, settings, found = mean.dim, mean.settings, []
-    padding = [(0, 0), (0, 3 - dim)]
-    source = Surfels(np.pad(mean.points[0], padding), np.pad(mean.normals[0], padding), mean.weights[0])
+    source = Surfels(in_3d(mean.points[0]), in_3d(mean.normals[0]), mean.weights[0])
     finest, tolerance = settings.match_finest[dim - 2], settings.match_tolerance[dim - 2]
     for row in range(len(shapes)):
         flowing = Flowing(source, target := as_surfels(shapes, row), dim)

@@ -113,11 +113,9 @@ def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) 
     others = Fits._make(map(np.concatenate, zip(others, converge(smooth, few, again, 8), strict=True)))
     fits, more = others.best(FINALISTS[space.dim]), pair.downsampled(CONVERGENCE_POINTS)
     fits = converge(space, more, fits._replace(coefficients=space.padded(fits.coefficients)), 6)
-    best = (
-        fits.best(1).take(slice(1))
-        if pair.is_dense
-        else converge(space, more, fits.best(1), 16).best(1).take(slice(1))
-    )
+    if not pair.is_dense:
+        fits = converge(space, more, fits.best(1), 16)
+    best = fits.best(1).take(slice(1))
     others = others._replace(coefficients=space.padded(others.coefficients))
     return best, *_rivals(space, more, best, others)
 
