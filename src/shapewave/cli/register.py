@@ -44,7 +44,7 @@ DOUBTS = {
 @click.option("--stiffness", type=float, help="For the deformable model: over 1, it follows less detail.")
 @click.option("--init", type=FILE, help="A saved transform to start from, in place of the search.")
 @click.option("--all", "merge", is_flag=True, help="Merge all the inputs, rigidly, in the first one's frame.")
-@click.option("--ordered", is_flag=True, help="With --all: each input probably overlaps the one before.")
+@click.option("--sequence", is_flag=True, help="With --all: each input probably overlaps the one before.")
 @plot_option
 @read_options
 def register(
@@ -55,7 +55,7 @@ def register(
     stiffness: float | None,
     init: Path | None,
     merge: bool,
-    ordered: bool,
+    sequence: bool,
     plot: Path | None,
     viewpoint: tuple[float, ...] | None,
     **reading: Any,
@@ -71,11 +71,11 @@ def register(
 
     if merge and (model != "rigid" or mirror or init or stiffness):
         raise InputError("--all is rigid, and takes no --model, --mirror, --stiffness or --init")
-    if ordered and not merge:
-        raise InputError("--ordered goes with --all")
+    if sequence and not merge:
+        raise InputError("--sequence goes with --all")
     options = ReadOptions(**reading, viewpoint=viewpoint)
     if merge:
-        _merge(inputs, output, plot, options, ordered)
+        _merge(inputs, output, plot, options, sequence)
     elif len(inputs) < 2:
         raise InputError("give a source and a target, or --all to merge several scans")
     else:
@@ -122,7 +122,7 @@ def _register(target: sw.Shape, source: sw.Shape, job: Job, **options: Any) -> S
 
 
 def _merge(
-    inputs: tuple[Path, ...], output: Path, plot: Path | None, options: ReadOptions, ordered: bool
+    inputs: tuple[Path, ...], output: Path, plot: Path | None, options: ReadOptions, sequence: bool
 ) -> None:
     """The scans that were placed, with what they all carry, and each point's `scan`, counted from 1."""
     from shapewave.io.formats import WRITERS
@@ -135,7 +135,7 @@ def _merge(
     saved = [_beside(output, f".{number}") for number in range(1, len(shapes) + 1)]
     for path in filter(None, [output, plot, *saved]):
         check_output(path, [*inputs, *scans.paths])
-    fits = sw.register_all(shapes, ordered=ordered)
+    fits = sw.register_all(shapes, ordered=sequence)
     if not any(fit.reliable for fit in fits):
         reasons = sorted({DOUBTS[fit.doubt] for fit in fits if fit.doubt})
         raise InputError(f"no two of these scans fit each other reliably: {', or '.join(reasons)}")
