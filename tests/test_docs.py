@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
 import shapewave as sw
@@ -62,6 +63,7 @@ def readers_files(tmp_path_factory):
     sw.write(folder / "left.ply", knot.select(knot.points[:, 0] < 0.5))
     sw.write(folder / "right.ply", knot)
     sw.write(folder / "liver.nii.gz", sw.Shape.from_mask(examples.gear_mask(size=40)))
+    plt.imsave(folder / "leaf.jpg", np.pad(examples.gear_mask(size=80), 10))
     for kind in ("delta", "swing"):
         for seed in range(4):
             place = folder / "leaves" / kind if seed else folder / "new"

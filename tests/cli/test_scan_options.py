@@ -120,3 +120,37 @@ def test_the_summary_of_an_open_surface(monkeypatch):
     (facts,) = json.loads(run("reconstruct arc.csv -o out.ply --json").output)["results"]
     names = "parts", "handles", "invented", "missed", "uncertainty"
     assert [facts[name] for name in names] == [1, 1, 0.03, 0.25, 0.012]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "info a/0.png",
+        "normals a/0.png -o out.csv",
+        "reconstruct a/0.png -o out.svg",
+        "distance a/0.png -o out.tif --cells 20",
+        "field a/0.png -o out.npz --cells 20",
+        "compare a/0.png a/1.png",
+        "register a/0.png a/1.png -o out.csv",
+        "pca a -o out",
+    ],
+)
+def test_verbs_take_a_photograph_by_its_edges(command, monkeypatch, tmp_path):
+    from PIL import Image
+
+    y, x = np.mgrid[-40:40, -50:50]
+    (tmp_path / "a").mkdir()
+    for number in range(3):
+        inside = np.hypot(x / (1.2 + number / 10), y) < 25
+        Image.fromarray((100 + x + 90 * inside).astype(np.uint8)).save(f"a/{number}.png")
+    found, from_edges = [], sw.Shape.from_edges
+    monkeypatch.setattr(sw.Shape, "from_edges", lambda image: found.append(image) or from_edges(image))
+    assert run(command + " --edges --workers 1").exit_code in (0, 3)  # an ellipse fits two ways
+    assert found
+
+
+def test_register_takes_a_tables_rows_as_a_ring(monkeypatch):
+    np.savetxt("corners.txt", [(0, 0), (3, 0), (3, 1), (0, 2)])
+    calls = calls_of("shapewave.register", monkeypatch)
+    run("register corners.txt corners.txt --ordered -o out.csv")
+    assert len(calls[0][0][0]) > 100

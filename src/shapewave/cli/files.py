@@ -53,6 +53,7 @@ plot_option = click.option("--plot", type=PATH, help="Also draw the result, as .
 read_options = together(
     click.option("--ordered", is_flag=True, help="Take a table's rows as a ring, in order."),
     click.option("--invert", is_flag=True, help="Swap an image's object and background."),
+    click.option("--edges", is_flag=True, help="Take a photograph's edges, as oriented points."),
     click.option(
         "--viewpoint",
         metavar="X,Y[,Z]",

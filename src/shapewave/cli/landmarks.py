@@ -81,7 +81,7 @@ def _template(shape_path: Path, marks_path: Path, options: ReadOptions) -> tuple
     from shapewave.registration.landmarks import distance_from
 
     shape, sets = (
-        sw.read(shape_path, ordered=options.ordered, invert=options.invert),
+        sw.read(shape_path, ordered=options.ordered, invert=options.invert, edges=options.edges),
         sw.read_landmarks(marks_path),
     )
     if len(sets) != 1 or sets[0].dim != shape.dim:

@@ -193,6 +193,39 @@ class Shape(Immutable, Displayed):
         return cls._standing_for(*trace_mask(mask, spacing))
 
     @classmethod
+    def from_edges(cls, image: ArrayLike) -> Shape:
+        """The edges of the objects in a photograph, as sub-pixel points with outward normals.
+
+        Objects may be lighter or darker than the ground, and the light uneven. Their texture, dust and pinholes are
+        left out. `reconstruct` joins the points into curves, across the places where an edge fades.
+
+        Parameters
+        ----------
+        image : array_like [row, col] or [row, col, channel]
+            Grey or colour, in any range. A pixel's centre is at x = col + ½, y = height − row − ½.
+
+        Returns
+        -------
+        Shape
+            With the attribute `strength`: the gradient's length, in shares of the image's range for each pixel.
+            It is 0 along the picture's border, where that cuts an object.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import shapewave as sw
+        >>> y, x = np.mgrid[-40:40, -60:60]
+        >>> photograph = x / 200 + (np.hypot(x - 25, y) < 15) - (np.hypot(x + 25, y) < 20)
+        >>> len(sw.reconstruct(sw.Shape.from_edges(photograph)).rings)
+        2
+        """
+        from shapewave.geometry.photographs.edges import edge_rows  # on use, as they load SciPy
+        from shapewave.geometry.photographs.figure import Figure
+
+        figure = Figure.of(image)
+        return cls(**vars(edge_rows(figure)), frame=Frame(figure.size[::-1], (1.0, 1.0)))
+
+    @classmethod
     def from_mesh(
         cls,
         vertices: ArrayLike,

@@ -59,8 +59,10 @@ ONLY_2D = {".svg", ".geojson", ".png"}
 RASTERS = {".png", ".tif", ".tiff", ".nii", ".nii.gz"}  # these hold a mask, or a SignedDistance
 
 
-def read(path: str | PathLike[str], *, ordered: bool = False, invert: bool = False) -> Shape:
-    """Read the shape in a table, a scan, a mesh, a mask or a drawing.
+def read(
+    path: str | PathLike[str], *, ordered: bool = False, invert: bool = False, edges: bool = False
+) -> Shape:
+    """Read the shape in a table, a scan, a mesh, an image or a drawing.
 
     Parameters
     ----------
@@ -70,6 +72,8 @@ def read(path: str | PathLike[str], *, ordered: bool = False, invert: bool = Fal
         Take a table's rows as a ring. Otherwise they are kept as they are.
     invert : bool
         Swap an image's object and background.
+    edges : bool
+        Take an image's edge points, as `Shape.from_edges` does.
 
     Returns
     -------
@@ -84,7 +88,7 @@ def read(path: str | PathLike[str], *, ordered: bool = False, invert: bool = Fal
     >>> sw.read("fish.csv")
     Shape('fish', 600 oriented points, 2D)
     """
-    shapes = shapes_in(Path(path), ReadOptions(ordered=ordered, invert=invert))
+    shapes = shapes_in(Path(path), ReadOptions(ordered=ordered, invert=invert, edges=edges))
     if len(shapes) != 1:
         raise InputError(f"{path}: it holds {len(shapes):,} shapes; use read_many")
     return shapes[0]

@@ -9,6 +9,7 @@ class ReadOptions:
 
     ordered: bool = False
     invert: bool = False
+    edges: bool = False  # an image's edge points, and not its object's exact outline
     split: bool = False  # a shape for each label, region or feature, and not one for the whole file
     whole_images: bool = False  # even so, one shape for all the labels of an image
     landmarks: bool = False  # those alone, with NaN for the missing, where a file also has outlines

@@ -18,10 +18,12 @@ MAX_LABELS = 100_000
 
 
 def outline(picture: Picture, frame: Frame, options: ReadOptions) -> Shape | list[Shape]:
-    mask, description, labels = segment(picture)
     notes = options.notes
-    notes["size"] = " x ".join(map(str, frame.size)) + (" pixels" if mask.ndim == 2 else " voxels")
+    notes["size"] = " x ".join(map(str, frame.size)) + (" pixels" if len(frame.size) == 2 else " voxels")
     notes["pixel size"] = " x ".join(f"{step:g}" for step in frame.spacing) + f" {frame.unit or ''}".rstrip()
+    if options.edges:
+        return _edges(picture, frame, invert=options.invert)
+    mask, description, labels = segment(picture)
     notes["object"] = f"all but {description}" if options.invert else description
     if labels is not None and not options.invert:
         levels = np.unique(labels[mask])
@@ -56,9 +58,22 @@ def _each_label(mask: Bools, labels: Array, levels: Array, frame: Frame) -> Iter
 
 def _traced(mask: Bools, corner: list[int], frame: Frame) -> Shape:
     """The outline of a part of the picture that starts at the cell `corner` [ix, iy(, iz)]."""
-    linear = frame.matrix[: mask.ndim, : mask.ndim] / frame.spacing
-    place = Affine.from_parts(linear, frame.centres(np.subtract(corner, 0.5)))
-    shape = place(Shape.from_mask(mask, spacing=frame.spacing[::-1]))
+    shape = _placing(frame, corner, frame.spacing)(Shape.from_mask(mask, spacing=frame.spacing[::-1]))
     assert shape.boundary
     shape.boundary._as_solid()
     return shape.replace(frame=frame)
+
+
+def _edges(picture: Picture, frame: Frame, *, invert: bool) -> Shape:
+    if len(frame.size) != 2:
+        raise InputError("edges are found in 2D images, and this is a volume")
+    channels = picture.pixels if picture.alpha is None else np.dstack([picture.pixels, picture.alpha])
+    shape = _placing(frame, [0, 0], (1.0, 1.0))(Shape.from_edges(channels))
+    assert shape.normals is not None
+    return shape.replace(normals=-shape.normals if invert else shape.normals, frame=frame)
+
+
+def _placing(frame: Frame, corner: list[int], cell: tuple[float, ...]) -> Affine:
+    """To the frame's coordinates, from those that start at the cell `corner` and in which cells have this size."""
+    dim = len(corner)
+    return Affine.from_parts(frame.matrix[:dim, :dim] / cell, frame.centres(np.subtract(corner, 0.5)))

@@ -9,6 +9,9 @@ from shapewave.errors import InputError, warn
 
 CLEAR_BORDER = 0.6  # the share of the border that a background must have to be beyond doubt
 TWO_TONED = 0.8  # the share of the variance that object against background explains; a ramp gives 0.75
+FLAT_TONED = 0.95  # that share, where the border does not show which is the ground
+PLAIN = 0.15  # the most clutter that a photograph's ground has
+ONE_TONE = 0.1  # the share of a mask's object that its soft edge leaves at full contrast
 DARKEST_TONE = 16  # whole numbers below this would all look black, so they count things
 SOLID = 0.7  # the share of labelled pixels that lie in flat patches
 ROUGH = 0.2  # a fringe or noise gives over a third
@@ -62,7 +65,18 @@ def segment(picture: Picture) -> Segments:
                 return Segments(mask, f"flat colours on {name}")
     if on_zero:
         background, name = np.zeros_like(background), "0"
-    mask, level = _two_tones(pixels, background)
+    least = TWO_TONED
+    if (
+        pixels.ndim == 3
+        and not on_zero
+        and not _is_drawn(pixels, background, soft=clear and not picture.lossy)
+    ):
+        from shapewave.geometry.photographs.figure import Figure
+
+        if (figure := Figure.of(pixels)).clutter < PLAIN:
+            return Segments(figure.mask, "what stands out from the ground, without dust or pinholes")
+        least = FLAT_TONED
+    mask, level = _two_tones(pixels, background, least)
     if not on_zero and _border(mask[..., None]).mean() > 1 - CLEAR_BORDER:
         message = "object and background share the image's border; if they came out swapped, use invert"
         warn(UserWarning(message))
@@ -147,7 +161,13 @@ def _contrast(pixels: Array, background: Array) -> Array:
     return contrast
 
 
-def _two_tones(pixels: Array, background: Array) -> tuple[Bools, float]:
+def _is_drawn(pixels: Array, background: Array, *, soft: bool) -> bool:
+    """Whether the object has one exact tone, as a mask's does and a photograph's does not. `soft` allows a fringe."""
+    contrast = _contrast(pixels, background)
+    return bool(np.mean(contrast[contrast > 0] == contrast.max()) >= (ONE_TONE if soft else 1))
+
+
+def _two_tones(pixels: Array, background: Array, least: float) -> tuple[Bools, float]:
     """What differs from the background by over half way between the tones, where a blurred edge really is."""
     mask = np.asarray((pixels != background).any(axis=-1))
     if (pixels[mask] == pixels[np.unravel_index(mask.argmax(), mask.shape)]).all():
@@ -164,9 +184,11 @@ def _two_tones(pixels: Array, background: Array) -> tuple[Bools, float]:
             upper = contrast > threshold_otsu(contrast.ravel()) + 1 / 512
             level = float(np.median(contrast[upper]) + np.median(contrast[~upper])) / 2
             mask = contrast > level
-            if _explained(contrast, mask) >= TWO_TONED:
+            if _explained(contrast, mask) >= least:
                 return mask, level * float(scale)
-    raise InputError("the image is not an object on a plain background; threshold it into a mask first")
+    raise InputError(
+        "the image is not an object on a plain background; threshold it into a mask, or read its edges"
+    )
 
 
 def _explained(contrast: Array, mask: Bools) -> float:

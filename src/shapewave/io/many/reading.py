@@ -34,6 +34,7 @@ def read_many(
     *,
     ordered: bool = False,
     invert: bool = False,
+    edges: bool = False,
     split: bool | None = None,
     on_error: OnError | None = None,
     workers: int | None = None,
@@ -44,7 +45,7 @@ def read_many(
     ----------
     path : str or path
         The folder, zip or file.
-    ordered, invert : bool
+    ordered, invert, edges : bool
         As for `read`.
     split : bool, optional
         Whether each label of an image is a shape. By default it is, unless the images all have the same few
@@ -70,7 +71,7 @@ def read_many(
     >>> [(shape.name, shape.label) for shape in sw.read_many("set")]
     [('coin', 'round')]
     """
-    options = ReadOptions(ordered=ordered, invert=invert, split=True)
+    options = ReadOptions(ordered=ordered, invert=invert, edges=edges, split=True)
     return [shape for _, shape in read_each(Path(path), options, on_error or _raise, split=split)]
 
 
