@@ -71,7 +71,7 @@ def _distance(
     if points:
         sw.write(output, _measured(points, field))
         places = f"at {len(points):,} points"
-    elif shape.frame and extension(output) in VOLUMES and not (cells or plane):
+    elif shape.frame and shape.frame.size and extension(output) in VOLUMES and not (cells or plane):
         sw.write(output, field)
         places = "over the source image"
     else:

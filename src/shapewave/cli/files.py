@@ -54,6 +54,8 @@ read_options = together(
     click.option("--ordered", is_flag=True, help="Take a table's rows as a ring, in order."),
     click.option("--invert", is_flag=True, help="Swap an image's object and background."),
     click.option("--edges", is_flag=True, help="Take a photograph's edges, as oriented points."),
+    click.option("--intrinsics", type=FILE, help="Take images as depths, seen by the camera in this file."),
+    click.option("--depth-scale", type=float, help="A depth image's steps in one unit of length: 1000."),
     click.option(
         "--viewpoint",
         metavar="X,Y[,Z]",

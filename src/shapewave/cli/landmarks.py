@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
@@ -75,13 +76,13 @@ def landmarks(
 
 def _template(shape_path: Path, marks_path: Path, options: ReadOptions) -> tuple[sw.Shape, sw.Shape, Any]:
     """The shape, its landmarks in its frame, and the signs that took them there."""
-    from shapewave.io.formats import extension
+    from shapewave.io.formats import extension, only_shape_in
     from shapewave.io.landmarks import SLICER
     from shapewave.io.tables.slicer import OTHER_HAND
     from shapewave.registration.landmarks import distance_from
 
     shape, sets = (
-        sw.read(shape_path, ordered=options.ordered, invert=options.invert, edges=options.edges),
+        only_shape_in(shape_path, replace(options, viewpoint=None)),
         sw.read_landmarks(marks_path),
     )
     if len(sets) != 1 or sets[0].dim != shape.dim:

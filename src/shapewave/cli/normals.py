@@ -11,7 +11,7 @@ from shapewave.cli.files import each_file_options, inputs_argument, output_optio
 from shapewave.cli.verb import Verb
 from shapewave.io.options import ReadOptions
 
-WITH_NORMALS = (".ply", ".csv", ".xyz", ".npy", ".npz", ".obj", ".svg")
+WITH_NORMALS = (".ply", ".csv", ".xyz", ".npy", ".npz", ".obj", ".svg", ".las", ".laz", ".pcd")
 
 
 @click.command(

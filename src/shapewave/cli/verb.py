@@ -13,6 +13,7 @@ from shapewave.cli.messages import Reporter, one_line
 from shapewave.errors import InputError, RepairWarning
 from shapewave.io.extras import optional
 from shapewave.runtime.settings import using
+from shapewave.runtime.signals import unwinding_on_signals
 
 CONNECTING_SECONDS = 10
 
@@ -39,7 +40,7 @@ class Verb(click.Command):
         logging.getLogger("roifile").disabled = True  # it logs what we then report
         with warnings.catch_warnings(action="always", category=RepairWarning), _reporting(report), settings:
             warnings.showwarning = lambda message, *_, **__: report.warning(message)
-            with _back_end(ctx):
+            with unwinding_on_signals(), _back_end(ctx):
                 super().invoke(ctx)
             report.fail_if_errors()
 

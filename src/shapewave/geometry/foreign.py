@@ -65,7 +65,7 @@ def from_geo_interface(mapping: Mapping[str, Any]) -> Shape:
     """A GeoJSON geometry, feature or collection as one shape.
 
     Polygons are merged into rings, in 2D, and closed lines are rings too. Points stay as they are.
-    Open lines are arcs, and then the shape has no normals.
+    Open lines are arcs, and then the shape has no normals. Lines with heights give points along them, in 3D.
     """
     import shapely
 
@@ -79,9 +79,12 @@ def from_geo_interface(mapping: Mapping[str, Any]) -> Shape:
         polygons = shapely.get_parts(shapely.union_all(valid))
     closed = shapely.is_closed(lines)
     rings, arcs = [*shapely.get_rings(polygons), *lines[closed]], lines[~closed]
-    if len(arcs) and not rings and shapely.has_z(arcs).all():  # curves in space are only points
-        arcs = shapely.segmentize(arcs, shapely.length(arcs).sum() / POINTS_ON_ARCS or 1.0)
-        return Shape(shapely.get_coordinates(arcs, include_z=True))
+    heights = shapely.get_coordinates(lines, include_z=True)[:, 2]
+    # Curves in space are only points. Many programs pad flat rings with z = 0.
+    if not len(polygons) and np.isfinite(heights).all() and (heights.any() or not rings):
+        lines = shapely.segmentize(lines, shapely.length(lines).sum() / POINTS_ON_ARCS or 1.0)
+        points = shapely.get_coordinates(lines, include_z=True)
+        return Shape(np.delete(points, (shapely.get_num_coordinates(lines).cumsum() - 1)[closed], axis=0))
     outlines = [shapely.get_coordinates(ring) for ring in rings]
     if not len(arcs):
         return Shape.from_rings(outlines)

@@ -1,7 +1,7 @@
 """Where a shape came from, so that a result can be put back over its source."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from shapewave.errors import InputError
 
 @dataclass(frozen=True)
 class Frame:
-    """The image or volume that a shape was traced in.
+    """The image or volume that a shape was traced in, or the map that it lies on.
 
-    It covers the box from the origin to size × spacing, with its first row at the top, unless `affine` places
-    it.
+    An image covers the box from the origin to size × spacing, with its first row at the top, unless `affine`
+    places it. A map has no size, only a `crs`.
 
     Parameters
     ----------
@@ -28,6 +28,10 @@ class Frame:
         Such as "mm".
     space : int
         NIfTI's code for where `affine` leads.
+    crs : str, optional
+        The coordinate reference system, as a name such as "EPSG:25832" or as WKT. Nothing is ever projected.
+    header : tuple of (str, value)
+        Fields of the source's header that are written back as they were, such as NIfTI's second affine.
 
     Examples
     --------
@@ -37,11 +41,13 @@ class Frame:
     array([[0.25, 1.  ]])
     """
 
-    size: tuple[int, ...]
-    spacing: tuple[float, ...]
+    size: tuple[int, ...] = ()
+    spacing: tuple[float, ...] = ()
     affine: tuple[tuple[float, ...], ...] | None = None
     unit: str | None = None
     space: int = 1
+    crs: str | None = None
+    header: tuple[tuple[str, Any], ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def from_affine(

@@ -19,6 +19,7 @@ from shapewave.geometry.frame import Frame
 from shapewave.geometry.immutable import Immutable
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.sampling import check_count
+from shapewave.geometry.sampling.depths import unprojected
 from shapewave.geometry.sampling.rings import POINTS_PER_PIXEL
 from shapewave.geometry.sampling.rows import Rows, sampled
 from shapewave.geometry.sampling.staircases import pixel_size, smooth_staircase
@@ -224,6 +225,36 @@ class Shape(Immutable, Displayed):
 
         figure = Figure.of(image)
         return cls(**vars(edge_rows(figure)), frame=Frame(figure.size[::-1], (1.0, 1.0)))
+
+    @classmethod
+    def from_depth(
+        cls,
+        depth: ArrayLike,
+        intrinsics: ArrayLike,
+        *,
+        pose: ArrayLike | None = None,
+        scale: float | None = None,
+    ) -> Shape:
+        """The points that a depth camera saw, with its position as their viewpoint.
+
+        Parameters
+        ----------
+        depth : array_like [row, col]
+            Along the camera's z, with x to the right and y down. 0, 65535 and NaN mean that nothing was seen.
+        intrinsics : array_like (3, 3) or (4,)
+            The camera matrix, or fx, fy, cx and cy, in pixels.
+        pose : array_like (4, 4), optional
+            From the camera to the world.
+        scale : float, optional
+            What the depths are divided by: 1000 for integers, so that millimetres give metres, and 1 for floats.
+
+        Examples
+        --------
+        >>> import shapewave as sw
+        >>> sw.Shape.from_depth([[0, 2000]], (500, 500, 0, 0)).points
+        array([[0.004, 0.   , 2.   ]])
+        """
+        return cls(**vars(unprojected(depth, intrinsics, pose, scale)))
 
     @classmethod
     def from_mesh(

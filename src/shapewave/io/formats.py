@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from operator import methodcaller
 from os import PathLike
 from pathlib import Path, PurePath
@@ -18,6 +19,8 @@ from shapewave.io.atomic import replacing
 from shapewave.io.options import ReadOptions
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from shapewave.reconstruction.distance import SignedDistance
 
 Reader = Callable[[Path, ReadOptions], Shape | list[Shape]]
@@ -34,6 +37,8 @@ READERS = {
     **{f".{name}": f"scans.{name}:read_{name}" for name in ("ply", "obj", "off", "stl", "pcd")},
     **dict.fromkeys([".gltf", ".glb"], "scans.gltf:read_gltf"),
     **dict.fromkeys([".las", ".laz"], "scans.las:read_las"),
+    ".e57": "scans.e57:read_e57",
+    ".bin": "scans.kitti:read_sweep",
     **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".bmp"], "images.bitmaps:read_image"),
     **dict.fromkeys([".tif", ".tiff"], "images.tiff:read_tiff"),
     **dict.fromkeys([".nii", ".nii.gz"], "images.nifti:read_nifti"),
@@ -47,6 +52,8 @@ WRITERS = {
     **{f".{name}": f"tables.matrices:write_{name}" for name in ("npy", "npz")},
     ".ply": "scans.ply:write_ply",
     **{f".{name}": f"scans.mesh_writing:write_{name}" for name in ("obj", "off", "stl", "glb")},
+    **{f".{name}": f"scans.las_writing:write_{name}" for name in ("las", "laz")},
+    ".pcd": "scans.pcd_writing:write_pcd",
     ".svg": "outlines.svg.writing:write_svg",
     ".geojson": "outlines.geojson:write_geojson",
     ".png": "images.rasters:write_png",
@@ -56,11 +63,18 @@ WRITERS = {
 }
 EXACT = {2: {".svg"}, 3: {".ply", ".obj", ".off", ".stl", ".glb"}}  # where a Shape is its boundary
 ONLY_2D = {".svg", ".geojson", ".png"}
+ONLY_POINTS = {".las", ".laz", ".pcd"}
 RASTERS = {".png", ".tif", ".tiff", ".nii", ".nii.gz"}  # these hold a mask, or a SignedDistance
 
 
 def read(
-    path: str | PathLike[str], *, ordered: bool = False, invert: bool = False, edges: bool = False
+    path: str | PathLike[str],
+    *,
+    ordered: bool = False,
+    invert: bool = False,
+    edges: bool = False,
+    intrinsics: ArrayLike | PathLike[str] | None = None,
+    depth_scale: float | None = None,
 ) -> Shape:
     """Read the shape in a table, a scan, a mesh, an image or a drawing.
 
@@ -74,6 +88,10 @@ def read(
         Swap an image's object and background.
     edges : bool
         Take an image's edge points, as `Shape.from_edges` does.
+    intrinsics : array_like or path, optional
+        Take an image as depths, seen by this camera; see `Shape.from_depth`. By default a file beside it gives them.
+    depth_scale : float, optional
+        What a depth image's values are divided by: 1000 for integers, and 1 for floats.
 
     Returns
     -------
@@ -88,7 +106,15 @@ def read(
     >>> sw.read("fish.csv")
     Shape('fish', 600 oriented points, 2D)
     """
-    shapes = shapes_in(Path(path), ReadOptions(ordered=ordered, invert=invert, edges=edges))
+    camera = Path(intrinsics) if isinstance(intrinsics, str | PathLike) else intrinsics
+    options = ReadOptions(
+        ordered=ordered, invert=invert, edges=edges, intrinsics=camera, depth_scale=depth_scale
+    )
+    return only_shape_in(Path(path), options)
+
+
+def only_shape_in(path: Path, options: ReadOptions) -> Shape:
+    shapes = shapes_in(path, options)
     if len(shapes) != 1:
         raise InputError(f"{path}: it holds {len(shapes):,} shapes; use read_many")
     return shapes[0]
@@ -98,6 +124,11 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
     """A file's shapes. `known_as` gives the format and the name, if `path` is a temporary copy."""
     known_as = known_as or path
     reader: Reader = resolve_name("shapewave.io." + by_extension(READERS, known_as, "read"))
+    if extension(known_as) in (".png", ".tif", ".tiff"):
+        from shapewave.io.images.depth import is_depth, read_depth
+
+        if options.intrinsics is not None or is_depth(known_as):
+            reader = partial(read_depth, known_as=known_as)
     with naming(known_as):
         if path.stat().st_size == 0:
             raise InputError("the file is empty")
@@ -110,10 +141,23 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
     # The labels of an image are only numbers, which every image in a folder shares.
     return [
         shape
-        if shape.name and not shape.frame
+        if shape.name and not (shape.frame and shape.frame.size)
         else shape.replace(name=f"{stem(known_as)}-{shape.name or number}")
         for number, shape in enumerate(found, 1)
     ]
+
+
+def companions_among(paths: Collection[Path]) -> set[Path]:
+    """The files of a folder that only serve others: a depth frame's camera, pose and colours, and glTF's data."""
+    from shapewave.io.images.depth import companions, is_depth
+
+    scenes = {path.parent for path in paths if extension(path) == ".gltf"}
+    serving = set().union(*map(companions, filter(is_depth, paths)))
+    return {
+        path
+        for path in paths
+        if path.absolute() in serving or (extension(path) == ".bin" and path.parent in scenes)
+    }
 
 
 def write(path: str | PathLike[str], item: Shape | Curves | Mesh | SignedDistance) -> None:
@@ -153,9 +197,11 @@ def write(path: str | PathLike[str], item: Shape | Curves | Mesh | SignedDistanc
     if (
         isinstance(item, Curves | Mesh)
         and extension(path) in RASTERS
-        and not (len(item.vertices) or item.frame)
+        and not (len(item.vertices) or (item.frame and item.frame.size))
     ):
         raise InputError("there is nothing to draw")
+    if extension(path) in ONLY_POINTS and not isinstance(item, Shape):
+        raise InputError(f"{path}: {path.suffix} holds only points, not faces or curves; use .ply")
     check_writable(path, dim=item.dim)
     writer: Writer = resolve_name("shapewave.io." + WRITERS[extension(path)])
     with replacing(path) as file:

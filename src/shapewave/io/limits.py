@@ -8,6 +8,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.parts import MAX_POINTS
 
 MAX_UNPACKED_BYTES = 1 << 32
+POINTS_AT_ONCE = 1 << 19  # of a file that is read in chunks
 
 
 def read_at_most(path: Path, limit: int) -> bytes:

@@ -43,7 +43,7 @@ def measures(shape: Shape) -> Measures:
 
 def _touches_edge(shape: Shape, vertices: Floats) -> bool | None:
     """An outline runs half a cell outside the centres of its outermost cells."""
-    if shape.frame is None:
+    if not (shape.frame and shape.frame.size):
         return None
     indices = shape.frame.indices(vertices)
     return bool((indices < 0).any() or (indices > np.subtract(shape.frame.size, 1)).any())

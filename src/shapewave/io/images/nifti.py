@@ -4,6 +4,7 @@ import gzip
 import io
 import logging
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,6 +24,10 @@ from shapewave.io.limits import check_unpacked
 from shapewave.io.options import ReadOptions
 
 UNITS = {1: "m", 2: "mm", 3: "um"}  # by the low three bits of xyzt_units
+PLACING = (
+    "dim", "pixdim", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z",
+    "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z",
+)  # fmt: skip
 LONGEST_HEADER = 540
 CHUNK = 1 << 24
 # For nibabel's notes on the header fields that it repairs.
@@ -45,9 +50,14 @@ def save_nifti(file: BinaryIO | gzip.GzipFile, values: Array, frame: Frame) -> N
         np.abs(affine.astype(np.float32) - affine).max() < min(frame.spacing) / 1000
         and max(frame.size) < 1 << 15
     )
-    image = (nibabel.Nifti1Image if fits else nibabel.Nifti2Image)(values, affine)
-    image.set_qform(affine, frame.space)
-    image.set_sform(affine, frame.space)
+    source = dict(frame.header)
+    if source:
+        values = values.reshape(source["dim"][1 : 1 + source["dim"][0]])
+    image = (nibabel.Nifti1Image if fits else nibabel.Nifti2Image)(values, None)
+    image.header.set_qform(affine, frame.space)
+    image.header.set_sform(affine, frame.space)
+    for name, value in source.items():  # programs differ in which of the two forms they place a volume by
+        image.header[name] = value
     image.header["xyzt_units"] = {unit: code for code, unit in UNITS.items()}.get(frame.unit or "", 0)
     image.to_stream(file)
 
@@ -67,6 +77,10 @@ def _header(start: bytes) -> Any:
 
 def _frame(header: Any) -> Frame:
     shape, affine = header.get_data_shape(), header.get_best_affine()
+    if not (
+        header["sform_code"] or header["qform_code"]
+    ):  # method 1 of nifti1.h; nibabel guesses at Analyze's
+        affine = np.diag([*header["pixdim"][1:4], 1.0])
     if min(shape) < 1:
         raise InputError("its header gives it no voxels")
     if (count := math.prod(shape[3:])) > 1:
@@ -76,7 +90,8 @@ def _frame(header: Any) -> Frame:
         size = size[:2]
     check_size(size)
     space = int(header["sform_code"] or header["qform_code"] or 1)
-    return Frame.from_affine(size, affine, UNITS.get(int(header["xyzt_units"]) & 7), space)
+    frame = Frame.from_affine(size, affine, UNITS.get(int(header["xyzt_units"]) & 7), space)
+    return replace(frame, header=tuple((name, header[name].tolist()) for name in PLACING))
 
 
 def _values(stream: BinaryIO | gzip.GzipFile, header: Any) -> Array:

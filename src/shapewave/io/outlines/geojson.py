@@ -10,6 +10,7 @@ import shapely
 from shapewave.errors import InputError, naming, warn_of_repair
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.foreign import from_geo_interface
+from shapewave.geometry.frame import Frame
 from shapewave.geometry.shape import Shape
 from shapewave.io.damage import refusing
 from shapewave.io.limits import read_at_most
@@ -24,8 +25,9 @@ LABELS = ("label", "class", "classification", "category", "species")
 
 
 def read_geojson(path: Path, options: ReadOptions) -> Shape | list[Shape]:
-    features = _features(path)
-    options.notes["coordinates"] = "as they are, with no map projection"
+    features, crs = _features(path)
+    frame = Frame(crs=crs) if crs else None
+    options.notes["coordinates"] = f"as they are, {f'in {crs[:80]}' if crs else 'with no map projection'}"
     placed = [feature for feature in features if _has_coordinates(feature["geometry"])]
     if not placed:
         raise InputError("it holds no geometry")
@@ -33,19 +35,24 @@ def read_geojson(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     kinds = sorted({str(feature["geometry"].get("type")) for feature in placed})
     options.notes["features"] = f"{len(placed):,} ({', '.join(kinds)})"
     if not options.split or kinds == ["Point"]:  # a feature a point is how a GIS keeps one cloud
-        shape = from_geo_interface({"type": "FeatureCollection", "features": placed})
+        shape = from_geo_interface({"type": "FeatureCollection", "features": placed}).replace(frame=frame)
         return shape.replace(label=_property(placed[0], LABELS)) if len(placed) == 1 else shape
     shapes = []
     for number, feature in enumerate(placed, 1):
         name = _property(feature, NAMES)
         with naming(f"feature {name or number}"):
-            shapes.append(from_geo_interface(feature).replace(name=name, label=_property(feature, LABELS)))
+            shapes.append(
+                from_geo_interface(feature).replace(name=name, label=_property(feature, LABELS), frame=frame)
+            )
     return shapes if len(shapes) > 1 or shapes[0].name else shapes[0]
 
 
 def write_geojson(file: BinaryIO, item: Shape | Curves) -> None:
     """One feature, so that the file is one shape to every reader."""
     properties = {key: value for key in ("name", "label") if (value := getattr(item, key, None))}
+    document: dict[str, Any] = {"type": "FeatureCollection"}
+    if item.frame and item.frame.crs:  # from GeoJSON 2008; without it, metres would be taken for degrees
+        document["crs"] = {"type": "name", "properties": {"name": item.frame.crs}}
     if isinstance(item, Shape) and item.prefers_boundary and isinstance(item.boundary, Curves):
         item = item.boundary
     if isinstance(item, Shape):
@@ -55,10 +62,10 @@ def write_geojson(file: BinaryIO, item: Shape | Curves) -> None:
     else:
         geometry = shapely.orient_polygons(item.to_shapely()).__geo_interface__
     feature = {"type": "Feature", "properties": properties, "geometry": geometry}
-    file.write(json.dumps({"type": "FeatureCollection", "features": [feature]}).encode() + b"\n")
+    file.write(json.dumps(document | {"features": [feature]}).encode() + b"\n")
 
 
-def _features(path: Path) -> list[dict[str, Any]]:
+def _features(path: Path) -> tuple[list[dict[str, Any]], str | None]:
     content = read_at_most(path, MAX_BYTES)
     with refusing("this is not a whole JSON file"):
         try:
@@ -67,6 +74,13 @@ def _features(path: Path) -> list[dict[str, Any]]:
             raise InputError(
                 f"byte {error.start:,} is not UTF-8, which GeoJSON must be; save it as UTF-8"
             ) from error
+    match document:
+        case {"crs": {"properties": {"name": str(crs)} | {"href": str(crs)}}}:
+            pass
+        case {"crs": {"type": str(authority), "properties": {"code": code}}}:
+            crs = f"{authority}:{code}"
+        case _:
+            crs = ""
     if isinstance(document, dict) and document.get("type") == "FeatureCollection":
         document = document.get("features")
     members = document if isinstance(document, list) else [document]  # QuPath exports a bare list
@@ -77,7 +91,7 @@ def _features(path: Path) -> list[dict[str, Any]]:
         if member["type"] == "Feature"
         else {"type": "Feature", "geometry": member}
         for member in members
-    ]
+    ], crs or None
 
 
 def _has_coordinates(geometry: Any) -> bool:

@@ -74,8 +74,8 @@ def _value(node: Any) -> Any:
             return parts["items"]
         case "dict":
             return [[name, parts[str(number)]] for number, name in enumerate(parts["names"])]
-        case "Frame":  # the first files had only a size and a spacing
-            return {"affine": None, "unit": None, "space": 1} | parts
+        case "Frame" | "Page":  # the first files had only a size and a spacing
+            return {"affine": None, "unit": None, "space": 1, "crs": None, "header": []} | parts
         case "Shape":
             return parts | {"viewpoint": None, "boundary": None, "prefers_boundary": False}
         case "Specimens":

@@ -1,4 +1,4 @@
-"""glTF 2 scenes. trimesh would ignore sparse arrays, fans and instancing, and drop a cloud's normals."""
+"""glTF 2 scenes. trimesh would ignore skins, sparse arrays, fans and instancing, and drop a cloud's normals."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from shapewave.arrays import Floats, Ints
+from shapewave.arrays import Floats, Ints, unit
 from shapewave.errors import InputError
 from shapewave.geometry.colors import as_color
 from shapewave.geometry.parts import MAX_POINTS, NO_FACES, Part, joined
@@ -15,7 +15,7 @@ from shapewave.geometry.shape import Shape
 from shapewave.io.damage import refusing
 from shapewave.io.options import ReadOptions
 from shapewave.io.scans.gltf_data import Document
-from shapewave.io.scans.polygons import check_corners, shape_from_part
+from shapewave.io.scans.polygons import check_corners, shape_from_part, strip_triangles
 
 POINTS, LINES, TRIANGLES, STRIP, FAN = 0, 1, 4, 5, 6
 MAX_INSTANCES = 100_000
@@ -44,16 +44,19 @@ def _parts(document: Document) -> list[Part]:
             raise InputError(f"it needs the extension {name}; export it without compression")
 
     # All is counted before anything is copied, as a small file can repeat a mesh many times.
-    placed = []
-    for node, matrix in _instances(document):
+    placed, world = [], _world_matrices(tree)
+    for node, matrix in _instances(document, world):
         mesh = tree["meshes"][node["mesh"]]
-        weights = node.get("weights", mesh.get("weights", []))
-        placed += [(p, weights, matrix) for p in mesh["primitives"] if "POSITION" in p["attributes"]]
+        placed += [
+            (p, {"weights": mesh.get("weights", [])} | node, matrix)
+            for p in mesh["primitives"]
+            if "POSITION" in p["attributes"]
+        ]
         _check_size(len(placed), MAX_INSTANCES, "parts")
     counts = [abs(accessor["count"]) for accessor in tree.get("accessors", [])]
     _check_size(sum(counts[p["attributes"]["POSITION"]] for p, _, _ in placed), MAX_POINTS, "vertices")
     _check_size(sum(counts[p["indices"]] // 3 for p, _, _ in placed if "indices" in p), MAX_POINTS, "faces")
-    return [_primitive(document, primitive, weights).placed(matrix) for primitive, weights, matrix in placed]
+    return [_primitive(document, primitive, node, world).placed(matrix) for primitive, node, matrix in placed]
 
 
 def _check_size(count: int, limit: int, what: str) -> None:
@@ -61,23 +64,25 @@ def _check_size(count: int, limit: int, what: str) -> None:
         raise InputError(f"the scene is past the limit of {limit:,} {what}")
 
 
-def _instances(document: Document) -> Iterator[tuple[Node, Floats]]:
+def _world_matrices(tree: Node) -> dict[int, Floats]:
+    """For each node of the default scene."""
+    scenes, world = tree.get("scenes") or [{}], {}
+    pending = [(index, np.eye(4)) for index in scenes[tree.get("scene", 0)].get("nodes", [])]
+    for index, parent in pending:
+        if index in world:
+            raise InputError(f"node {index} is in the scene twice, or inside itself")
+        world[index] = parent @ _matrix(tree["nodes"][index])
+        pending += [(child, world[index]) for child in tree["nodes"][index].get("children", [])]
+    return world
+
+
+def _instances(document: Document, world: dict[int, Floats]) -> Iterator[tuple[Node, Floats]]:
     """Each node that shows a mesh, once for each place where it does."""
     tree = document.tree
     if not tree.get("scenes"):  # a library of meshes
         yield from (({"mesh": index}, np.eye(4)) for index in range(len(tree.get("meshes", []))))
-        return
-    pending = [(index, np.eye(4)) for index in tree["scenes"][tree.get("scene", 0)].get("nodes", [])]
-    seen = set()
-    while pending:
-        index, parent = pending.pop(0)
-        if index in seen:
-            raise InputError(f"node {index} is in the scene twice, or inside itself")
-        seen.add(index)
-        node = tree["nodes"][index]
-        matrix = parent @ _matrix(node)
-        pending += [(child, matrix) for child in node.get("children", [])]
-        if "mesh" not in node:
+    for index, matrix in world.items():
+        if "mesh" not in (node := tree["nodes"][index]):
             continue
         if copies := node.get("extensions", {}).get(INSTANCING):
             columns = {
@@ -99,14 +104,18 @@ def _matrix(node: Node) -> Floats:
     return matrix
 
 
-def _primitive(document: Document, primitive: Node, weights: list[float]) -> Part:
+def _primitive(document: Document, primitive: Node, node: Node, world: dict[int, Floats]) -> Part:
     named = primitive["attributes"]
     points = document.array(named["POSITION"]).astype(np.float64)
-    for weight, target in zip(weights, primitive.get("targets", []), strict=False):
+    for weight, target in zip(node["weights"], primitive.get("targets", []), strict=False):
         if weight and "POSITION" in target:
             points += weight * document.array(target["POSITION"])
     normals = document.array(named["NORMAL"]) if "NORMAL" in named else None
     attributes = {"color": as_color(document.array(named["COLOR_0"])[:, :3])} if "COLOR_0" in named else {}
+    if "skin" in node and "JOINTS_0" in named:
+        skin = _skinning(document, named, document.tree["skins"][node["skin"]], world)
+        points = np.matvec(skin[..., :3], points) + skin[..., 3]
+        normals = None if normals is None else unit(np.vecmat(normals, np.linalg.pinv(skin[..., :3])))
     cloud = Shape(points, normals, attributes=attributes)
 
     rows = document.array(primitive["indices"]).ravel() if "indices" in primitive else np.arange(len(cloud))
@@ -115,10 +124,22 @@ def _primitive(document: Document, primitive: Node, weights: list[float]) -> Par
     return Part(cloud, faces) if len(faces) else Part(cloud.select(np.unique(corners)))
 
 
+def _skinning(document: Document, named: Node, skin: Node, world: dict[int, Floats]) -> Floats:
+    """Each vertex's blend (n, 3, 4) of its joints' matrices."""
+    joints = np.array([world[joint] for joint in skin["joints"]])
+    if "inverseBindMatrices" in skin:
+        joints = joints @ document.array(skin["inverseBindMatrices"])[: len(joints)].reshape(-1, 4, 4).mT
+    sets = [name for name in named if name.startswith("JOINTS_")]
+    rows = np.hstack([document.array(named[name]) for name in sets])
+    weights = np.hstack([document.array(named[name.replace("JOINTS", "WEIGHTS")]) for name in sets])
+    weights = weights / weights.sum(axis=1, keepdims=True, dtype=float)
+    return np.asarray(sum(w[:, None, None] * joints[r, :3] for r, w in zip(rows.T, weights.T, strict=True)))
+
+
 def _triangles(corners: Ints, mode: int) -> Ints:
     if mode == TRIANGLES:
         return corners.reshape(-1, 3)
-    i = np.arange(len(corners) - 2)
     if mode == STRIP:
-        return corners.take(np.column_stack([i, i + 1 + i % 2, i + 2 - i % 2]))
+        return strip_triangles(corners)
+    i = np.arange(len(corners) - 2)
     return corners[np.column_stack([i + 1, i + 2, 0 * i])] if mode == FAN else NO_FACES

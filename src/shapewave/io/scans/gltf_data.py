@@ -14,7 +14,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.parts import MAX_POINTS
 
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 GLB_HEADER = struct.Struct("<4sIII4s")  # "glTF", version, file length, and the JSON chunk's length and type
 
 

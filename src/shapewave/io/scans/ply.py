@@ -1,22 +1,20 @@
 """PLY point clouds and meshes."""
 
-import re
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from shapewave.arrays import Array, in_3d
-from shapewave.errors import InputError, warn
+from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
-from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, columns_of, shape_from_columns, unused_name
+from shapewave.io.columns import shape_from_columns
 from shapewave.io.options import ReadOptions
 from shapewave.io.scans.ply_elements import Lists, Records, read_elements
-from shapewave.io.scans.polygons import shape_from_part, shape_from_polygons
-from shapewave.io.scans.sensors import VIEWPOINT, with_viewpoint
+from shapewave.io.scans.polygons import RESTART, shape_from_polygons, strip_triangles
+from shapewave.io.scans.sensors import point_columns, with_viewpoint
 
 WRITTEN_TYPES = {"uchar": "u1", "int": "<i4", "double": "<f8"}
 CAMERA = ("view_px", "view_py", "view_pz")
@@ -26,18 +24,21 @@ KNOWN = "view_known"  # our own property, which tells a sensor at the origin fro
 def read_ply(path: Path, options: ReadOptions) -> Shape:
     """The vertices of a cloud as they are, or the shape of a mesh."""
     elements = read_elements(path.read_bytes())
-    vertex, face = elements.get("vertex"), elements.get("face", {})
-    if not vertex:
+    if not (vertex := elements.get("vertex")):
         raise InputError("the file has no vertices")
     columns = {name: values for name, values in vertex.items() if not isinstance(values, Lists)}
     cloud = shape_from_columns(columns)
     options.notes["fields"] = " ".join(columns)
-    polygons = face.get("vertex_indices", face.get("vertex_index"))
-    if isinstance(polygons, Lists):
-        shape = shape_from_polygons(cloud, *polygons, options)
-    else:
-        shape = shape_from_part(Part(cloud), options)
+    polygons, strips = (_indices(elements.get(name, {})) for name in ("face", "tristrips"))
+    triangles = strip_triangles(np.insert(strips.items, strips.sizes.cumsum(), RESTART))
+    sizes = np.append(polygons.sizes, np.full(len(triangles), 3))
+    shape = shape_from_polygons(cloud, sizes, np.append(polygons.items, triangles), options)
     return shape if shape.boundary else with_viewpoint(shape, _camera_position(elements.get("camera", {})))
+
+
+def _indices(element: Records) -> Lists:
+    lists = element.get("vertex_indices", element.get("vertex_index"))
+    return lists if isinstance(lists, Lists) else Lists(np.empty(0, int), np.empty(0, int))
 
 
 def _camera_position(camera: Records) -> list[float] | None:
@@ -49,15 +50,8 @@ def _camera_position(camera: Records) -> list[float] | None:
 
 def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     """Binary, with doubles. Viewers need three coordinates, so 2D gets z = 0. Curves are edges."""
-    columns = columns_of(item)
-    zeros = np.zeros(len(columns["x"]))
-    columns = dict.fromkeys(AXES, zeros) | columns
-    if "nx" in columns:
-        columns = dict.fromkeys([*AXES, "nx", "ny", "nz"], zeros) | columns
     viewpoint = item.viewpoint if isinstance(item, Shape) else None
-    if viewpoint is not None and viewpoint.ndim == 2:
-        columns.update(zip(VIEWPOINT, in_3d(viewpoint).T, strict=True))
-    elements = [_element("vertex", columns)]
+    elements = [_element("vertex", point_columns(item, one_viewpoint=True))]
     if viewpoint is not None and viewpoint.ndim == 1:
         camera = dict(zip(CAMERA, in_3d(viewpoint[None]).T, strict=True))
         elements.append(_element("camera", {**camera, KNOWN: np.ones(1, bool)}))
@@ -76,15 +70,11 @@ def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
 
 def _element(name: str, columns: dict[str, Array]) -> tuple[list[str], Array]:
     """Header lines and records."""
-    kept: dict[str, Array] = {}
-    for key, values in columns.items():
-        if values.dtype.kind in "biuf":
-            kept[unused_name(re.sub(r"\s", "_", key) or "unnamed", kept)] = values
-        else:
-            warn(UserWarning(f"PLY holds only real numbers, so {key!r} is left out"))
-    types = {key: _written_type(values) for key, values in kept.items()}
-    records = np.rec.fromarrays(list(kept.values()), dtype=[(key, WRITTEN_TYPES[types[key]]) for key in kept])
-    return [f"element {name} {len(records)}", *(f"property {types[key]} {key}" for key in kept)], records
+    types = {key: _written_type(values) for key, values in columns.items()}
+    records = np.rec.fromarrays(
+        list(columns.values()), dtype=[(key, WRITTEN_TYPES[types[key]]) for key in types]
+    )
+    return [f"element {name} {len(records)}", *(f"property {types[key]} {key}" for key in types)], records
 
 
 def _written_type(values: Array) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -80,7 +81,11 @@ class _Body:
     def __init__(self, data: bytes, order: str | None) -> None:
         self.order, self.offset = order, 0
         try:
-            self.data = data if order else np.fromstring(data.strip(b"\0\x1a \r\n"), sep=" ").tobytes()
+            self.data = (
+                data
+                if order
+                else np.fromstring(data.replace(BOM_UTF8, b"").strip(b"\0\x1a \r\n"), sep=" ").tobytes()
+            )
         except ValueError as error:
             raise InputError("the data below the header has something other than numbers") from error
 

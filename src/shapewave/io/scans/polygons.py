@@ -8,6 +8,8 @@ from shapewave.geometry.parts import Part
 from shapewave.geometry.shape import Shape
 from shapewave.io.options import ReadOptions
 
+RESTART = -1  # ends a strip of triangles
+
 
 def shape_from_polygons(
     cloud: Shape, sizes: Ints, corners: Array, options: ReadOptions, *, first: int = 0
@@ -38,6 +40,15 @@ def check_corners(corners: Array, n_vertices: int, *, first: int = 0) -> Ints:
             f"a face names vertex {corners[strange][0] + first:.10g}, but there are {n_vertices:,}"
         )
     return corners.astype(np.int64)
+
+
+def strip_triangles(corners: Array) -> Array:
+    """Triangles (m, 3) from strips end to end, in which every other one is wound backwards."""
+    rows = np.arange(len(corners) - 2)
+    odd = (rows - np.maximum.accumulate(np.where(corners[:-2] == RESTART, rows + 1, 0))) % 2
+    triangles = corners[np.column_stack([rows, rows + 1 + odd, rows + 2 - odd])]
+    joins = (triangles == np.roll(triangles, 1, axis=1)) | (triangles == RESTART)
+    return np.asarray(triangles[~joins.any(axis=1)])
 
 
 def triangulate(vertices: Floats, sizes: Ints, corners: Ints) -> Ints:

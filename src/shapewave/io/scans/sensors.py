@@ -1,12 +1,15 @@
-"""The viewpoint of a cloud in a PLY or PCD file."""
+"""The viewpoint of a cloud in a PLY, PCD or LAS file, and the other fields of its points."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from shapewave.arrays import MAX_COORDINATE
+from shapewave.arrays import MAX_COORDINATE, Array, in_3d
 from shapewave.errors import warn
+from shapewave.geometry.boundary import Boundary
 from shapewave.geometry.shape import Shape
+from shapewave.io.columns import AXES, NORMALS, columns_of, unused_name
 
 VIEWPOINT = ("vp_x", "vp_y", "vp_z")  # the fields of PCL's PointWithViewpoint
 
@@ -25,3 +28,26 @@ def with_viewpoint(cloud: Shape, position: Sequence[float] | None) -> Shape:
         warn(UserWarning("the sensor's position is not finite, so it is left out"))
         return cloud
     return cloud.replace(viewpoint=position[: cloud.dim])
+
+
+def point_columns(item: Shape | Boundary, *, one_viewpoint: bool = False) -> dict[str, Array]:
+    """Real numbers in 3D, under names of one word. `one_viewpoint` says that a shared one is kept elsewhere."""
+    columns = columns_of(item)
+    leading = [*AXES, *NORMALS] if "nx" in columns else AXES
+    columns = dict.fromkeys(leading, np.zeros(len(columns["x"]))) | columns
+    if (
+        isinstance(item, Shape)
+        and item.viewpoint is not None
+        and not (one_viewpoint and item.viewpoint.ndim == 1)
+    ):
+        columns.update(
+            zip(VIEWPOINT, in_3d(np.broadcast_to(item.viewpoint, item.points.shape)).T, strict=True)
+        )
+    kept: dict[str, Array] = {}
+    for key, values in columns.items():
+        if values.dtype.kind in "biuf":
+            usual = {"?": np.uint8, "e": np.float32}.get(values.dtype.char, values.dtype.newbyteorder("<"))
+            kept[unused_name(re.sub(r"\s", "_", key) or "unnamed", kept)] = values.astype(usual, copy=False)
+        else:
+            warn(UserWarning(f"the format holds only real numbers, so {key!r} is left out"))
+    return kept

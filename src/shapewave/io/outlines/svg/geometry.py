@@ -1,8 +1,11 @@
-"""The lengths, transforms and outlines that one SVG element's attributes describe."""
+"""The lengths, transforms and outlines that one SVG element's attributes describe.
+
+svgelements reads the syntax. The path parser of fontTools passes over broken data, and its arcs stray by 3e-4.
+"""
 
 import re
+from contextlib import suppress
 from math import hypot
-from typing import Any
 
 import numpy as np
 import svgelements as se
@@ -17,6 +20,8 @@ Size = tuple[float, float]
 OUTLINES = {"path", "rect", "circle", "ellipse", "line", "polyline", "polygon"}
 HORIZONTAL = {"x", "cx", "rx", "x1", "x2", "width"}
 PIXELS_PER_INCH, FONT_SIZE = 96, 16  # a browser's
+# S after a quadratic, or T after a cubic, has no control point to reflect, but svgelements reflects the other kind's.
+BEFORE_OTHER_SMOOTH = re.compile("[QT][^A-DF-Z]*(?=S)|[CS][^A-DF-Z]*(?=T)", re.IGNORECASE)
 
 
 def length(style: Style, name: str, viewport: Size, default: str = "0") -> float:
@@ -37,16 +42,10 @@ def transform(text: str) -> Floats:
     return np.array([[m.a, m.c, m.e], [m.b, m.d, m.f], [0, 0, 1]], dtype=float)
 
 
-def shift(x: float, y: float) -> Floats:
-    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1.0]])
-
-
-def own_transform(style: Style, viewport: Size) -> Floats:
-    if style.get("transform", "none") == "none":
-        return np.eye(3)
-    matrix = transform(style["transform"])
-    if "transform-origin" not in style:
-        return matrix
+def own_transform(style: Style, viewport: Size) -> str:
+    steps = style.get("transform", "none").removeprefix("none")
+    if not steps or "transform-origin" not in style:
+        return steps
     if style.get("transform-box", "view-box") != "view-box":
         raise InputError("transform-box is not supported; save the drawing as plain SVG")
     words = [*style["transform-origin"].split(), "center"][:2]
@@ -55,27 +54,26 @@ def own_transform(style: Style, viewport: Size) -> Floats:
     named = {"left": "0", "top": "0", "center": "50%", "right": "100%", "bottom": "100%"}
     origin = {axis: named.get(word, word) for axis, word in zip("xy", words, strict=True)}
     x, y = (length(origin, axis, viewport) for axis in "xy")
-    return shift(x, y) @ matrix @ shift(-x, -y)
+    return f"translate({x},{y}) {steps} translate({-x},{-y})"
 
 
 def view_box(style: Style) -> list[float] | None:
-    if not style.get("viewBox"):
+    if not (box := [float(number) for number in style.get("viewBox", "").replace(",", " ").split()]):
         return None
-    box = [float(number) for number in re.split(r"[\s,]+", style["viewBox"])]
     if len(box) != 4 or not (np.isfinite(box).all() and min(box[2:]) > 0):
         raise InputError(f"viewBox={style['viewBox']!r} is not a corner, a width and a height")
     return box
 
 
-def fitted(style: Style, size: Size) -> tuple[Floats, Size]:
-    """The matrix that fits an element's viewBox into a viewport, and the size that its children see."""
+def fitted(style: Style, size: Size) -> tuple[str, Size]:
+    """The transform that fits an element's viewBox into a viewport, and the size that its children see."""
     if not (box := view_box(style)):
-        return np.eye(3), size
+        return "", size
     fit = se.Viewbox.viewbox_transform(0, 0, *size, *box, style.get("preserveAspectRatio"))
-    return transform(fit), (box[2], box[3])
+    return fit, (box[2], box[3])
 
 
-def outline(tag: str, style: Style, viewport: Size) -> list[Floats]:
+def outline(style: Style, viewport: Size) -> list[Floats]:
     """The chains of Béziers of one of the `OUTLINES`, in its own coordinates."""
 
     def lengths(names: str) -> list[float]:
@@ -85,7 +83,7 @@ def outline(tag: str, style: Style, viewport: Size) -> list[Floats]:
         given = [length(style, r, viewport) for r in ("rx", "ry") if style.get(r, "auto") != "auto"] or [0]
         return [given[0], given[-1]]
 
-    match tag:
+    match tag := style["tag"]:
         case "rect":
             return rectangle(*lengths("x y width height"), *radii())
         case "circle":
@@ -100,14 +98,10 @@ def outline(tag: str, style: Style, viewport: Size) -> list[Floats]:
 
 
 def _path(data: str) -> list[Floats]:
-    if data in ("", "none"):
-        return []
-    path: Any = se.Path()
-    lexer = se.SVGLexicalParser()
-    try:
+    data = BEFORE_OTHER_SMOOTH.sub(r"\g<0> l0 0", data.removeprefix("none"))
+    path, lexer = se.Path(), se.SVGLexicalParser()
+    with suppress(ValueError, TypeError, AttributeError):
         lexer.parse(path, data)
         if lexer.pos == len(data):  # it stops without a word at what is no command
             return chains_of(path)
-    except ValueError, TypeError, AttributeError:
-        pass
     raise InputError(f"a path's data is broken near {data[max(0, lexer.pos - 15) : lexer.pos + 15]!r}")
