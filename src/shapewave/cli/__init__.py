@@ -3,6 +3,10 @@
 Verbs import the library inside their functions, so that `--help` loads neither NumPy nor Numba.
 """
 
+import io
+import sys
+from typing import Any
+
 import click
 
 from shapewave.cli.classify import classify
@@ -32,6 +36,12 @@ OTHER_WORDS = {
 
 
 class Verbs(click.Group):
+    def main(self, *arguments: Any, **named: Any) -> Any:
+        # Piped on Windows, it has a code page that lacks most letters. Standard error escapes them already.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **named)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:

@@ -1,5 +1,7 @@
 """Where results go: one file, a folder, or a pattern with {name}. Never over an input."""
 
+import ntpath
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -69,9 +71,7 @@ def file_names(names: Iterable[str | None]) -> list[str]:
     taken: set[str] = set()
     safe = []
     for name in names:
-        base = (
-            "".join(c if c.isalnum() or c in " .-+=()," else "_" for c in name or "")[:50].strip(". ") or "_"
-        )
+        base = _portable(name or "")
         name, number = base, 1
         while name.casefold() in taken:
             number += 1
@@ -79,6 +79,16 @@ def file_names(names: Iterable[str | None]) -> list[str]:
         taken.add(name.casefold())
         safe.append(name)
     return safe
+
+
+def _portable(name: str) -> str:
+    # Letters, their marks and numbers. macOS takes a composed and a decomposed accent for the same name.
+    kept = "".join(
+        c if unicodedata.category(c)[0] in "LMN" or c in " .-+=()," else "_"
+        for c in unicodedata.normalize("NFC", name)
+    )
+    kept = kept[:50].strip(". ") or "_"
+    return f"_{kept}" if ntpath.isreserved(kept) else kept  # Windows' devices, such as CON and aux.1
 
 
 def _identity(path: Path) -> tuple[int, int]:
