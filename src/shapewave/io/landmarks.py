@@ -7,19 +7,19 @@ from typing import BinaryIO
 
 import numpy as np
 
-from shapewave.arrays import Floats
 from shapewave.errors import InputError
 from shapewave.geometry.foreign import Geometry, as_shape
-from shapewave.geometry.shape import Shape
+from shapewave.geometry.shape import Shape, all_rows
 from shapewave.io.atomic import replacing
 from shapewave.io.formats import by_extension, extension, shapes_in
 from shapewave.io.options import ReadOptions
 from shapewave.io.tables.slicer import write_fcsv, write_markups
+from shapewave.io.tables.specimens import as_text
 from shapewave.io.tables.text import write_columns
+from shapewave.io.tables.tps import tps_record
 
 SLICER = {".mrk.json": write_markups, ".fcsv": write_fcsv}  # these hold one specimen, in 3D
 WRITTEN = dict.fromkeys([".tps", ".csv", *SLICER])
-MISSING = -1  # in tpsDig's files
 
 
 def read_landmarks(path: str | PathLike[str]) -> list[Shape]:
@@ -45,10 +45,7 @@ def read_landmarks(path: str | PathLike[str]) -> list[Shape]:
     shapes = shapes_in(Path(path), ReadOptions(landmarks=True))
     if any(shape.boundary for shape in shapes):
         raise InputError(f"{path}: it holds a boundary, and not landmarks")
-    return [
-        shape.replace(attributes={**shape.attributes, "landmark": np.array(_labels(shape))})
-        for shape in shapes
-    ]
+    return list(map(_labelled, shapes))
 
 
 def write_landmarks(path: str | PathLike[str], specimens: Sequence[Geometry]) -> None:
@@ -68,7 +65,7 @@ def write_landmarks(path: str | PathLike[str], specimens: Sequence[Geometry]) ->
     >>> len(sw.read_landmarks("skull.mrk.json")[0])
     2
     """
-    path, shapes = Path(path), [as_shape(specimen) for specimen in specimens]
+    path, shapes = Path(path), [_labelled(as_shape(specimen)) for specimen in specimens]
     by_extension(WRITTEN, path, "write landmarks to")
     if len({shape.dim for shape in shapes}) != 1:
         raise InputError("give a list with the landmarks of each specimen, all 2D or all 3D")
@@ -77,39 +74,21 @@ def write_landmarks(path: str | PathLike[str], specimens: Sequence[Geometry]) ->
     names = [shape.name or str(number) for number, shape in enumerate(shapes, 1)]
     with replacing(path) as file:
         if extension(path) in SLICER:
-            SLICER[extension(path)](file, shapes[0].points, _labels(shapes[0]))
+            SLICER[extension(path)](file, shapes[0])
         elif extension(path) == ".csv":
             _write_table(file, shapes, names)
         else:
-            file.writelines(map(_tps_record, (shape.points for shape in shapes), names, strict=True))
+            file.writelines(map(tps_record, shapes, names, strict=True))
 
 
-def _labels(shape: Shape) -> list[str]:
-    given = shape.attributes.get("landmark", np.arange(1, len(shape) + 1)).tolist()
-    return [f"{label:g}" if isinstance(label, float) else str(label) for label in given]
+def _labelled(shape: Shape) -> Shape:
+    """With each landmark's name as text, which by default is its number."""
+    labels = as_text(shape.attributes.get("landmark", np.arange(1, len(shape) + 1)))
+    return shape.replace(attributes={**shape.attributes, "landmark": labels})
 
 
 def _write_table(file: BinaryIO, shapes: Sequence[Shape], names: Sequence[str]) -> None:
-    points, labels = (
-        np.vstack([shape.points for shape in shapes]),
-        np.concatenate([_labels(x) for x in shapes]),
-    )
-    shared = [
-        key for key in shapes[0].attributes if all(np.ndim(x.attributes.get(key, 0)) == 1 for x in shapes)
-    ]
-    own = {"specimen": np.repeat(names, list(map(len, shapes))), "landmark": labels}
-    own |= dict(zip("xyz", points.T, strict=False))
-    write_columns(
-        file, own | {k: np.concatenate([x.attributes[k] for x in shapes]) for k in shared if k not in own}
-    )
-
-
-def _tps_record(points: Floats, name: str) -> bytes:
-    points = np.where(np.isfinite(points).all(axis=1, keepdims=True), points, MISSING)
-    rows = (" ".join(map(repr, point)) for point in points.tolist())
-    lines = [
-        f"{'LM3' if points.shape[1] == 3 else 'LM'}={len(points)}",
-        *rows,
-        f"ID={' '.join(name.splitlines())}",
-    ]
-    return "".join(f"{line}\n" for line in lines).encode()
+    rows = all_rows(shapes)
+    own = {"specimen": np.repeat(names, list(map(len, shapes))), "landmark": rows.attributes["landmark"]}
+    own |= dict(zip("xyz", rows.points.T, strict=False))
+    write_columns(file, own | {k: v for k, v in rows.attributes.items() if v.ndim == 1 and k not in own})

@@ -45,6 +45,8 @@ def table(request, tmp_path):
         ("Specimen ID,X,Y", [["b"], ["a"]], [("b", None), ("a", None)]),
         ("specimen,x,y", [["1.10"], ["1.1"], ["007"]], [("1.10", None), ("1.1", None), ("007", None)]),
         ("specimen,x,y", [["leaf 1"], ["b2"]], [("leaf 1", None), ("b2", None)]),
+        ("specimen,x,y", [["A1"], ["#2"], ["A3"]], [("A1", None), ("#2", None), ("A3", None)]),
+        ("specimen,x,y", [["#1"], [2]], [("#1", None), ("2", None)]),
         ("id,x,y", [[7], [3]], [("7", None), ("3", None)]),
         (",,", [["oak"], ["elm"]], [("oak", None), ("elm", None)]),
         ("Class,name,x,y", [[1, "a"], [2, "b"]], [("a", "1"), ("b", "2")]),
@@ -129,8 +131,8 @@ def test_a_sheet_a_specimen_with_numbers_as_text(tmp_path):
     assert [(s.name, s.points.tolist()) for s in shapes] == [(n, SQUARE.tolist()) for n in ("oak", "elm")]
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("XFD1048576", "limit of 20,000,000"), ("J900000", "stray")])
-def test_one_far_cell_is_refused(tmp_path, cell, cause):
+@pytest.mark.parametrize("cell", ["XFD1048576", "J900000"])
+def test_one_far_cell_is_refused(tmp_path, cell):
     book = openpyxl.Workbook()
     book.active.append([1, 2])
     book.active[cell].number_format = "0.0"
@@ -138,7 +140,7 @@ def test_one_far_cell_is_refused(tmp_path, cell, cause):
     assert len(sw.read(tmp_path / "a.xlsx")) == 1  # formatting alone does no harm
     book.active[cell] = 1
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(sw.InputError, match=cause):
+    with pytest.raises(sw.InputError, match="stray"):
         sw.read(tmp_path / "a.xlsx")
 
 
@@ -149,8 +151,11 @@ def test_workbooks_that_cannot_be_opened(tmp_path, monkeypatch):
         sw.read(path)
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("xl/sharedStrings.xml", '<sst uniqueCount="99999999999"/>')
-    with pytest.raises(sw.InputError, match="claims more"):
+    with pytest.raises(sw.InputError, match="not a whole"):
         sw.read(path)
+    monkeypatch.setattr("shapewave.io.tables.workbooks.MAX_CELLS", 7)
+    with pytest.raises(sw.InputError, match="limit of 7"):
+        sw.read(workbook(path, leaf=SQUARE.tolist()))
     monkeypatch.setattr("shapewave.io.limits.MAX_UNPACKED_BYTES", 10)
     with pytest.raises(sw.InputError, match="unpacks past"):
         sw.read(path)

@@ -106,6 +106,19 @@ def test_ordered_rows_are_rings(read):
         read([BALL.points], ordered=True)
 
 
+@pytest.mark.parametrize("count", [12, 400, 20_000])
+def test_rows_out_of_order_are_no_ring(read, count):
+    rng = np.random.default_rng(0)
+    angles = np.sort(rng.uniform(0, 2 * np.pi, count))
+    ring = np.column_stack([2 * np.cos(angles), np.sin(angles)])
+    for rows in (rng.permutation(count), np.argsort(ring[:, 0])):
+        with pytest.raises(sw.InputError, match="not in order"):
+            read([ring[rows]], ordered=True)
+    star = ring * np.resize([1, 0.4], count)[:, None]
+    for rows in (star, ring + rng.normal(0, 0.02, ring.shape)):
+        assert read([rows], ordered=True).boundary
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -120,7 +133,8 @@ def test_ordered_rows_are_rings(read):
         ('x,y,note\n1,2,"a\n3,4,b\n', "line 2 opens a quote"),
         ("x,y,x\n1,2,3\n", "two columns"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "header names 2 columns"),
-        ("x,y,z,nx,ny\n1,2,3,0,1\n", "no column for nz"),
+        ("id,x,y\n1,1,5,2,5\n2,3,5,4,5\n", "header names 3 columns"),
+        ("x,y\n1,2\n#DIV/0!,4\n5,6\n", "line 3 has '#DIV/0!'"),
     ],
 )
 def test_bad_tables_name_the_cause(read, text, cause):

@@ -1,31 +1,23 @@
 """`read_many`: every shape in a folder, a zip or a file."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from os.path import commonpath
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from unicodedata import normalize
 
-from shapewave.errors import InputError, holding_warnings, naming, warn
+from shapewave.errors import InputError, holding_warnings, naming
 from shapewave.geometry.shape import Shape
 from shapewave.io.formats import READERS, extension, shapes_in
-from shapewave.io.many.folders import Member, OnError, members_of
+from shapewave.io.many.folders import Listed, OnError, listed
 from shapewave.io.options import ReadOptions
 from shapewave.runtime.jobs import parallel_map
 from shapewave.runtime.settings import with_workers
 from shapewave.spatial.downsampling import evenly_spaced
 
-MOST_NAMED = 5
 PROBED = 12  # images
-
-
-class Listed(NamedTuple):
-    path: Path  # where the bytes are, also for a worker with another working folder
-    known_as: Path
-    place: PurePath  # within the folder or zip
 
 
 @with_workers
@@ -100,21 +92,11 @@ def read_each(
         if isinstance(shapes, InputError):
             on_error(shapes)
         else:
-            found += [(path, shape.replace(label=shape.label or label)) for shape in shapes]
+            found += [
+                (path, shape.replace(name=_composed(shape.name), label=_composed(shape.label) or label))
+                for shape in shapes
+            ]
     return found
-
-
-@contextmanager
-def listed(source: Path, on_error: OnError) -> Iterator[list[Listed]]:
-    """A file, or the readable files of a folder or zip. A zip is unpacked for the block."""
-    if source.is_dir() or extension(source) == ".zip":
-        with members_of(source, on_error) as members:
-            known = _of_known_formats(members, source)
-            yield [Listed(m.path.absolute(), source / m.place, m.place) for m in known]
-    elif source.exists():
-        yield [Listed(source.absolute(), source, PurePath(source.name))]
-    else:
-        raise InputError(f"{source}: No such file or folder")
 
 
 def _attempt(
@@ -143,23 +125,15 @@ def _are_parts(files: list[Listed], options: ReadOptions) -> bool:
     return len(seen) > 1
 
 
-def _of_known_formats(members: list[Member], source: Path) -> list[Member]:
-    known = [member for member in members if extension(member.place) in READERS]
-    others = [str(member.place) for member in members if extension(member.place) not in READERS]
-    if not known:
-        raise InputError(f"{source}: it holds no file that can be read; use {' '.join(READERS)}")
-    if others:
-        more = f" and {len(others) - MOST_NAMED:,} more" if len(others) > MOST_NAMED else ""
-        message = f"{source}: left out for their format: {', '.join(others[:MOST_NAMED])}{more}"
-        warn(UserWarning(message))
-    return known
-
-
 def _labels(members: list[Listed]) -> list[str | None]:
     """Each file's folder, below any that wraps them all, as a zip's often does."""
     folders = [member.place.parent for member in members]
     depth = len(PurePath(commonpath(folders)).parts)
     return ["/".join(folder.parts[depth:]) or folder.name or None for folder in folders]
+
+
+def _composed(text: str | None) -> str | None:
+    return text and normalize("NFC", text)
 
 
 def _raise(error: InputError) -> None:

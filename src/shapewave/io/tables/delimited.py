@@ -2,10 +2,10 @@
 
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,13 @@ import numpy as np
 from shapewave.arrays import Array
 from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.io.tables.dialects import MAX_COLUMNS, MISSING, SEPARATORS, Dialect, dialect_of
-from shapewave.io.tables.headers import header_among, holds_names, named_columns
+from shapewave.io.tables.headers import COMMENT, header_among, holds_names, named_columns
 
 HEAD_LINES = 300  # the layout is judged on these
 MAX_TEXT_CHARACTERS = 1 << 30  # of a column, in which every cell takes the room of the longest
 MAX_CELL_LINES = 100
 OPEN_QUOTE = re.compile(r'(^|[,;|\t])"([^"]|"")*$')
-COMMENTS = ("#", "//", "%")
+MARKED_NAME = re.compile(COMMENT.pattern + r"( ?(?P<number>\d)|[^\s,;|])")  # such as #2 or #b, but not `# b`
 DRESSED_NUMBER = re.compile(r"-?[\d.,' \xa0\u202f]*[.,]\d+ ?[a-zµ]{0,2}")
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 TO_DECIMAL_POINT = bytes.maketrans(b",.", b".?")
@@ -33,41 +33,63 @@ class NoRowsError(InputError):
 
 
 def read_delimited(utf8: bytes, notes: dict[str, str]) -> dict[str, Array]:
-    """Columns of floats or of text. One with no header is named like `column_4`."""
-    numbers, head = [], []
-    for number, line in islice(_filled_lines(utf8), HEAD_LINES):
-        numbers.append(number)
-        head.append(line)
-    dialect = dialect_of(head)
-    rows = [[] if _is_comment(line) else dialect.split(line) for line in head]
-    data = [row for row in rows if sum(map(dialect.is_number, row)) >= 2]
-    if not data:
+    """Columns of floats or of text, with a point a row. One with no header is named like `column_4`."""
+    head = dict(islice(filled_lines(utf8), HEAD_LINES))
+    lines = list(head.values())
+    dialect = dialect_of(lines)
+    rows = [dialect.split(line) for line in lines]
+    points = [i for i, row in enumerate(rows) if sum(map(dialect.is_number, row)) >= 2]
+    marked = [i for i in points if MARKED_NAME.match(lines[i])]
+    sure = [i for i in points if not COMMENT.match(lines[i])] or marked
+    cells = _columns([rows[i] for i in sure])
+    numeric = [_is_numeric(column, dialect) for column in cells]
+    rows_or_comments = [[] if COMMENT.match(x) and i not in sure else rows[i] for i, x in enumerate(lines)]
+    start = _first_data_row(rows_or_comments, numeric, dialect)
+    header = header_among(lines[:start], cells, dialect)
+    cells[0] += tuple(rows[i][0] for i in marked)
+    numeric = [a and not b for a, b in zip(numeric, holds_names(header, cells), strict=True)]
+    while start and not numeric[0] and COMMENT.match(lines[start - 1]):  # these may be rows too
+        start -= 1
+    named = any(header) or len(set(cells[0])) < len(cells[0])
+    notes["separator"] = SEPARATORS[dialect.delimiter] + (", with a decimal comma" * (dialect.decimal == ","))
+    return named_columns(header, _without_totals(_load(utf8, list(head)[start] - 1, numeric, dialect, named)))
+
+
+def read_records(utf8: bytes) -> dict[str, Array]:
+    """A table with a header, names in its first column, and numbers or text in the others."""
+    head = dict(islice(filled_lines(utf8), HEAD_LINES))
+    dialect = dialect_of(list(head.values()), of_points=False)
+    rows = {n: dialect.split(x) for n, x in head.items() if MARKED_NAME.match(x) or not COMMENT.match(x)}
+    first = max(
+        rows, key=lambda number: sum(map(bool, rows[number][1:])), default=0
+    )  # titles have fewer cells
+    below = [row for number, row in rows.items() if number > first]
+    if not below or len(rows[first]) < 2 or len(cells := _columns(below)) != len(rows[first]):
+        raise InputError("it needs a header, and then a name and the same number of values on each row")
+    numeric = [any(map(dialect.is_number, column)) and _is_numeric(column, dialect) for column in cells[1:]]
+    start = next(number for number in rows if number > first)
+    return named_columns(rows[first], _load(utf8, start - 1, [False, *numeric], dialect, named=True))
+
+
+def _columns(rows: list[list[str]]) -> list[tuple[str, ...]]:
+    """Of the rows that have the commonest width."""
+    if not rows:
         raise NoRowsError
-    width = Counter(map(len, data)).most_common(1)[0][0]
+    width = mode(map(len, rows))
     if width > MAX_COLUMNS:
         raise InputError(f"rows have {width:,} columns, and the limit is {MAX_COLUMNS:,}; give a point a row")
-    cells = list(zip(*(row for row in data if len(row) == width), strict=True))
-    numeric = [_is_numeric(column, dialect) for column in cells]
-    start = _first_data_row(rows, numeric, dialect)
-    header = header_among([dialect.split(line.lstrip().lstrip("#/%")) for line in head[:start]], cells)
-    numeric = [a and not b for a, b in zip(numeric, holds_names(header, cells), strict=True)]
-    notes["separator"] = SEPARATORS[dialect.delimiter] + (", with a decimal comma" * (dialect.decimal == ","))
-    records = _load(utf8, numbers[start] - 1, numeric, dialect)
-    columns = [records[name] for name in records.dtype.names or ()]
-    return named_columns(
-        header, _without_totals([c if c.dtype == float else _as_strings(c) for c in columns])
-    )
+    return list(zip(*(row for row in rows if len(row) == width), strict=True))
 
 
 def _lines(utf8: bytes, skipped: int) -> Iterator[str]:
-    return islice(io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8-sig"), skipped, None)
+    return islice(io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8"), skipped, None)
 
 
-def _filled_lines(utf8: bytes, skipped: int = 0) -> Iterator[tuple[int, str]]:
+def filled_lines(utf8: bytes, skipped: int = 0) -> Iterator[tuple[int, str]]:
     """Each with its number. A quoted cell may run over several lines, which then count as one."""
     numbered = enumerate(_lines(utf8, skipped), skipped + 1)
     for number, line in numbered:
-        if line.count('"') % 2 and OPEN_QUOTE.search(line) and not _is_comment(line):
+        if line.count('"') % 2 and OPEN_QUOTE.search(line) and not COMMENT.match(line):
             for _, more in islice(numbered, MAX_CELL_LINES):
                 line += more
                 if more.count('"') % 2:
@@ -78,8 +100,12 @@ def _filled_lines(utf8: bytes, skipped: int = 0) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENTS) and not line.startswith("#N/A")
+def _is_marked_row(line: str, numeric: list[bool], dialect: Dialect, named: bool) -> bool:
+    """Whether a line that starts like a comment is a row, with a name such as #2 and then every other column."""
+    if numeric[0] or not (name := MARKED_NAME.match(line)) or _fault(line, numeric, dialect):
+        return False
+    first, *others = dialect.split(line)
+    return bool(first.strip("#%/") and (name["number"] or (named and any(others))))
 
 
 def _is_numeric(cells: tuple[str, ...], dialect: Dialect) -> bool:
@@ -113,17 +139,18 @@ def _first_data_row(rows: list[list[str]], numeric: list[bool], dialect: Dialect
     raise NoRowsError
 
 
-def _load(utf8: bytes, skipped: int, numeric: list[bool], dialect: Dialect) -> Array:
+def _load(utf8: bytes, skipped: int, numeric: list[bool], dialect: Dialect, named: bool) -> list[Array]:
     dtype = np.dtype([("", float if wanted else object) for wanted in numeric])
     number, line = 0, ""
 
-    def load(lines: Iterable[str], converters: Any = None) -> Array:
-        return np.loadtxt(lines, dtype, None, dialect.delimiter, converters, quotechar='"', ndmin=1)
+    def load(lines: Iterable[str], converters: Any = None) -> list[Array]:
+        records = np.loadtxt(lines, dtype, None, dialect.delimiter, converters, quotechar='"', ndmin=1)
+        return [_trimmed(records[name]) for name in dtype.names or ()]
 
     def rows() -> Iterator[str]:
         nonlocal number, line
-        for number, line in _filled_lines(utf8, skipped):  # noqa: B007 (for the message)
-            if not _is_comment(line):
+        for number, line in filled_lines(utf8, skipped):  # noqa: B007 (for the message)
+            if not COMMENT.match(line) or _is_marked_row(line, numeric, dialect, named):
                 yield line
 
     # NumPy alone is faster, but knows no missing values. A comment fails there as a first number, and so
@@ -139,7 +166,8 @@ def _load(utf8: bytes, skipped: int, numeric: list[bool], dialect: Dialect) -> A
     except InputError:
         raise
     except ValueError as error:
-        raise InputError(f"line {number} {_fault(line, numeric, dialect)}") from error
+        fault = _fault(line, numeric, dialect) or "cannot be split into columns; check its quotes"
+        raise InputError(f"line {number} {fault}") from error
 
 
 def _without_totals(columns: list[Array]) -> list[Array]:
@@ -149,7 +177,9 @@ def _without_totals(columns: list[Array]) -> list[Array]:
     return [column[:-1] for column in columns]
 
 
-def _as_strings(cells: Array) -> Array:
+def _trimmed(cells: Array) -> Array:
+    if cells.dtype == float:
+        return cells
     longest = max(map(len, cells))
     if longest > 1000 and longest * len(cells) > MAX_TEXT_CHARACTERS:
         raise InputError(f"a cell has {longest:,} characters; check its quotes")
@@ -163,4 +193,4 @@ def _fault(line: str, numeric: list[bool], dialect: Dialect) -> str:
     for cell, wanted in zip(row, numeric, strict=True):
         if wanted and not dialect.is_number(cell) and cell.lower() not in MISSING:
             return f"has {cell[:40]!r} where a plain number should be"
-    return "cannot be split into columns; check its quotes"
+    return ""

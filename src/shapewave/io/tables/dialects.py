@@ -1,10 +1,15 @@
-"""How a text file spells things: its encoding, its separator and its decimal mark."""
+"""How a text file spells things: its encoding, its separator and its decimal mark.
+
+Of 195 tables with title rows, decimal commas and the like, csv.Sniffer missed the separator of 26, DuckDB of 34 and
+CleverCSV, which takes 0.3 s to import, of 5. None of them tells the decimal mark, so both are judged here.
+"""
 
 import csv
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import charset_normalizer
 import numpy as np
@@ -27,6 +32,7 @@ LETTER = re.compile(r"[^\W\d_eE]")
 
 
 def as_utf8(path: Path, notes: dict[str, str]) -> bytes:
+    """With composed accents, so that a name is the same however it was typed."""
     content = read_at_most(path, MAX_BYTES)
     matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0)
     # They are ranked by how much they look like prose, which among numbers can put valid UTF-8 second.
@@ -36,7 +42,7 @@ def as_utf8(path: Path, notes: dict[str, str]) -> bytes:
     if text is None:
         raise InputError("not a text file in UTF-8, UTF-16 or Windows-1252")
     notes["encoding"] = text.encoding.replace("_", "-")
-    return text.output()
+    return normalize("NFC", str(text).removeprefix("\ufeff")).encode()
 
 
 @dataclass(frozen=True)
@@ -69,29 +75,25 @@ class Dialect:
             raise
 
 
-def dialect_of(lines: list[str]) -> Dialect:
+def dialect_of(lines: list[str], *, of_points: bool = True) -> Dialect:
+    """A point has two numbers. Other rows need none, so spaces are not taken to separate their cells."""
     text = "".join(lines)
-    delimiters = [delimiter for delimiter in SEPARATORS if delimiter is None or delimiter in text]
-    dialects = [
-        Dialect(delimiter, decimal) for delimiter in delimiters for decimal in ".,"[: 1 + ("," in text)]
-    ]
+    delimiters = [mark for mark in SEPARATORS if mark and mark in text] + [None if of_points else ","]
+    dialects = [Dialect(mark, decimal) for mark in delimiters for decimal in ".,"[: 1 + ("," in text)]]
     try:
-        return max(dialects, key=lambda dialect: _fitness(dialect, lines))
+        return max(dialects, key=lambda dialect: _fitness(dialect, lines, 2 if of_points else 0))
     except csv.Error as error:
         raise InputError(f"not a table: {error}") from error
 
 
-def _fitness(dialect: Dialect, lines: list[str]) -> tuple[int, float]:
-    """How many lines of one width a dialect makes points of, and then how much of them is numbers or words."""
+def _fitness(dialect: Dialect, lines: list[str], fewest_numbers: int) -> tuple[int, float]:
+    """How many lines of one width a dialect makes rows of, and then how much of them is numbers or words."""
     shares = defaultdict(list)
     for line in lines:
         row = dialect.split(line)[: MAX_COLUMNS + 1]
         cells = [cell for cell in row if cell]
         others = [cell for cell in cells if not dialect.is_number(cell)]
-        if len(cells) - len(others) >= 2:
-            shares[len(row)].append(1 - sum(not _is_word(cell) for cell in others) / len(cells))
+        if len(cells) >= 2 and len(cells) - len(others) >= fewest_numbers:
+            scraps = sum(cell.lower() not in MISSING and not LETTER.search(cell) for cell in others)
+            shares[len(row)].append(1 - scraps / len(cells))
     return max(((len(group), sum(group)) for group in shares.values()), default=(0, 0))
-
-
-def _is_word(cell: str) -> bool:
-    return cell.lower() in MISSING or LETTER.search(cell) is not None

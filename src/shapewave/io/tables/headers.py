@@ -6,31 +6,46 @@ from collections.abc import Sequence
 from shapewave.arrays import Array
 from shapewave.errors import InputError
 from shapewave.io.columns import find_roles, unused_name
-from shapewave.io.tables.dialects import PLAIN_NUMBER
+from shapewave.io.tables.dialects import PLAIN_NUMBER, Dialect
 from shapewave.io.tables.specimens import is_key
 
-# Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first.
-FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first. So too for our comments.
+FORMULA = re.compile(r"'*([=+\-@\t\r]|[#%/]+\s)")
+COMMENT = re.compile(r"\s*(?!#N/A|#[A-Z/0]+[!?])(#|%|//)[#%/]*+")  # but not Excel's errors
 
 
-def header_among(preamble: list[list[str]], cells: Sequence[Sequence[str]]) -> list[str]:
-    """The last row that names x and y, or else the last if it has a cell for each column of `cells`."""
-    width = len(cells)
-    rows = preamble[::-1]
-    for distance, row in enumerate(rows):
-        if find_roles(row).keys() >= {"x", "y"}:
-            for below in rows[:distance]:  # a row of units is fine, but a damaged row of data is not
-                if len(below) == width and any(map(PLAIN_NUMBER.fullmatch, below)):
-                    raise InputError(f"the row {' '.join(below)[:60]!r} has text where a number should be")
+def header_among(preamble: Sequence[str], cells: Sequence[Sequence[str]], dialect: Dialect) -> list[str]:
+    """The last line that names x and y, or else the last if it has a name for each column of `cells`."""
+    width, below = len(cells), list[list[str]]()
+    for line in reversed(preamble):
+        comment = COMMENT.match(line)
+        row = dialect.split(line[comment.end() if comment else 0 :])
+        if dialect.delimiter is None:
+            row = [cell for cell in row if not re.fullmatch(r"\(.*\)|\[.*\]", cell)]  # units
+        if roles := find_roles(row):
+            for other in below:  # a row of units is fine, but a damaged row of data is not
+                if len(other) == width and any(map(PLAIN_NUMBER.fullmatch, other)):
+                    raise InputError(f"the row {' '.join(other)[:60]!r} has text where a number should be")
             while len(row) > width and not row[-1]:
                 row = row[:-1]
             if len(row) == width - 1:  # a separator ends each row, or R left its row names without a header
                 row = ["", *row] if any(cells[-1]) else [*row, ""]
             if len(row) == width:
                 return row
-            if all(find_roles([cell]) for cell in row):
+            if len(roles) == len(row) or (dialect.delimiter and not comment):
                 raise InputError(f"the header names {len(row)} columns, but the rows have {width}")
-    return rows[0] if rows and len(rows[0]) == width else [""] * width
+        if not comment:
+            below.append(row)
+    return below[0] if below and not _is_title(below[0], cells, dialect) else [""] * width
+
+
+def _is_title(row: list[str], cells: Sequence[Sequence[str]], dialect: Dialect) -> bool:
+    """A spreadsheet pads a title with empty cells. Between spaces, it may have a word a column by chance."""
+    if len(row) != len(cells):
+        return True
+    if dialect.delimiter is None:
+        return len(row) == 2 or len({word[:1].islower() for word in row}) > 1
+    return not row[-1] and any(cells[-1]) and not is_key(row[0])
 
 
 def holds_names(header: list[str], cells: Sequence[Sequence[str]]) -> list[bool]:
@@ -38,7 +53,7 @@ def holds_names(header: list[str], cells: Sequence[Sequence[str]]) -> list[bool]
     roles = find_roles(header)
     return [
         (is_key(name) and len(set(column)) < len(column))
-        or ("x" in roles and name not in roles.values() and any(re.match(r"0\d+$", cell) for cell in column))
+        or (bool(roles) and name not in roles.values() and any(re.match(r"0\d+$", cell) for cell in column))
         for name, column in zip(header, cells, strict=True)
     ]
 
@@ -46,8 +61,6 @@ def holds_names(header: list[str], cells: Sequence[Sequence[str]]) -> list[bool]
 def named_columns(header: list[str], values: list[Array]) -> dict[str, Array]:
     columns: dict[str, Array] = {}
     for number, (name, column) in enumerate(zip(header, values, strict=True), 1):
-        if name in columns and find_roles([name]):
-            raise InputError(f"two columns are named {name!r}")
         if column.dtype != float:
             if (column == "").all():
                 continue

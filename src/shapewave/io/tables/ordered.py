@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Ints, rows_by_label
+from shapewave.arrays import Array, Floats, Ints, lengths, longest_side, rows_by_label
 from shapewave.errors import InputError, RepairWarning, warn, warn_of_repair
 from shapewave.geometry.curves import Curves
+from shapewave.geometry.outlines.polylines import edges, following
 from shapewave.geometry.shape import Shape
+from shapewave.spatial.downsampling import evenly_spaced
 
 RING_COLUMNS = {"curve", "ring"}
+LONG_EDGE = 0.1  # of a ring's size; noise makes short edges cross too
+MOST_TANGLED = 0.2  # of a ring's edges
+TRIED_EDGES = 32
 
 
 def as_rings(rows: Shape) -> Shape:
@@ -24,7 +29,22 @@ def as_rings(rows: Shape) -> Shape:
     rings = groups_of(keys[0] if keys else np.zeros(len(rows)))
     attributes = rows.select(np.concatenate(rings)).attributes
     curves = Curves.from_rings([points[ring] for ring in rings], attributes=attributes)
+    if any(map(_is_tangled, curves.rings)):
+        raise InputError("the rows are not in order along an outline; read them without the ordered option")
     return Shape._from_curves(curves).replace(name=rows.name, label=rows.label)
+
+
+def _is_tangled(ring: Floats) -> bool:
+    """Whether many edges jump across the shape and cross another, as those of shuffled or sorted rows do."""
+    long = np.flatnonzero(lengths(edges(ring)) > LONG_EDGE * longest_side(ring))
+    if len(long) <= MOST_TANGLED * len(ring):
+        return False
+    import shapely
+
+    lines = shapely.linestrings(np.stack([ring, following(ring)], axis=1))
+    tried = lines[long[evenly_spaced(len(long), TRIED_EDGES)]]
+    crossing = set(shapely.STRtree(lines).query(tried, predicate="crosses")[0])
+    return len(crossing) / len(tried) * len(long) > MOST_TANGLED * len(ring)
 
 
 def groups_of(keys: Array) -> list[Ints]:

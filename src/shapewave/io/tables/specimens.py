@@ -34,7 +34,7 @@ def specimens_in(rows: Shape, *, sure_only: bool, notes: dict[str, str]) -> list
     names = _filled_down(columns[key], key)
     groups, labels = groups_of(names), None
     if class_key is not None:
-        labels = _text(columns[class_key])
+        labels = as_text(columns[class_key])
         if not any((labels[group[1:]] != "").any() for group in groups):  # on each one's first row alone
             labels = _filled_down(labels, class_key)
         pairs = groups_of(_paired(labels, names))
@@ -69,7 +69,9 @@ def _likely_key(columns: Mapping[str, Array], class_key: str | None) -> str | No
         counts = np.unique(values, return_counts=True)[1]
         if np.median(counts) < FEWEST_ROWS:
             continue
-        if _are_runs(values) or (class_key and _are_runs(_paired(_text(columns[class_key]), _text(values)))):
+        if _are_runs(values) or (
+            class_key and _are_runs(_paired(as_text(columns[class_key]), as_text(values)))
+        ):
             return key
         doubtful = key if len(counts) > 1 else doubtful
     if doubtful and not any(name.lower() in RING_COLUMNS for name in columns):
@@ -90,10 +92,10 @@ def _first(names: Iterable[str], patterns: list[str]) -> str | None:
     return next((bare[name] for pattern in patterns for name in bare if re.fullmatch(pattern, name)), None)
 
 
-def _text(values: Array) -> Array:
+def as_text(values: Array) -> Array:
     if values.dtype.kind == "f":
         return np.array([str(value).removesuffix(".0") for value in values.tolist()])
-    return np.strings.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values.astype(str)
+    return values.astype(str)
 
 
 def _paired(first: Array, second: Array, between: str = "\n") -> Array:
@@ -102,7 +104,7 @@ def _paired(first: Array, second: Array, between: str = "\n") -> Array:
 
 def _filled_down(values: Array, key: str) -> Array:
     """People write a name once, or merge its cells, and leave the rows below it blank."""
-    text = _text(values)
+    text = as_text(values)
     if not text[0]:
         raise InputError(f"the first row has nothing in column {key!r}")
     filled: Array = text[np.maximum.accumulate(np.where(text != "", np.arange(len(text)), 0))]

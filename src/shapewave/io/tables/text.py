@@ -2,8 +2,8 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array
-from shapewave.errors import naming
+from shapewave.errors import InputError, naming
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
@@ -35,9 +35,15 @@ def read_table(path: Path, options: ReadOptions) -> Shape | list[Shape]:
 def shapes_from_columns(columns: dict[str, Array], notes: dict[str, str]) -> list[Shape]:
     """One shape with no name, or a named one for each specimen."""
     roles = find_roles(columns)
-    if not roles.keys() & {"x", "y"}:
+    if not roles:
         guesses = guess_roles(columns)
         roles = {role: name for name, role in guesses.items()}
+        # Names such as V1, V2 say no more than the order does. Any others may not be coordinates at all.
+        if len({re.sub(r"[\W\d_]", "", roles[axis]) for axis in AXES if axis in roles}) > 1:
+            raise InputError(
+                f"cannot tell which columns are x and y among {', '.join(map(repr, columns))[:200]}; "
+                "name them so, or remove the header to take the columns in order"
+            )
         columns = {guesses.get(name, name): values for name, values in columns.items()}
     notes["columns"] = ", ".join(role if role == name else f"{role}={name}" for role, name in roles.items())
     rows = shape_from_columns(columns)
@@ -48,12 +54,12 @@ def shapes_from_columns(columns: dict[str, Array], notes: dict[str, str]) -> lis
 
 def finished(shapes: list[Shape], options: ReadOptions) -> Shape | list[Shape]:
     """What a reader returns for these rows."""
-    if options.ordered:
-        shapes = list(shapes)
-        for index, shape in enumerate(shapes):
-            with naming(shape.name or f"shape {index + 1}") if len(shapes) > 1 else nullcontext():
-                shapes[index] = as_rings(shape)
-    return shapes[0] if len(shapes) == 1 else shapes
+    if len(shapes) == 1:
+        return as_rings(shapes[0]) if options.ordered else shapes[0]
+    return [
+        naming(shape.name or f"shape {number}")(as_rings)(shape) if options.ordered else shape
+        for number, shape in enumerate(shapes, 1)
+    ]
 
 
 def write_csv(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
@@ -66,13 +72,13 @@ def write_xyz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     columns = role_columns(item, (*AXES, *NORMALS, *COLORS))
     if not is_evident(columns):
         file.write(f"# {' '.join(columns)}\n".encode())
-    _write_rows(file, _rows(columns), delimiter=" ", lineterminator="\n")
+    write_rows(file, _rows(columns), delimiter=" ", lineterminator="\n")
 
 
 def write_columns(file: BinaryIO, columns: Mapping[str, ArrayLike]) -> None:
     """Named columns of one length, as CSV. None is an empty cell."""
-    _write_rows(file, [map(guarded, columns)])
-    _write_rows(file, _rows(columns))
+    write_rows(file, [map(guarded, columns)])
+    write_rows(file, _rows(columns))
 
 
 def curve_columns(item: Shape | Curves | Mesh) -> dict[str, Array]:
@@ -86,7 +92,7 @@ def role_columns(item: Shape | Curves | Mesh, roles: tuple[str, ...]) -> dict[st
     return {name: values for name, values in columns_of(item).items() if name in roles}
 
 
-def _write_rows(
+def write_rows(
     file: BinaryIO, rows: Iterable[Iterable[object]], delimiter: str = ",", lineterminator: str = "\r\n"
 ) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")

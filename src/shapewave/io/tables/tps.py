@@ -4,13 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from shapewave.arrays import Floats, Ints, lengths
+from shapewave.arrays import Bools, Floats, lengths
 from shapewave.errors import InputError, naming, warn, warn_of_repair
+from shapewave.geometry.outlines.polylines import edges
+from shapewave.geometry.outlines.rings import closed_up
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.io.options import ReadOptions
@@ -30,18 +32,22 @@ class _Specimen:
     fields: dict[str, str] = field(default_factory=dict)
     promised: int = 0  # curves and outlines
     scale: float = 0.0
-    numbers: Ints | None = None  # of the landmarks that are left, from 1
+
+    @property
+    def points(self) -> Floats:
+        return np.vstack([self.landmarks, *self.curves, *self.outlines])
 
 
 def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
-    specimens = _parsed(as_utf8(path, options.notes).removeprefix(b"\xef\xbb\xbf"))
+    specimens = _parsed(as_utf8(path, options.notes))
     if options.landmarks:
-        for specimen in specimens:
-            specimen.landmarks[(specimen.landmarks == MISSING).all(axis=1)] = np.nan
-            specimen.curves = specimen.outlines = []
+        used = [specimen for specimen in specimens if len(specimen.landmarks)]
     else:
-        warn_of_repair(sum(map(_drop_missing, specimens)), "left out {} points that are marked as missing")
-    used = [s for s in specimens if any(map(len, [s.landmarks, *s.curves, *s.outlines]))]
+        present = [_present(specimen.points) for specimen in specimens]
+        warn_of_repair(
+            sum(np.sum(~rows) for rows in present), "left out {} points that are marked as missing"
+        )
+        used = list(compress(specimens, map(np.any, present)))
     if not used:
         raise InputError("no specimen has any points")
     warn_of_repair(len(specimens) - len(used), "left out {} specimens that have no points")
@@ -52,16 +58,20 @@ def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     shapes, kinds = [], Counter[str]()
     for number, (specimen, name) in enumerate(zip(used, _names(used), strict=True), 1):
         with naming(name or f"specimen {number}"):
-            shape, kind = _shape(specimen, ordered=options.ordered)
+            shape, kind = _shape(specimen, options)
         scale = Affine.from_parts(np.eye(shape.dim) * (1 if unscaled else specimen.scale))
         shapes.append(scale(shape).replace(name=name))
         kinds[kind] += 1
     options.notes["read from"] = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.items())
     if "landmarks" in kinds and len(kinds) > 1:
-        warn(
-            UserWarning(f"{kinds['landmarks']:,} specimens have no curves, and give their landmarks instead")
-        )
+        warn(UserWarning(f"{kinds['landmarks']:,} specimens have no curves, and give their landmarks"))
     return shapes[0] if len(shapes) == 1 else shapes
+
+
+def tps_record(shape: Shape, name: str) -> bytes:
+    points = np.where(np.isfinite(shape.points).all(axis=1, keepdims=True), shape.points, MISSING)
+    rows = "".join(" ".join(map(repr, point)) + "\n" for point in points.tolist())
+    return f"{'LM3' if shape.dim == 3 else 'LM'}={len(points)}\n{rows}ID={' '.join(name.splitlines())}\n".encode()
 
 
 def _parsed(utf8: bytes) -> list[_Specimen]:
@@ -113,7 +123,7 @@ def _points(lines: Iterator[tuple[int, str]], count: int, dim: int) -> Floats:
     points = np.array([_numbers(*line, dim) for line in islice(lines, count)], float).reshape(-1, dim)
     if len(points) < count:
         raise InputError(f"the file ends after {len(points):,} of {count:,} points")
-    return points
+    return np.where((points == MISSING).all(axis=1, keepdims=True), np.nan, points)
 
 
 def _numbers(number: int, line: str, count: int) -> list[float]:
@@ -126,17 +136,8 @@ def _numbers(number: int, line: str, count: int) -> list[float]:
     return values
 
 
-def _drop_missing(specimen: _Specimen) -> int:
-    """How many points were dropped."""
-    before = [specimen.landmarks, *specimen.curves, *specimen.outlines]
-    kept = [~((p == MISSING).all(axis=1) | np.isnan(p).any(axis=1)) for p in before]
-    after, specimen.numbers = (
-        [p[rows] for p, rows in zip(before, kept, strict=True)],
-        1 + np.flatnonzero(kept[0]),
-    )
-    split = 1 + len(specimen.curves)
-    specimen.landmarks, specimen.curves, specimen.outlines = after[0], after[1:split], after[split:]
-    return sum(map(len, before)) - sum(map(len, after))
+def _present(points: Floats) -> Bools:
+    return np.asarray(~np.isnan(points).any(axis=1))
 
 
 def _names(specimens: list[_Specimen]) -> list[str | None]:
@@ -149,39 +150,28 @@ def _names(specimens: list[_Specimen]) -> list[str | None]:
     return [first or second or None for first, second in zip(ids, images, strict=True)]
 
 
-def _shape(specimen: _Specimen, *, ordered: bool) -> tuple[Shape, str]:
+def _shape(specimen: _Specimen, options: ReadOptions) -> tuple[Shape, str]:
     """Landmarks often lie inside the outline, so they are used only where there is nothing else."""
-    curves, outlines = ([c for c in group if len(c)] for group in (specimen.curves, specimen.outlines))
-    if not curves and not outlines:
-        shape = Shape(specimen.landmarks)
-        numbers = np.arange(1, len(shape) + 1) if specimen.numbers is None else specimen.numbers
-        return as_rings(shape) if ordered else shape.replace(attributes={"landmark": numbers}), "landmarks"
+    curves, outlines = (
+        [curve[rows] for curve in group if (rows := _present(curve)).any()]
+        for group in (specimen.curves, specimen.outlines)
+    )
+    if options.landmarks or not (curves or outlines):
+        kept = np.flatnonzero(_present(specimen.landmarks) | options.landmarks)
+        points, numbers = specimen.landmarks[kept], {"landmark": kept + 1}
+        return as_rings(Shape(points)) if options.ordered else Shape(points, attributes=numbers), "landmarks"
     if specimen.landmarks.shape[1] == 2:
-        if outlines:
-            return Shape.from_rings(outlines), "outlines"
-        if rings := _rings(curves, force=ordered):
-            return Shape.from_rings(rings), "closed curves"
+        rings = outlines or closed_up(curves)[0]
+        if outlines or options.ordered or _have_no_gap(rings, curves):
+            return Shape.from_rings(rings), "outlines" if outlines else "closed curves"
     curves = outlines or curves
     index = np.repeat(np.arange(len(curves)), list(map(len, curves)))
     return Shape(np.vstack(curves), attributes={"curve": index}), "open curves"
 
 
-def _rings(curves: list[Floats], *, force: bool) -> list[Floats]:
-    """The curves joined end to nearest end, in either direction, or nothing if that leaves a gap."""
+def _have_no_gap(rings: list[Floats], curves: list[Floats]) -> bool:
+    """Whether joining the curves into these rings added only short edges."""
     steps = lengths(np.vstack([np.diff(curve, axis=0) for curve in curves]))
-    reach = np.inf if force else min(2 * steps.max(initial=0), steps.sum() / 8)
-    rings, left = [], list(curves)
-    while left:
-        chain = [left.pop(0)]
-        while True:
-            ends = np.array([chain[0][0], *(end for curve in left for end in (curve[0], curve[-1]))])
-            gaps = lengths(ends - chain[-1][-1])
-            nearest = int(gaps.argmin())
-            if gaps[nearest] > reach:
-                return []
-            if nearest == 0:
-                break
-            index, backwards = divmod(nearest - 1, 2)
-            chain.append(left.pop(index)[:: -1 if backwards else 1])
-        rings.append(np.vstack(chain))
-    return rings if force or min(map(len, rings)) >= 3 else []
+    joined = lengths(np.vstack(list(map(edges, rings))))
+    reach = min(2 * steps.max(initial=0), steps.sum() / 8)
+    return min(map(len, rings)) >= 3 and bool(np.sum(joined > reach) == np.sum(steps > reach))

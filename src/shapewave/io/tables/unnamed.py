@@ -1,7 +1,5 @@
 """What the columns of a table are when no header says so."""
 
-import re
-
 import numpy as np
 
 from shapewave.arrays import Array, Floats, lengths
@@ -18,8 +16,6 @@ def guess_roles(columns: dict[str, Array]) -> dict[str, str]:
 
     Coordinates come first, after any id. Normals and colours are told apart by their values.
     """
-    if sum(bool(re.fullmatch(r"[xy][ ._]?\d+", name.lower())) for name in columns) >= 4:
-        raise InputError("there are several x and y columns; give a point a row, with a 'specimen' column")
     names = [name for name, values in columns.items() if values.dtype == float]
     if len(names) > 2 and (names[0].lower() in ID_NAMES or _is_id(*(columns[name] for name in names[:3]))):
         names = names[1:]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -93,12 +94,13 @@ class Variables:
             key for key, array in arrays.items() if key.lower().endswith("offsets") and array.ndim == 1
         ]:
             raise InputError(f"{cuts[0]!r} seems to cut the points into parts; save an array for each shape")
-        roles = find_roles(key for key, array in arrays.items() if array.ndim == 1 and array.size > 1)
         key = _key(record, (*POINTS, "v") if _key(record, FACES) else POINTS)  # alone, v may be a velocity
-        if key is None and roles.keys() >= {"x", "y"}:
-            size = arrays[roles["x"]].shape
+        vectors = {k: array for k, array in arrays.items() if array.ndim == 1 and array.size > 1}
+        if key is None and (roles := find_roles(vectors)):
             columns = {
-                k: array for k, array in arrays.items() if array.shape == size and array.dtype != object
+                k: np.array(list(map(_text, array))) if array.dtype.kind in "SU" else array
+                for k, array in vectors.items()
+                if len(array) == len(vectors[roles["x"]]) and array.dtype != object
             }
             return _titled(self._in_columns(columns, name), arrays)
         if key is None and (x := _key(arrays, ("x",))) and (y := _key(arrays, ("y",))):  # noqa: SIM102
@@ -145,14 +147,15 @@ def _titled(shapes: list[Shape], arrays: Mapping[str, Array]) -> list[Shape]:
     """With the names and labels of any variable that has one for each shape."""
     for field, keys in (("name", NAMES), ("label", LABELS)):
         if (key := _key(arrays, keys)) and arrays[key].size == len(shapes):
-            cells = arrays[key].ravel(order="F").tolist()
-            texts = [f"{cell:.15g}" if isinstance(cell, float) else _text(cell) for cell in cells]
+            texts = map(_text, arrays[key].ravel(order="F").tolist())
             shapes = [shape.replace(**{field: text}) for shape, text in zip(shapes, texts, strict=True)]
     return shapes
 
 
 def _text(cell: object) -> str:
-    return (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
+    if isinstance(cell, float):
+        return f"{cell:.15g}"
+    return normalize("NFC", cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
 
 
 def _key(record: Mapping[str, object], wanted: tuple[str, ...]) -> str | None:
