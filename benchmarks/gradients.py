@@ -8,6 +8,7 @@ from multiprocessing import get_context
 import numpy as np
 import torch
 from pykeops.torch import LazyTensor
+from scipy.spatial import KDTree
 
 import shapewave.torch as swt
 
@@ -66,18 +67,24 @@ def dense(sigma, x, m, y, n):
         yield (torch.pi * sigma**2 / 2) ** (x.shape[-1] / 2) * (decay.exp() * phase.cos()).sum()
 
 
-def chamfer(x, _, y, __):
-    """Neighbours are found by brute force, and only they are differentiated."""
-    total = 0
-    for a, b in ((x, y), (y, x)):
-        with torch.no_grad():
-            left, right = (
-                torch.cat([-2 * a, 1 + 0 * a[..., :1]], -1),
-                torch.cat([b, b.square().sum(-1, True)], -1),
-            )
-            found = torch.cat([(left[..., rows, :] @ right.mT).argmin(dim=-1) for rows in runs(a, b)], dim=-1)
-        total = total + (a - b.take_along_dim(found[..., None], dim=-2)).square().sum()
-    yield total
+def by_brute_force(a, b):
+    left = torch.cat([-2 * a, torch.ones_like(a[..., :1])], dim=-1)
+    right = torch.cat([b, b.square().sum(dim=-1, keepdim=True)], dim=-1)
+    return torch.cat([(left[..., rows, :] @ right.mT).argmin(dim=-1) for rows in runs(a, b)], dim=-1)
+
+
+def by_tree(a, b):
+    """On the CPU's cores, since PyTorch has no k-d tree."""
+    found = [KDTree(q).query(p, workers=-1)[1] for p, q in zip(a.cpu(), b.cpu(), strict=True)]
+    return torch.from_numpy(np.stack(found)).to(a.device)
+
+
+def chamfer(nearest, x, _, y, __):
+    """Only the nearest neighbours are differentiated."""
+    yield sum(
+        (a - b.take_along_dim(nearest(a.detach(), b.detach())[..., None], dim=-2)).square().sum()
+        for a, b in ((x, y), (y, x))
+    )
 
 
 def loss(sigma, x, m, y, n):
@@ -127,35 +134,34 @@ def memory(_):
         row(*pool.submit(million).result())
 
 
+def on_gpu(measure, tensors, repeats):
+    """Results, milliseconds and the peak in GB."""
+    torch.cuda.reset_peak_memory_stats()
+    return *measured(measure, tensors, repeats), torch.cuda.max_memory_allocated() / 1e9
+
+
 def gpu(_):
     if not torch.cuda.is_available():
         return
-    header(
-        "shapes",
-        "atoms",
-        "σ",
-        "inner product, ms",
-        "GB",
-        "dense, ms",
-        "difference",
-        "loss, ms",
-        "Chamfer, ms",
-    )
     sizes = [(1, 2000), (32, 2000), (1, 20_000), (1, 200_000), (1, 1_000_000)]
-    for b, n, sigma in [*((b, n, 1.5 / n**0.5) for b, n in sizes), (1, 20_000, 1.0), (1, 200_000, 1.0)]:
-        tensors, repeats = pair(n, 3, torch.float32, "cuda", (b,)), 9 if n < 100_000 else 1
-        torch.cuda.reset_peak_memory_stats()
-        own, time = measured(partial(ours, sigma), tensors, 9)
-        peak = torch.cuda.max_memory_allocated() / 1e9
-        dense_time = measured(partial(dense, sigma), tensors, repeats)[1]
-        # Dense sums in float32 lose too many digits to judge by.
-        exact = with_gradient(partial(dense if n < 100_000 else ours, sigma), [x.double() for x in tensors])
-        losses = (
-            [measured(partial(loss, sigma), tensors, 5)[1], measured(chamfer, tensors, repeats)[1]]
-            if sigma < 1
-            else ["", ""]
+    narrow = [(b, n, 1.5 / n**0.5) for b, n in sizes]
+    header("shapes", "atoms", "σ", "inner product, ms", "GB", "error", "dense, ms", "GB", "error")
+    for b, n, sigma in [*narrow, (1, 20_000, 1.0), (1, 200_000, 1.0)]:
+        tensors, small = pair(n, 3, torch.float32, "cuda", (b,)), n < 100_000
+        own, *own_costs = on_gpu(partial(ours, sigma), tensors, 9)
+        theirs, *their_costs = on_gpu(partial(dense, sigma), tensors, 9 if small else 1)
+        exact = with_gradient(partial(dense if small else ours, sigma), [x.double() for x in tensors])
+        row(b, n, sigma, *own_costs, difference(own, exact), *their_costs, difference(theirs, exact))
+    header("shapes", "atoms", "loss, ms", "GB", "Chamfer by brute force, ms", "GB", "by a k-d tree, ms")
+    for b, n, sigma in narrow:
+        tensors = pair(n, 3, torch.float32, "cuda", (b,))
+        row(
+            b,
+            n,
+            *on_gpu(partial(loss, sigma), tensors, 9)[1:],
+            *on_gpu(partial(chamfer, by_brute_force), tensors, 9 if n < 100_000 else 1)[1:],
+            measured(partial(chamfer, by_tree), tensors, 3)[1],
         )
-        row(b, n, sigma, time, peak, dense_time, difference(own, exact), *losses)
 
 
 if __name__ == "__main__":
