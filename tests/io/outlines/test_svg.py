@@ -41,6 +41,13 @@ DRAWINGS = {
     "nonzero, other way": (f'<path d="{OUTER}{INNER_BACKWARDS}"/>', HOLED),
     "overlap": (PATH + '<circle cx="50" cy="50" r="15"/>' + f'<path d="{INNER}"/>', SQUARE | disc(50, 50, 15)),
     "white on top": (PATH + f'<path fill="#fff" d="{INNER}"/>', HOLED),
+    "white with a stroke": (PATH + f'<path fill="#fff" stroke="#000" d="{INNER}"/>', HOLED),
+    "white with a white stroke": (PATH + f'<path fill="#fff" stroke="white" d="{INNER}"/>', HOLED),
+    "line art under ink": (f'<path fill="#fff" stroke="#000" d="{OUTER}"/><path d="M10 10h40v30h-40z"/>', SQUARE),
+    "line art beside ink": (
+        PATH + '<path fill="#fff" stroke="#000" d="M45 20h30v10h-30z"/>', SQUARE | box(45, 20, 75, 30)
+    ),
+    "empty rule": (f'<g fill-rule="evenodd"><path fill-rule="" d="{OUTER}{INNER}"/></g>', HOLED),
     "white icon": (f'<g fill="white">{PATH}</g>', SQUARE),
     "strokes": (f'<g {STROKED}>{PATH}{PATH}<path d="{INNER}"/></g>', HOLED),
     "line art": (f'<g fill="white" stroke="black">{PATH}<path d="{INNER}"/></g>', HOLED),
@@ -59,6 +66,7 @@ DRAWINGS = {
     "nested": ('<svg x="10" y="10" width="40" height="40"><rect width="100%" height="100%"/></svg>', SQUARE),
     "clipped": (f'<clipPath id="c">{PATH}</clipPath><circle r="40" clip-path="url(#c)"/>', SQUARE & disc(0, 0, 40)),
     "switch": (f'<switch><foreignObject requiredExtensions="x"/>{PATH}{STRAY.format("")}</switch>', SQUARE),
+    "titled switch": (f'<switch><title>a</title><desc/><metadata/>{PATH}{STRAY.format("")}</switch>', SQUARE),
     "hidden": (
         PATH
         + "".join(map(STRAY.format, ['display="none"', 'style="opacity:0"', 'fill="none"', 'visibility="hidden"']))
@@ -82,6 +90,72 @@ def drawing(tmp_path):
 @pytest.mark.parametrize(("body", "region"), DRAWINGS.values(), ids=DRAWINGS)
 def test_a_drawing_is_read_upright_as_it_is_shown(drawing, body, region):
     assert_outlines(sw.read(drawing(body)), affinity.scale(region, 1, -1, origin=(0, 50)))
+
+
+WHITES = [
+    *(
+        "rgb(255 255 255)",
+        "RGB(100% 100% 100% / 1)",
+        "rgb(300,300,300)",
+        "#ffff",
+        "#FFFFFFFF",
+        "hsl(0deg 0% 100%)",
+    ),
+    *("hwb(0 100% 0%)", "lab(100 0 0)", "oklch(100% 0 0)", "color(display-p3 1 1 1)", "url(#lost) white"),
+    "#fff icc-color(a, 0, 0)",
+]
+IGNORED = ["", " ", "null", "undefined", "#12", "rgb(1,2)", "INHERIT", "unset"]
+
+
+@pytest.mark.parametrize(
+    "paint",
+    [
+        *(f'fill="{value}"' for value in WHITES + IGNORED),
+        *(f'stroke="{value}" style="fill:{value}"' for value in IGNORED),
+        'color="null" fill="currentColor"',
+    ],
+)
+def test_white_is_a_hole_however_it_is_spelled_or_inherited(drawing, paint):
+    outer = "red" if any(white in paint for white in WHITES) else "white"
+    body = f'{PATH}<g fill="{outer}" color="white"><path {paint} d="{INNER}"/></g>'
+    assert_outlines(sw.read(drawing(body)), affinity.translate(HOLED, 0, 40))
+
+
+@pytest.mark.parametrize(
+    ("paint", "shown"),
+    [
+        ('fill=""', True),
+        ('fill="red" style="fill:none; fill:null"', False),
+        ('fill="none" stroke="null"', False),
+        ('fill="rgb(0 0 0 / 0%)"', False),
+        ('fill="#0000"', False),
+        ('fill="url(#lost)"', False),
+        ("""fill="url('#g') none" """, True),
+        ('fill="var(--ink)"', True),
+        ('fill="none" style="fill:initial"', True),
+    ],
+)
+def test_what_leaves_a_trace(drawing, paint, shown):
+    shape = sw.read(drawing(f'<linearGradient id="g"/>{PATH}{STRAY.format(paint)}'))
+    assert shape.boundary.n_rings == 1 + shown
+
+
+@pytest.mark.parametrize(
+    ("smooth", "spelled_out"),
+    [
+        ("Q30 10 50 50S70 90 90 50", "Q30 10 50 50C50 50 70 90 90 50"),
+        ("q1e1-4e1 20 0t20 0s20 40 40 0", "Q20 10 30 50Q40 90 50 50C50 50 70 90 90 50"),
+        ("C20 10 40 10 50 50T90 60", "C20 10 40 10 50 50L90 60"),
+        ("C15 10 25 10 30 50S45 10 50 50T90 60", "C15 10 25 10 30 50C35 90 45 10 50 50L90 60"),
+    ],
+)
+def test_only_a_curve_of_the_same_kind_is_reflected(drawing, smooth, spelled_out):
+    first, second = (sw.read(drawing(f'<path d="M10 50{data}V95H10z"/>')) for data in (smooth, spelled_out))
+    assert sw.compare(first.boundary, second).hausdorff < 1e-6
+
+
+def test_white_space_in_a_view_box(drawing):
+    assert_outlines(sw.read(drawing(PATH, 'viewBox=" 0, 0\n100 100 "')), box(10, 50, 50, 90))
 
 
 def test_a_drawing_with_no_size_can_have_a_background(drawing):
@@ -139,6 +213,21 @@ def test_our_own_drawings_read_back_to_the_data(tmp_path, frame):
     )
     sw.write(tmp_path / "a.svg", ring)
     assert_outlines(sw.read(tmp_path / "a.svg"), Polygon(circle.points), 1e-8)
+
+
+def test_a_circle_added_to_our_own_drawing_is_no_point(tmp_path):
+    def with_circle(item):
+        sw.write(path := tmp_path / "a.svg", item)
+        path.write_text(
+            path.read_text().replace("</g>", '<circle cx="416" cy="416" r="200" fill="#fff"/></g>')
+        )
+        return sw.read(path)
+
+    square = box(-2, -2, 2, 2)
+    assert_outlines(with_circle(sw.Curves.from_rings([square.exterior.coords])), square - disc(0, 0, 1))
+    with pytest.warns(sw.RepairWarning, match="left out 1 shapes"):
+        back = with_circle(dots := examples.circle(40))
+    assert np.allclose([back.points, back.normals], [dots.points, dots.normals])
 
 
 def test_other_files_are_not_opened(drawing, tmp_path):

@@ -1,4 +1,7 @@
-"""ImageJ's regions of interest. A ROI does not know its image's height, so y is minus the row."""
+"""ImageJ's regions of interest. A ROI does not know its image's height, so y is minus the row.
+
+roifile decodes the file. Its own coordinates are not used for boxes and composites, as they drop curves and rounding.
+"""
 
 from collections import Counter
 from pathlib import Path, PurePosixPath
@@ -49,12 +52,9 @@ def read_roi_zip(path: Path, options: ReadOptions) -> Shape | list[Shape]:
                 shapes.append(_shape(geometries[-1:]).replace(name=name))
     if options.split:
         return shapes
-    if len(slices := {(roi.position, roi.z_position, roi.t_position) for _, roi in named} - {(0, 0, 0)}) > 1:
-        warn(
-            UserWarning(
-                f"ROIs from {len(slices):,} slices are laid over each other; read_many keeps them apart"
-            )
-        )
+    n_slices = len({(roi.position, roi.z_position, roi.t_position) for _, roi in named} - {(0, 0, 0)})
+    if n_slices > 1:
+        warn(UserWarning(f"ROIs from {n_slices:,} slices lie over each other; read_many keeps them apart"))
     regions = [geometry for geometry in geometries if geometry.area] or geometries
     warn_of_repair(len(geometries) - len(regions), "left out {} line and point ROIs beside the regions")
     return _shape(regions)
@@ -90,7 +90,7 @@ def _shape(geometries: list[Any]) -> Shape:
 
 
 def _geometry(roi: ImagejRoi) -> Any:
-    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):  # roifile's own coordinates drop curves and fractions
+    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
         rings = beziers.flattened(_composite(roi.multi_coordinates) if roi.composite else _box(roi))
     elif roi.roitype in AREAS | LINES | {ROI_TYPE.POINT}:
         beziers.check_finite(stored := np.asarray(roi.coordinates()))

@@ -1,40 +1,60 @@
 """What an SVG document shows, in the order of painting.
 
-svgelements' own walk is not used: it paints symbols, markers and masks, and has no bound on `use`.
+svgelements' own walk is not used: it paints symbols, markers and masks, and has no bound on `use`. Nor is resvg's:
+it works in float32, whose steps are half a metre at a northing of 4,500,000.
 """
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from shapewave.arrays import Floats
 from shapewave.errors import InputError
-from shapewave.io.outlines.beziers import check_vertex_count
-from shapewave.io.outlines.svg.geometry import OUTLINES, Size, fitted, length, outline, own_transform, shift
-from shapewave.io.outlines.svg.styles import INHERITED, Style, inheriting, is_zero, own_styles
+from shapewave.geometry.outlines.regions import filled, united
+from shapewave.io.outlines.beziers import check_vertex_count, flattened
+from shapewave.io.outlines.svg.geometry import (
+    OUTLINES,
+    Size,
+    fitted,
+    length,
+    outline,
+    own_transform,
+    transform,
+)
+from shapewave.io.outlines.svg.styles import INHERITED, Style, number, own_styles
 
 MAX_ELEMENTS = 500_000  # with every use and clip path written out
 MAX_DEPTH = 200
 GROUPS = {"svg", "symbol", "g", "a", "switch", "use", "clipPath"}
-ONLY_BY_REFERENCE = {"symbol", "clipPath"}
+LEFT_OUT = {"text": "texts", "flowRoot": "texts", "foreignObject": "texts", "image": "images"}
+DRAWN = GROUPS - {"symbol", "clipPath"} | OUTLINES | LEFT_OUT.keys()  # those two show only by reference
 
 
 class Mark(NamedTuple):
-    """An element's outline in the root's user units. It shows only inside every one of its clip paths."""
+    """An element as it is shown, in the root's user units."""
 
-    chains: list[Floats]
-    style: Style
-    clips: tuple[list[Mark], ...]
-
-
-class Context(NamedTuple):
     style: Style
     matrix: Floats
     viewport: Size
-    clips: tuple[list[Mark], ...] = ()
+    window: Any = None  # what its clip paths leave
+    chains: Sequence[Floats] = ()
+
+    def clipped(self, geometry: Any) -> Any:
+        if self.window is None or self.window.covers(geometry):
+            return geometry
+        cut = geometry.intersection(self.window)
+        return united([cut]) if geometry.area else cut
+
+    def region(self, lines: list[Floats], rule: str) -> Any:
+        return self.clipped(filled(lines, even_odd=self.style[rule] == "evenodd"))
+
+
+def with_polylines(marks: list[Mark]) -> list[tuple[Mark, list[Floats]]]:
+    lines = iter(flattened([chain for mark in marks for chain in mark.chains]))
+    return [(mark, [next(lines) for _ in mark.chains]) for mark in marks]
 
 
 def tag_of(element: Element) -> str:
@@ -54,7 +74,7 @@ class Document:
         self._count(root, {}, 0)
 
     def marks(self, viewport: Size) -> list[Mark]:
-        return list(self._walk(self.root, Context(INHERITED, np.eye(3), viewport)))
+        return list(self._walk(self.root, Mark(INHERITED, np.eye(3), viewport)))
 
     def _count(self, element: Element, counts: dict[Element, int], depth: int) -> int:
         """The elements that this one stands for, found without writing them out."""
@@ -71,7 +91,7 @@ class Document:
         if tag_of(element) == "use":
             target = self._ids.get(_link(element))
             return [] if target is None else [target]
-        children = [e for e in element if tag_of(e) not in ONLY_BY_REFERENCE]
+        children = [e for e in element if tag_of(e) in DRAWN]
         if tag_of(element) == "switch":  # Illustrator puts its private data first, behind an extension
             return [e for e in children if not {"requiredExtensions", "systemLanguage"} & set(e.attrib)][:1]
         return children if tag_of(element) in GROUPS else []
@@ -79,53 +99,51 @@ class Document:
     def _clip_path(self, element: Element) -> Element | None:
         return self._ids.get(self.styles[element].get("clip-path", "").removeprefix("url").strip("()'\" "))
 
-    def _walk(self, element: Element, outer: Context) -> Iterator[Mark]:
-        tag, style = tag_of(element), inheriting(outer.style, self.styles[element])
-        if style.get("display") == "none" or is_zero(style.get("opacity", "1")):
+    def _walk(self, element: Element, outer: Mark) -> Iterator[Mark]:
+        tag = tag_of(element)
+        style = {name: outer.style[name] for name in INHERITED} | self.styles[element] | {"tag": tag}
+        if style.get("display") == "none" or number(style.get("opacity", "1")) <= 0:
             return
-        if tag in ("text", "flowRoot", "image", "foreignObject"):
-            self.left_out["images" if tag == "image" else "texts"] += 1
-        if tag not in GROUPS | OUTLINES:
+        if tag in LEFT_OUT:
+            self.left_out[LEFT_OUT[tag]] += 1
             return
         if style.get("mask", "none") != "none":
             raise InputError("masks are not supported; release the mask, or export the drawing as PNG")
-        inner = self._entered(element, style, outer)
+        inner = outer._replace(style=style) if element is self.root else _entered(style, outer)
         if (clip := self._clip_path(element)) is not None:
             if clip.get("clipPathUnits") == "objectBoundingBox":
                 raise InputError("clip paths in objectBoundingBox units are not supported; export as PNG")
-            marks = list(self._walk(clip, inner._replace(style=INHERITED, clips=())))
-            inner = inner._replace(clips=(*inner.clips, marks))
-        if tag == "use" and not self._children(element):
+            parts = with_polylines(list(self._walk(clip, inner._replace(style=INHERITED))))
+            inner = inner._replace(window=united([part.region(lines, "clip-rule") for part, lines in parts]))
+        if tag == "use" and _link(element) not in self._ids:
             self.left_out["links to what is not in the file"] += 1
         if tag in OUTLINES and style["visibility"] not in ("hidden", "collapse"):
-            yield from self._mark(element, inner)
+            yield from self._outlined(element, inner)
         for child in self._children(element):
             yield from self._walk(child, inner)
 
-    def _entered(self, element: Element, style: Style, outer: Context) -> Context:
-        """The coordinates that an element sets up for itself and its children."""
-        tag, viewport = tag_of(element), outer.viewport
-        if element is self.root:
-            return outer._replace(style=style)
-        matrix = outer.matrix @ own_transform(style, viewport)
-        if tag in ("use", "svg", "symbol"):
-            matrix = matrix @ shift(length(style, "x", viewport), length(style, "y", viewport))
-        if tag in ("svg", "symbol"):
-            sized = style | outer.style if outer.style.get("tag") == "use" else style
-            width, height = (length(sized, side, viewport, "100%") for side in ("width", "height"))
-            fit, viewport = fitted(style, (width, height))
-            matrix = matrix @ fit
-        return Context(style | {"tag": tag}, matrix, viewport, outer.clips)
-
-    def _mark(self, element: Element, context: Context) -> Iterator[Mark]:
-        key = element, context.viewport
-        if key not in self._outlines:
-            self._outlines[key] = outline(tag_of(element), context.style, context.viewport)
+    def _outlined(self, element: Element, mark: Mark) -> Iterator[Mark]:
+        if (key := (element, mark.viewport)) not in self._outlines:
+            self._outlines[key] = outline(mark.style, mark.viewport)
         if chains := self._outlines[key]:
             self._n_segments += sum(map(len, chains))
             check_vertex_count(self._n_segments)
-            linear, offset = context.matrix[:2, :2], context.matrix[:2, 2]
-            yield Mark([chain @ linear.T + offset for chain in chains], context.style, context.clips)
+            yield mark._replace(
+                chains=[chain @ mark.matrix[:2, :2].T + mark.matrix[:2, 2] for chain in chains]
+            )
+
+
+def _entered(style: Style, outer: Mark) -> Mark:
+    """The coordinates that an element sets up for itself and its children."""
+    steps, viewport = own_transform(style, outer.viewport), outer.viewport
+    if style["tag"] in ("use", "svg", "symbol"):
+        steps += f" translate({length(style, 'x', viewport)},{length(style, 'y', viewport)}) "
+    if style["tag"] in ("svg", "symbol"):
+        sized = style | outer.style if outer.style.get("tag") == "use" else style
+        width, height = (length(sized, side, viewport, "100%") for side in ("width", "height"))
+        fit, viewport = fitted(style, (width, height))
+        steps += fit
+    return Mark(style, outer.matrix @ transform(steps) if steps else outer.matrix, viewport, outer.window)
 
 
 def _link(use: Element) -> str:

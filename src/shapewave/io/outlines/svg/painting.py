@@ -1,6 +1,5 @@
 """From an SVG's painted marks to the region and the open strokes that a person sees in them."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,7 @@ import shapely
 
 from shapewave.arrays import Floats, lengths
 from shapewave.geometry.outlines.regions import filled, layered, nested, stitched, united
-from shapewave.io.outlines.beziers import flattened
-from shapewave.io.outlines.svg.document import Mark
+from shapewave.io.outlines.svg.document import Mark, with_polylines
 from shapewave.io.outlines.svg.styles import WHITE, Colour, paint
 
 CLOSED = 1e-3  # a gap this small beside a stroke's size comes from rounding its relative steps
@@ -21,35 +19,34 @@ def painted(marks: list[Mark], page: Any, notes: dict[str, str]) -> tuple[Any, l
     marks = [mark for mark in marks if paint(mark.style, "fill") or paint(mark.style, "stroke")]
     any_fill = any(paint(mark.style, "fill") for mark in marks)
     paper: Colour = WHITE
-    windows: dict[int, Any] = {}
     fills: list[Any] = []
-    colours, strokes = [], []
-    for mark, lines in zip(marks, _polylines(marks), strict=True):
+    erases, strokes, line_art = [], [], {}
+    for mark, lines in with_polylines(marks):
         fill, stroke = paint(mark.style, "fill"), paint(mark.style, "stroke")
-        region = filled(lines, even_odd=mark.style["fill-rule"] == "evenodd") if fill else shapely.Polygon()
-        traces = [_stroke(line) for line in lines] if stroke else []
         if len(marks) > 1 and any_fill and _is_page(lines, page):  # among strokes alone, it is a plate's edge
             notes["background"] = "a rectangle the size of the page, left out"
             paper = fill if fill and not fills else paper
             continue
-        if fill and not (stroke and fill == paper):  # line art is often filled with the paper's colour
-            traces = [trace for trace in traces if not _encloses(trace)]
-            fills.append(_clipped(region, mark, windows))
-            colours.append(fill)
-        strokes += [_clipped(trace, mark, windows) for trace in traces]
+        traces = [_stroke(line) for line in lines] if stroke else []
+        strokes += [mark.clipped(trace) for trace in traces if not (fill and _encloses(trace))]
+        if fill == paper and stroke not in (None, paper):
+            line_art[len(fills)] = [mark.clipped(trace) for trace in traces if _encloses(trace)]
+        if fill:
+            fills.append(mark.region(lines, "fill-rule"))
+            erases.append(fill == paper)
 
-    erases = [colour == paper for colour in colours]
+    tree = shapely.STRtree(fills)
+    for index, traces in line_art.items():  # an outline where it lies mostly on paper, and else a hole
+        ink = united([fills[i] for i in tree.query(fills[index]) if i < index and not erases[i]])
+        if ink.intersection(fills[index]).area <= fills[index].area / 2:
+            fills[index], erases[index] = shapely.Polygon(), False
+            strokes += traces
     if all(erases) and not strokes:  # a white icon, meant for a dark page
         erases = [False] * len(fills)
     if any(erases):
         notes["background colour"] = f"{sum(erases):,} shapes in it rub out what is under them"
     loops, arcs = _joined(strokes)
     return united([layered(fills, erases), nested(loops)]), arcs
-
-
-def _polylines(marks: list[Mark]) -> Iterator[list[Floats]]:
-    lines = iter(flattened([chain for mark in marks for chain in mark.chains]))
-    return ([next(lines) for _ in mark.chains] for mark in marks)
 
 
 def _is_page(lines: list[Floats], page: Any) -> bool:
@@ -71,20 +68,6 @@ def _stroke(line: Floats) -> Any:
 def _encloses(line: Any) -> bool:
     """Whether it has an inside, or is straight but for rounding."""
     return bool(line.convex_hull.area > 1e-12 * line.length**2)
-
-
-def _clipped(geometry: Any, mark: Mark, windows: dict[int, Any]) -> Any:
-    """`windows` keeps each clip path's region, as one often serves a whole group."""
-    for clip in mark.clips:
-        if id(clip) not in windows:
-            windows[id(clip)] = united([
-                _clipped(filled(lines, even_odd=part.style["clip-rule"] == "evenodd"), part, windows)
-                for part, lines in zip(clip, _polylines(clip), strict=True)
-            ])  # fmt: skip
-        if not windows[id(clip)].covers(geometry):
-            cut = geometry.intersection(windows[id(clip)])
-            geometry = united([cut]) if geometry.area else cut
-    return geometry
 
 
 def _joined(strokes: list[Any]) -> tuple[list[Any], list[Any]]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from math import isclose
 from pathlib import Path
 from xml.etree.ElementTree import Element, fromstring
 
@@ -19,9 +20,9 @@ from shapewave.io.limits import read_at_most
 from shapewave.io.options import ReadOptions
 from shapewave.io.outlines.beziers import check_finite
 from shapewave.io.outlines.svg.document import Document, Mark, tag_of
-from shapewave.io.outlines.svg.geometry import Size, fitted, length, view_box
+from shapewave.io.outlines.svg.geometry import Size, fitted, length, transform, view_box
 from shapewave.io.outlines.svg.painting import painted
-from shapewave.io.outlines.svg.styles import Style
+from shapewave.io.outlines.svg.styles import Style, number
 from shapewave.io.outlines.svg.writing import PAGE, WAY_BACK
 
 MAX_BYTES = 1 << 27
@@ -62,7 +63,7 @@ def _drawing(document: Document, notes: dict[str, str]) -> Shape:
     if way_back is not None:
         corner, scale = way_back
         sheet, notes["coordinates"] = shapely.Polygon(), "those of the data that it was written from"
-    if way_back is not None and any(mark.style["tag"] == "circle" for mark in marks):
+    if way_back is not None and any(map(_is_dot, marks)):
         shape = _dots(marks, scale)
     else:
         region, arcs = painted(marks, sheet, notes)
@@ -99,7 +100,7 @@ def _reach(marks: list[Mark]) -> Size:
 
 
 def _page(style: Style, size: Size) -> Page:
-    fit = fitted(style, size)[0]
+    fit = transform(fitted(style, size)[0])
     zoom = fit[0, 0]  # the unit is that of u, as preserveAspectRatio="none" can stretch v
     pixels = [max(1, round(side)) for side in size]
     return Page(
@@ -127,21 +128,25 @@ def _way_back(root: Element) -> tuple[Floats, Floats] | None:
     pattern = re.escape(WAY_BACK).replace(r"\{\}", r"(\S+)")
     if not (match := re.fullmatch(pattern, " ".join(root.findtext("{*}desc", "").split()))):
         return None
-    x, across, y, down = numbers = [float(number) for number in match.groups()]
+    x, across, y, down = numbers = [float(text) for text in match.groups()]
     if not (np.isfinite(numbers).all() and min(across, down) > 0):
         raise InputError("the coordinates in its desc element are damaged")
     return np.array([x, y]), np.array([across, -down])
 
 
+def _is_dot(mark: Mark) -> bool:
+    """`write_svg` gives a point the radius of its pen, which tells it from a circle that an editor added."""
+    return isclose(number(mark.style.get("r", "")), number(mark.style["stroke-width"]), rel_tol=1e-5)
+
+
 def _dots(marks: list[Mark], scale: Floats) -> Shape:
     """Points as `write_svg` draws them: circles, and one path with a tick for each normal."""
-    circles = [mark.chains[0] for mark in marks if mark.style["tag"] == "circle"]
-    ticks = [chain for mark in marks if mark.style["tag"] == "path" for chain in mark.chains]
-    check_finite(np.concatenate(circles + ticks))
-    points = np.array([circle[:, 0].mean(axis=0) for circle in circles]) / scale
-    if len(ticks) != len(circles):
-        return Shape(points)
-    return Shape(points, unit(np.array([tick[-1, -1] - tick[0, 0] for tick in ticks]) / scale))
+    check_finite(np.concatenate([chain for mark in marks for chain in mark.chains]))
+    points = np.array([mark.chains[0][:, 0].mean(axis=0) for mark in marks if _is_dot(mark)]) / scale
+    paths = (mark.chains for mark in marks if mark.style["tag"] == "path" and len(mark.chains) == len(points))
+    ticks = np.array([tick[-1, -1] - tick[0, 0] for tick in next(paths, [])])
+    warn_of_repair(len(marks) - len(points) - bool(len(ticks)), "left out {} shapes beside the points")
+    return Shape(points, unit(ticks / scale) if len(ticks) else None)
 
 
 def _nothing_drawn(document: Document) -> InputError:
