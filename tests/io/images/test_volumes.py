@@ -2,9 +2,12 @@
 
 import gzip
 import struct
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import product
 
 import nibabel
 import numpy as np
@@ -16,6 +19,7 @@ from PIL import Image, ImageOps
 from scipy.spatial.transform import Rotation
 
 import shapewave as sw
+from shapewave.io.images.tiff_codecs import samples_of
 
 OBLIQUE = np.eye(4)
 OBLIQUE[:3] = np.c_[Rotation.from_rotvec([0.3, -0.5, 0.2]).as_matrix() * [-1, 1.5, 2], [90, -120, 30]]
@@ -66,6 +70,96 @@ def test_stacks_and_their_voxel_sizes(tmp_path):
         shape = sw.read(path)
         assert_outlines(shape, VOLUME, spacing=(1, 0.25, 0.5))
         assert shape.frame.unit == "um"
+
+
+def imagej(**metadata):
+    return {"imagej": True, "resolution": (2, 4), "metadata": {"axes": "ZYX", **metadata}}
+
+
+@pytest.mark.parametrize(
+    ("options", "spacing", "unit"),
+    [
+        (imagej(unit="\\u00C5", zunit="nm"), (0.5, 0.25, 10), "Å"),
+        (imagej(unit="\\u212B", yunit="\\u00c5"), (0.5, 0.25, 1), "Å"),
+        (imagej(unit="\\u03BCm", zunit="\\u00B5m", spacing=3), (0.5, 0.25, 3), "um"),
+        (imagej(unit="inch", spacing=3), (0.5, 0.25, 3), "inch"),
+        (imagej() | {"resolutionunit": "centimeter"}, (0.5, 0.25, 1), "cm"),
+    ],
+)
+def test_imagejs_units(tmp_path, options, spacing, unit):
+    tifffile.imwrite(tmp_path / "a.tif", VOLUME, **options)
+    frame = sw.read(tmp_path / "a.tif").frame
+    assert (frame.spacing, frame.unit) == (pytest.approx(spacing), unit)
+
+
+def test_a_unit_is_written_as_imagej_escapes_it(tmp_path):
+    shape = sw.Shape.from_mask(MASK)
+    sw.write(tmp_path / "a.tif", shape.replace(frame=sw.Frame(shape.frame.size, (1.0, 1.0), unit="Å")))
+    with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
+        assert tiff.imagej_metadata["unit"] == "\\u00c5"
+
+
+@pytest.mark.parametrize(("axis", "spacing"), [("X", (5, 5, 5)), ("Y", (5, 5, 5)), ("Z", (1, 1, 5))])
+def test_one_ome_size_is_kept_without_the_others(tmp_path, axis, spacing):
+    metadata = {"axes": "ZYX", f"PhysicalSize{axis}": 5, f"PhysicalSize{axis}Unit": "mm"}
+    tifffile.imwrite(tmp_path / "a.ome.tif", VOLUME, metadata=metadata)
+    with pytest.warns(UserWarning, match="gives no PhysicalSize"):
+        frame = sw.read(tmp_path / "a.ome.tif").frame
+    assert (frame.spacing, frame.unit) == (spacing, "mm")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i8", "f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    ("planar", "shape"), [(None, (5, 37, 45)), ("contig", (2, 37, 45, 3)), ("separate", (3, 37, 45))]
+)
+def test_lzw_gives_every_sample_exactly(tmp_path, dtype, planar, shape):
+    values = (np.random.default_rng(0).integers(-999, 999, shape) * (0.37 if "f" in dtype else 1)).astype(
+        dtype
+    )
+    for order, predictor, tile in product("<>", [False, dtype != "i8"], [None, (16, 32)]):
+        options = {"byteorder": order, "predictor": predictor, "tile": tile, "planarconfig": planar}
+        tifffile.imwrite(
+            tmp_path / "a.tif",
+            values,
+            compression="lzw",
+            rowsperstrip=7,
+            photometric=planar and "rgb",
+            **options,
+        )
+        with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
+            np.testing.assert_array_equal(samples_of(tiff.series[0]), values, strict=True)
+
+
+WITHOUT_IMAGECODECS = """
+import pathlib, sys
+sys.modules["imagecodecs"] = None
+import shapewave as sw
+for path in pathlib.Path(sys.argv[1]).glob("*.tif"):
+    try:
+        sw.save(path.with_suffix(".npz"), sw.read(path))
+    except sw.InputError as error:
+        print(error)
+"""
+
+
+def test_only_rare_compression_needs_imagecodecs(tmp_path):
+    colour = np.dstack([GREY] * 3)
+    common = {
+        "lzw": (MASK * 0.5, {"compression": "lzw"}),
+        "float predictor": (MASK * np.float32(0.5), {"compression": "zlib", "predictor": True}),
+        "four bits": (GREY // 17, {"bitspersample": 4}),
+        "twelve bits": (MASK * np.uint16(4000), {"bitspersample": 12}),
+        "jpeg": (colour, {"compression": "jpeg", "tile": (32, 32)}),
+        **{codec: (GREY, {"compression": codec}) for codec in ("zlib", "zstd", "lzma", "packbits")},
+    }
+    for name, (pixels, options) in (common | {"rare": (colour, {"compression": "webp"})}).items():
+        tifffile.imwrite(tmp_path / f"{name}.tif", pixels, **options)
+    for codec in (faxes := ["tiff_ccitt", "group3", "group4"]):
+        Image.fromarray(MASK).save(tmp_path / f"{codec}.tif", compression=codec)
+    said = subprocess.check_output([sys.executable, "-c", WITHOUT_IMAGECODECS, tmp_path], text=True)
+    assert "WEBP TIFF needs imagecodecs; install it with" in said
+    for name in [*common, *faxes]:
+        assert_outlines(sw.load(tmp_path / f"{name}.npz"), MASK, within=1 if name == "jpeg" else 1e-9)
 
 
 @pytest.mark.parametrize(("axes", "cause"), [("TYX", "6 time points"), ("CYX", "6 channels")])

@@ -1,5 +1,7 @@
 """TIFF images and stacks, through tifffile."""
 
+import json
+from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,6 +18,7 @@ from shapewave.io.damage import raising_logged_errors, refusing
 from shapewave.io.images.outlining import outline
 from shapewave.io.images.pixels import PLACEMENT, as_rows, placed, placement
 from shapewave.io.images.segmenting import Picture
+from shapewave.io.images.tiff_codecs import samples_of
 from shapewave.io.images.tiff_scales import ome_pixels, voxel_size
 from shapewave.io.limits import check_unpacked
 from shapewave.io.options import ReadOptions
@@ -50,7 +53,7 @@ def save_tiff(file: BinaryIO, values: Array, frame: Frame) -> None:
     if values.ndim == 3:
         metadata["spacing"] = frame.spacing[2]
     if frame.unit or set(frame.spacing) != {1}:
-        metadata["unit"] = (frame.unit or "unit").encode("ascii", "backslashreplace").decode()
+        metadata["unit"] = json.dumps(frame.unit or "unit")[1:-1]  # escaped as Java does
     # A resolution is a ratio of two uint32.
     across, down = np.reciprocal(frame.spacing[:2], dtype=float).clip(2.0**-31, 2.0**31)
     tifffile.imwrite(
@@ -65,12 +68,10 @@ def save_tiff(file: BinaryIO, values: Array, frame: Frame) -> None:
 
 def _pixels(tiff: tifffile.TiffFile) -> Array:
     """[(plane,) row, col, sample]."""
-    if ome := ome_pixels(tiff):  # tifffile would list every plane claimed, and fill missing ones with zeros
-        claimed = (
-            int(ome["SizeZ"]) * int(ome["SizeT"]) * int(ome["SizeC"]) // tiff.pages.first.samplesperpixel
-        )
-        if claimed > len(tiff.pages):
-            raise InputError(f"its header lists {claimed:,} planes, and the file has {len(tiff.pages):,}")
+    ome = ome_pixels(tiff)  # tifffile would list every plane claimed, and fill missing ones with zeros
+    claimed = prod(int(ome.get("Size" + axis, 1)) for axis in "ZTC") // tiff.pages.first.samplesperpixel
+    if claimed > len(tiff.pages):
+        raise InputError(f"its header lists {claimed:,} planes, and the file has {len(tiff.pages):,}")
     series = [part for part in tiff.series if not part.keyframe.is_reduced] or tiff.series  # no thumbnails
     first = series[0]
     if len({(part.shape, part.dtype) for part in series}) > 1 or (ome and len(series) > 1):
@@ -86,14 +87,12 @@ def _pixels(tiff: tifffile.TiffFile) -> Array:
     if len(shape) > 3:
         raise InputError(f"it has {len(shape)} dimensions, and a volume has three")
     check_size(shape)
-    check_unpacked(len(series) * first.nbytes)
     page = first.keyframe
+    check_unpacked(max(len(series) * first.nbytes, prod(page.chunks) * first.dtype.itemsize))
     least = first.size * page.bitspersample // 8 if page.compression == COMPRESSION.NONE else 0
     if max(least, *np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
         raise ValueError("its pixels run past the end of the file")
-    check_unpacked(int(np.prod(page.chunks, dtype=float)) * first.dtype.itemsize)
-    parts = [part.asarray(maxworkers=1) for part in series]
-    pixels = np.stack(parts) if len(parts) > 1 else parts[0][None]
+    pixels = np.stack([samples_of(part) for part in series])
     if "S" in sizes:
         pixels = np.moveaxis(pixels, 1 + first.axes.index("S"), -1)
     return pixels.reshape(*shape, -1)
