@@ -1,9 +1,12 @@
 """Image masks."""
 
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from masks import GREY, MASK, assert_outlines
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 import shapewave as sw
@@ -98,6 +101,105 @@ def test_labels_give_a_shape_each_or_one_together(tmp_path, table, names):
     for label, shape in enumerate(shapes, 1):
         assert_outlines(shape, label == LABELS)
     assert_outlines(sw.read(tmp_path / "a.png"), LABELS)
+
+
+def save_deep_png(path, pixels, *chunks):
+    """16 bits a channel, which Pillow cannot write. Each row is stored as its difference from the one above."""
+    rows = pixels.astype(">u2").reshape(len(pixels), -1).view(np.uint8)
+    rows = np.insert(np.diff(rows, axis=0, prepend=np.uint8(0)), 0, 2, axis=1)
+    header = struct.pack(">2I5B", *pixels.shape[1::-1], 16, [0, 4, 2, 6][pixels.shape[2] - 1], 0, 0, 0)
+    chunks = [b"IHDR" + header, *chunks, b"IDAT" + zlib.compress(rows.tobytes()), b"IEND"]
+    framed = [(len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks]
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+
+
+@pytest.mark.parametrize("channels", ["L", "LA", "LLL", "LLLA"])
+def test_sixteen_bits_keep_their_low_byte(tmp_path, channels):
+    planes = {"L": np.uint16([0, 1, 300, 301])[LABELS], "A": np.full(LABELS.shape, 65535)}
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    pixels = np.rot90(np.dstack([planes[channel] for channel in channels]))
+    save_deep_png(tmp_path / "a.png", np.ascontiguousarray(pixels), b"eXIf" + exif.tobytes()[6:])
+    shapes = sw.read_many(tmp_path / "a.png")
+    assert [shape.name for shape in shapes] == ["a-1", "a-300", "a-301"]
+    assert_outlines(shapes[2], LABELS == 3)
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_a_sixteen_bit_colour_may_be_transparent(tmp_path, depth):
+    pixels = np.dstack([np.uint16([256, 257, 300, 301])[LABELS]] * depth)
+    save_deep_png(tmp_path / "a.png", pixels, b"tRNS" + (257).to_bytes(2) * depth)
+    assert_outlines(sw.read(tmp_path / "a.png"), LABELS != 1)
+
+
+PALETTES = {
+    "shared colour": [0, 0, 0, 255, 0, 0, 255, 0, 0, 0, 0, 255],
+    "the ground's colour": [0, 0, 0, 0, 0, 0, 9, 99, 9, 0, 0, 255],
+    "on white": [255, 255, 255, 0, 0, 0, 255, 0, 0, 250, 250, 250],
+    "grey": np.repeat([90, 255, 250, 10], 3).tolist(),
+    "all black": [0] * 12,
+}
+
+
+@pytest.mark.parametrize("palette", PALETTES.values(), ids=PALETTES)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((f"a.{kind}", {}) for kind in ("png", "gif", "bmp", "tif")),
+        *((f"a.{kind}", {"transparency": 0}) for kind in ("png", "gif")),
+        ("a.png", {"transparency": bytes([0, 60, 255, 0])}),
+        ("a.png", {"transparency": bytes([255, 60, 0, 128])}),
+    ],
+)
+def test_a_palette_images_labels_are_its_indices(tmp_path, name, options, palette):
+    image = Image.fromarray(LABELS)
+    image.putpalette(palette)
+    image.save(tmp_path / name, optimize=False, **options)
+    shapes = sw.read_many(tmp_path / name)
+    assert [shape.name for shape in shapes] == ["a-1", "a-2", "a-3"]
+    for label, shape in enumerate(shapes, 1):
+        assert_outlines(shape, label == LABELS)
+
+
+@pytest.mark.parametrize("n_colours", [2, 4, 16, 256])
+@pytest.mark.parametrize("blur", [0.7, 2])
+@pytest.mark.parametrize("ground", [(0, 0, 0, 255), (255, 255, 255, 255), (200, 30, 0, 0)])
+def test_a_silhouette_with_a_palette_is_one_outline(tmp_path, ground, blur, n_colours):
+    disc = np.hypot(*np.mgrid[-50:50, -60:60]) < 35
+    cover = np.rint(gaussian_filter(disc * 1.0, blur) * (n_colours - 1)).astype(np.uint8)
+    image = Image.fromarray(cover)
+    image.putpalette(np.linspace(ground, (200, 30, 0, 255), n_colours).astype(np.uint8).tobytes(), "RGBA")
+    image.save(tmp_path / "a.png")
+    (shape,) = sw.read_many(tmp_path / "a.png")
+    assert_outlines(shape, disc, within=1)
+
+
+@pytest.mark.parametrize("blur", [0, 0.7])
+@pytest.mark.parametrize(("ink", "line"), [((0, 0, 0), "red"), ((0, 0, 0), "yellow"), ((0, 0, 160), "red")])
+def test_a_coloured_line_across_a_silhouette_is_left_out(tmp_path, ink, line, blur):
+    disc = np.hypot(*np.mgrid[-80:80, -120:120]) < 50
+    cover = gaussian_filter(disc * 1.0, blur)[..., None]
+    image = Image.fromarray(np.rint(255 + cover * np.subtract(ink, 255)).astype(np.uint8))
+    ImageDraw.Draw(image).line([(10, 60), (230, 100)], line, width=3)
+    image.save(tmp_path / "a.png")
+    assert_outlines(sw.read(tmp_path / "a.png"), disc, within=2)
+
+
+def test_a_coloured_rim_is_part_of_the_object(tmp_path):
+    image = Image.new("RGB", (240, 160), "white")
+    ImageDraw.Draw(image).circle((120, 80), 50, fill="navy", outline="red", width=4)
+    image.save(tmp_path / "a.png")
+    assert_outlines(sw.read(tmp_path / "a.png"), np.asarray(image)[..., 1] == 0)
+
+
+@pytest.mark.parametrize("ground", [0, 255])
+def test_a_thin_label_among_others_is_kept(tmp_path, ground):
+    labels = np.zeros((160, 240), np.uint8)
+    labels[20:120, 20:120], labels[20:60, 150:200], labels[140:143, 10:230] = 1, 2, 3
+    Image.fromarray(np.uint8([[ground] * 3, [0, 0, 200], [0, 200, 0], [255, 0, 0]])[labels]).save(
+        tmp_path / "a.png"
+    )
+    assert_outlines(sw.read(tmp_path / "a.png"), labels)
 
 
 @pytest.mark.parametrize("cell", [np.ones((3, 3)), np.pad(np.ones((1, 4)), 1)], ids=["touching", "thin"])
