@@ -12,7 +12,6 @@ from .geometry.shape import Shape as Shape
 from .geometry.transform import Affine as Affine
 from .geometry.transform import Transform as Transform
 from .inspection import Comparison as Comparison
-from .inspection import compare as compare
 from .io.formats import read as read
 from .io.formats import write as write
 from .io.landmarks import read_landmarks as read_landmarks
@@ -20,13 +19,11 @@ from .io.landmarks import write_landmarks as write_landmarks
 from .io.many import read_many as read_many
 from .io.saved import load as load
 from .io.saved import save as save
-from .normals.oriented import estimate_normals as estimate_normals
 from .pictures.plotting import plot as plot
 from .reconstruction.distance import SignedDistance as SignedDistance
 from .reconstruction.distance import signed_distance as signed_distance
 from .reconstruction.fitting import FittedWave as FittedWave
 from .reconstruction.fitting import fit_wave as fit_wave
-from .reconstruction.reconstruct import reconstruct as reconstruct
 from .registration.landmarks import transfer_landmarks as transfer_landmarks
 from .registration.many import register_all as register_all
 from .registration.merging import merge as merge
@@ -40,5 +37,8 @@ from .spaces.gram import gram as gram
 from .spaces.index import ShapeIndex as ShapeIndex
 from .spaces.pca import ShapePCA as ShapePCA
 from .spaces.similarity import similarity as similarity
+from .streaming.calls import compare as compare
+from .streaming.calls import estimate_normals as estimate_normals
+from .streaming.calls import reconstruct as reconstruct
 from .wave.smooth_distance import smooth_distance as smooth_distance
 from .wave.wave import Wave as Wave

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shapewave.errors import InputError
+from shapewave.spools import is_spooled, slices
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -62,7 +63,7 @@ def as_axes(axes: Sequence[ArrayLike], dim: int) -> list[Floats]:
 
 def frozen(values: ArrayLike) -> Array:
     """A read-only copy."""
-    array = np.array(values, order="C")
+    array = np.array(values, order="C", copy=None if is_spooled(values) else True)
     array.flags.writeable = False
     return array
 
@@ -92,6 +93,8 @@ def unit(vectors: Floats) -> Floats:
 
 def bounds(points: Floats) -> Floats:
     """The lowest and highest corner (2, d). Column by column is many times faster than `min(axis=0)`."""
+    if is_spooled(points):
+        points = np.vstack([bounds(points[rows].copy()) for rows in slices(len(points))])
     return np.array([(column.min(), column.max()) for column in points.T]).T
 
 

@@ -1,7 +1,8 @@
 """How far a scan lies from a reference."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,6 @@ from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.runtime.settings import with_workers
 from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
 
@@ -89,55 +89,49 @@ class Comparison(Displayed):
 
     @cached_property
     def _both_ways(self) -> list[tuple[float, float]]:
-        """The mean and the largest distance in each direction. A boundary counts with samples and its vertices."""
-        scan, reference, results = as_shape(self.scan), as_shape(self.reference), []
-        for one, other in (scan, reference), (reference, scan):
-            gaps = np.abs(self.distances if one is self.scan else _distances(one.points, other))
-            corners = np.abs(_distances(one.boundary.solid.vertices, other)) if one.boundary else gaps[:0]
-            results.append((float(np.nanmean(gaps)), float(np.nanmax(np.append(gaps, corners)))))
-        return results
+        """The mean and the largest distance in each direction."""
+        scan, reference = as_shape(self.scan), as_shape(self.reference)
+        return [
+            mean_and_largest(
+                scan, partial(distances_to, reference), self.distances if scan is self.scan else None
+            ),
+            mean_and_largest(reference, partial(distances_to, scan)),
+        ]
 
     def __repr__(self) -> str:
         return f"Comparison({len(self.distances)} points, mean={self.mean:.3g}, rms={self.rms:.3g})"
 
 
-@with_workers
-def compare(scan: Geometry, reference: Geometry, *, workers: int | None = None) -> Comparison:
-    """Measure each point of a scan against a reference, where they lie. To align them, `register` first.
-
-    Parameters
-    ----------
-    scan : Shape, array_like (n, d), Curves or Mesh
-        Its points, or the vertices of Curves or a Mesh.
-    reference : Shape, array_like (m, d), Curves or Mesh
-        Its exact boundary, or else its nearest point. A mesh, closed curves and points with normals have sides.
-    workers : int, optional
-        Cores to use; -1 means all, which is the default.
-
-    Returns
-    -------
-    Comparison
-        The signed deviations, and their summaries.
-
-    Examples
-    --------
-    >>> import shapewave as sw
-    >>> from shapewave import examples
-    >>> sw.compare(1.1 * examples.circle().points, sw.reconstruct(examples.circle())).distances[:2].round(2)
-    array([0.1, 0.1])
-    """
-    first, second = (
-        item if isinstance(item, Curves | Mesh) else as_shape(item) for item in (scan, reference)
-    )
-    if first.dim != second.dim:
-        raise InputError(f"the scan is {first.dim}D, but the reference is {second.dim}D")
-    target = as_shape(second)
-    distances = _distances(first.points if isinstance(first, Shape) else first.vertices, target)
-    signed = target.dim == 3 or target.boundary.closed if target.boundary else target.normals is not None
-    return Comparison(first, second, frozen(distances if signed else np.abs(distances)), signed)
+def measurable(item: Geometry) -> Shape | Curves | Mesh:
+    return item if isinstance(item, Curves | Mesh) else as_shape(item)
 
 
-def _distances(points: Floats, reference: Shape) -> Floats:
+def compared(scan: Shape | Curves | Mesh, reference: Shape | Curves | Mesh) -> Comparison:
+    if scan.dim != reference.dim:
+        raise InputError(f"the scan is {scan.dim}D, but the reference is {reference.dim}D")
+    target = as_shape(reference)
+    distances, signed = distances_to(target, rows_of(scan)), has_sides(target)
+    return Comparison(scan, reference, frozen(distances if signed else np.abs(distances)), signed)
+
+
+def rows_of(item: Shape | Curves | Mesh) -> Floats:
+    return item.points if isinstance(item, Shape) else item.vertices
+
+
+def has_sides(shape: Shape) -> bool:
+    return shape.dim == 3 or shape.boundary.closed if shape.boundary else shape.normals is not None
+
+
+def mean_and_largest(
+    shape: Shape, measure: Callable[[Floats], Floats], known: Floats | None = None
+) -> tuple[float, float]:
+    """Of its points' distances, which may be `known`. A boundary counts with samples and its vertices."""
+    gaps = np.abs(measure(shape.points) if known is None else known)
+    corners = np.abs(measure(shape.boundary.solid.vertices)).max() if shape.boundary else 0.0
+    return float(np.nanmean(gaps)), float(max(np.nanmax(gaps), corners))
+
+
+def distances_to(reference: Shape, points: Floats) -> Floats:
     distances, rows = np.full(len(points), np.nan), _finite_rows(points)
     if reference.boundary:
         distances[rows] = reference.boundary.solid._proximity.distances(points[rows])

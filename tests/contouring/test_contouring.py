@@ -18,7 +18,7 @@ def box(left, right, n=200):
 def test_random_signs_on_wildly_uneven_cells_give_a_closed_manifold(dim, seed):
     rng = np.random.default_rng(seed)
     points = rng.random((5, dim))
-    grid = BlockGrid(points, build_tree(points), 2.0 ** rng.uniform(-7, -2, 5), 0.1)
+    grid = BlockGrid.over(points, build_tree(points), 2.0 ** rng.uniform(-7, -2, 5), 0.1)
     samples = np.arange(len(grid.blocks) * 8**dim, dtype=np.int32)
     values = np.where(grid.on_border(samples), 1, rng.normal(seed / 5 - 0.5, 1, len(samples))).astype(
         np.float32

@@ -1,5 +1,6 @@
 """`shapewave compare`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,11 @@ def compare(
     Each may be a cloud, curves or a mesh. The exit status is 3 if an alignment is unreliable.
     --viewpoint is the scans', not the reference's.
     """
-    work = partial(_compare, sw.read(reference, **reading), tolerance, align)
+    from shapewave.streaming.large_cloud import LargeCloud
+
+    work = partial(
+        _compare, LargeCloud.at(reference, reference) or sw.read(reference, **reading), tolerance, align
+    )
     for_each_shape(
         work,
         scans,
@@ -60,6 +65,7 @@ def compare(
         extensions=WITH_COLUMNS,
         plot=plot,
         other_inputs=[reference],
+        streams=True,
     )
     reporter().fail_if_errors()
     if any(_is_misplaced(facts) for facts in reporter().results):
@@ -72,14 +78,16 @@ def _is_misplaced(facts: dict[str, Any]) -> bool:
     return bool(facts.get("doubt")) and (facts["doubt"] == "weak" or facts["overlap"] < WHOLE)
 
 
-def _compare(reference: sw.Shape, tolerance: float | None, align: bool, scan: sw.Shape, job: Job) -> Said:
+def _compare(reference: Any, tolerance: float | None, align: bool, scan: Any, job: Job) -> Said:
     import numpy as np
+
+    from shapewave.inspection import rows_of
 
     facts: dict[str, Any] = {}
     lines = []
     if align:
-        fit = sw.register(scan, reference)
-        scan = fit.moved
+        fit = sw.register(job.in_memory(scan), job.in_memory(reference))
+        scan = fit.moved if isinstance(scan, sw.Shape) else replace(scan, transform=fit.transform)
         facts |= {
             "reliable": fit.reliable,
             "confidence": fit.confidence,
@@ -88,8 +96,9 @@ def _compare(reference: sw.Shape, tolerance: float | None, align: bool, scan: sw
             "matrix": getattr(fit.transform, "matrix", None),
         }
         lines.append(("alignment", f"{verdict(fit)}, overlap {fit.overlap:.0%}"))
-    gap = sw.compare(scan.boundary or scan, reference)
-    points = scan.boundary.vertices if scan.boundary else scan.points
+    seen = job.in_memory(scan)
+    gap = sw.compare(seen.boundary or scan, reference)
+    points = rows_of(gap.scan)
     facts |= {
         name: getattr(gap, name)
         for name in ("signed", "mean", "mean_absolute", "rms", "chamfer", "hausdorff")
@@ -108,10 +117,12 @@ def _compare(reference: sw.Shape, tolerance: float | None, align: bool, scan: sw
         facts |= {"tolerance": tolerance, "share_within": gap.share_within(tolerance)}
         lines.append(("within", f"{facts['share_within']:.2%} are within {tolerance:g}"))
     if job.destination:
-        facts["output"] = job.output(".csv" if scan.dim == 2 else ".ply")
+        facts["output"] = job.output(".csv" if seen.dim == 2 else ".ply")
         sw.write(facts["output"], gap.with_deviations)
         lines.append(("written to", str(facts["output"])))
-    job.draw(gap, tolerance=tolerance)
+    if job.plot:
+        whole = isinstance(scan, sw.Shape) and isinstance(reference, sw.Shape)
+        job.draw(gap if whole else sw.compare(seen, job.in_memory(reference)), tolerance=tolerance)
     facts["points"] = int(np.isfinite(gap.distances).sum())
     title = f"{job.source}: {facts['points']:,} points, {'negative inside' if gap.signed else 'unsigned'}"
     return "\n".join([title, *(f"  {name:<12} {text}" for name, text in lines)]), facts

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from shapewave.io.many import Listed
 
 Said = tuple[str, dict[str, Any]]  # a line for people, and the same facts for scripts
-Work = Callable[["sw.Shape", "Job"], Said]
+Work = Callable[[Any, "Job"], Said]  # on a Shape or, if it streams, a LargeCloud
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -35,6 +35,7 @@ class Job:
     inputs: Inputs
     destination: Destination | None
     plot: Destination | None
+    streams: bool
 
     def output(self, usual_extension: str) -> Path:
         assert self.destination
@@ -46,6 +47,10 @@ class Job:
 
         if shape.dim == 3 and (shape.boundary or (shape.points[:, 2] > shape.points[0, 2]).any()):
             check_writable(self.output(".ply"), dim=3)
+
+    def in_memory(self, shape: Any) -> sw.Shape:
+        """The shape itself, or a sample of one that is streamed."""
+        return shape if isinstance(shape, sw.Shape) else shape.sample
 
     def picture(self) -> Path | None:
         return self._ready(self.plot.path(self.name, ".plot.png")) if self.plot else None
@@ -76,6 +81,7 @@ def for_each_shape(
     extensions: Collection[str] = (),
     plot: Path | None = None,
     other_inputs: Sequence[Path | None] = (),
+    streams: bool = False,
 ) -> None:
     from shapewave.runtime.jobs import stream
 
@@ -92,7 +98,9 @@ def for_each_shape(
                 place.require_many(f"there are {len(files):,} inputs")
             elif not place.takes_many:
                 inputs.protect(place.given)
-        job = partial(Job, options=options, inputs=inputs, destination=destination, plot=picture)
+        job = partial(
+            Job, options=options, inputs=inputs, destination=destination, plot=picture, streams=streams
+        )
         named = list(zip(files, names, strict=True))
         alone = len(files) == len(sources) == 1
         for outcomes in stream(partial(_outcomes, work, job, alone), named, "files"):
@@ -136,13 +144,11 @@ def _outcomes(
     work: Work, job_for: Callable[[Path, PurePath], Job], alone: bool, named: tuple[Listed, PurePath]
 ) -> list[Said | str]:
     """What to say of each shape in a file, or why it failed."""
-    from shapewave.io.formats import shapes_in
-
     (path, source, _), name = named
     job = job_for(source, name)
     job, outcomes = replace(job, options=replace(job.options, notes={})), list[Said | str]()
     try:
-        shapes = shapes_in(path, job.options, known_as=job.source)
+        shapes = _read(path, job)
         jobs = [job]
         if len(shapes) > 1:
             for place in filter(None, [job.destination, job.plot]):
@@ -166,8 +172,23 @@ def _outcomes(
     return outcomes
 
 
-def _said(work: Work, shape: sw.Shape, job: Job, title: str) -> Said:
-    with naming(title):
+def _read(path: Path, job: Job) -> list[Any]:
+    from shapewave.io.formats import shapes_in
+
+    if job.streams and not job.options.split:
+        from shapewave.streaming.large_cloud import LargeCloud
+
+        if cloud := LargeCloud.at(path, job.source, job.options.viewpoint):
+            return [cloud]
+    return shapes_in(path, job.options, known_as=job.source)
+
+
+def _said(work: Work, shape: Any, job: Job, title: str) -> Said:
+    from shapewave.runtime.settings import using
+
+    # The system's temporary folder is often in memory, and a cluster's workers do not share it.
+    beside = job.output(".ply").parent if job.destination and not isinstance(shape, sw.Shape) else None
+    with naming(title), using(scratch=beside):
         try:
             text, facts = work(shape, job)
         except OSError as error:  # it is about an output, so that is named too

@@ -25,15 +25,23 @@ WITH_NORMALS = (".ply", ".csv", ".xyz", ".npy", ".npz", ".obj", ".svg", ".las", 
 def normals(sources: tuple[Path, ...], output: Path, plot: Path | None, **reading: Any) -> None:
     """Estimate outward normals, or repair those that the file has."""
     for_each_shape(
-        _normals, sources, ReadOptions(**reading), output=output, extensions=WITH_NORMALS, plot=plot
+        _normals,
+        sources,
+        ReadOptions(**reading),
+        output=output,
+        extensions=WITH_NORMALS,
+        plot=plot,
+        streams=True,
     )
 
 
-def _normals(shape: sw.Shape, job: Job) -> Said:
-    output = job.output(".csv" if shape.dim == 2 else ".ply")
-    shape = sw.estimate_normals(shape)
+def _normals(source: Any, job: Job) -> Said:
+    seen = job.in_memory(source)
+    output = job.output(".csv" if seen.dim == 2 else ".ply")
+    shape = sw.estimate_normals(source)
     sw.write(output, shape)
-    job.draw(shape)
+    if job.plot:
+        job.draw(shape if seen is source else sw.estimate_normals(seen))
     strays, confidence = shape.attributes["stray"].sum(), shape.attributes["confidence"].mean()
     return (
         f"{output}: {len(shape):,} normals, {strays:,} outliers, mean confidence {confidence:.2f}",

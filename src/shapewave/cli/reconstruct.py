@@ -80,19 +80,23 @@ def reconstruct(
         max_gap=max_gap,
         repair=not no_repair,
     )
-    for_each_shape(work, sources, ReadOptions(**reading), output=output, extensions=WRITERS, plot=plot)
+    for_each_shape(
+        work, sources, ReadOptions(**reading), output=output, extensions=WRITERS, plot=plot, streams=True
+    )
 
 
-def _reconstruct(
-    tolerance: float | None, faces: int | None, shape: sw.Shape, job: Job, **options: Any
-) -> Said:
-    job.check_dimension(shape)
+def _reconstruct(tolerance: float | None, faces: int | None, shape: Any, job: Job, **options: Any) -> Said:
+    seen = job.in_memory(shape)
+    job.check_dimension(seen)
     boundary = sw.reconstruct(shape, **options)
     if tolerance or faces:
         boundary = boundary.simplified(tolerance, faces)
     output = job.output(".svg" if isinstance(boundary, sw.Curves) else ".ply")
     sw.write(output, boundary)
-    job.draw(boundary, over=shape)
+    if job.plot:
+        job.draw(
+            boundary if seen is shape or tolerance or faces else sw.reconstruct(seen, **options), over=seen
+        )
     text, facts = summary(output, boundary)
     if not boundary.closed and options["closed"] is None:
         text += "; --closed fills the gaps"
@@ -102,6 +106,8 @@ def _reconstruct(
 def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
     import numpy as np
 
+    from shapewave.arrays import bounds
+
     facts: dict[str, Any] = {
         "output": output,
         "closed": boundary.closed,
@@ -110,8 +116,10 @@ def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
         "missed": boundary.missed,
     }
     if isinstance(boundary, sw.Mesh):
-        parts = int(boundary._labels.max()) + 1
-        kind, counts = "surface", {"parts": parts, "handles": boundary.genus, "faces": len(boundary.faces)}
+        kind, counts = (
+            "surface",
+            {"parts": boundary._n_parts, "handles": boundary.genus, "faces": len(boundary.faces)},
+        )
         facts["volume"] = boundary.volume if boundary.closed else None
     else:
         kind, counts = "curves", {"rings": boundary.n_rings, "arcs": len(boundary.arcs)}
@@ -119,7 +127,7 @@ def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
     sizes = ", ".join(
         counted(count, name[:-1]) for name, count in counts.items() if count or name == "handles"
     )
-    facts["extent"] = boundary.vertices.max(axis=0) - boundary.vertices.min(axis=0)
+    facts["extent"] = np.ptp(bounds(boundary.vertices), axis=0)
     box = " x ".join(f"{side:.4g}" for side in facts["extent"])
     state = "closed" if boundary.closed else "open"
     checks = "{invented:.1%} invented, {missed:.1%} missed, uncertainty {uncertainty:.2g}".format_map(facts)

@@ -1,6 +1,7 @@
 """A grid whose cells are small near given points and grow away from them."""
 
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,46 +17,71 @@ MAX_LEVEL = 40
 OFF_CENTRE = np.array([0.137, 0.219, 0.173])  # cells
 # Octaves by which a cell may exceed the size that its point asks for. The finest in a block wins.
 SLACK = 0.75
+ROOT = np.zeros((1, 5), np.int64)
 
 
-class BlockGrid:
-    """Blocks of cells over points (n, d) and `margin` around them, with cells of about `sizes` at each.
+class Cube(NamedTuple):
+    """The root of an octree."""
 
-    Points are visited in their tree's order, so that neighbouring blocks lie close in memory.
-    """
+    origin: Floats
+    side: float
 
-    def __init__(self, points: Floats, tree: Tree, sizes: Floats, margin: float) -> None:
-        self.dim = points.shape[1]
-        low, high = bounds(points)
-        # Sizes come in octaves, so the scale is set to meet the median size exactly.
-        block = SIDE * float(np.median(sizes))
-        self.side = block * 2.0 ** max(0, np.ceil(np.log2(1.15 * ((high - low).max() + 2 * margin) / block)))
+    @classmethod
+    def around(cls, box: Floats, cell: float, margin: float) -> Cube:
+        """Cells come in octaves, so its side is set to meet the size `cell` exactly."""
+        (low, high), block = box, SIDE * cell
+        side = block * 2.0 ** max(0, np.ceil(np.log2(1.15 * ((high - low).max() + 2 * margin) / block)))
         # Off centre, or symmetric shapes would have their flat sides on planes of samples.
-        self.origin = (low + high - self.side) / 2 + block / SIDE * OFF_CENTRE[: self.dim]
+        return cls((low + high - side) / 2 + cell * OFF_CENTRE[: len(low)], side)
+
+    def refined(self, nodes: Ints, points: Floats, sizes: Floats) -> Ints:
+        """The nodes, split until there are cells of about `sizes` at the points."""
         levels = np.ceil(np.log2(self.side / SIDE / sizes) - SLACK).clip(0).astype(np.int64)
         if levels.max() > MAX_LEVEL:
             raise InputError(f"the finest detail is past the limit of 2^-{MAX_LEVEL} of the whole")
-        nodes = self._refined(
-            in_3d((points.take(tree.order, axis=0) - self.origin) / self.side), levels[tree.order]
-        )
-        leaves = nodes[:, CHILD] == 0
-        self.blocks: Ints = nodes[leaves]
-        self.around = np.empty((len(self.blocks), 27), np.int32)
-        numbers = np.where(leaves, leaves.cumsum() - 1, NO_BLOCK)
-        link = partial(octree.link_blocks, nodes, numbers, self.blocks, self.dim, self.around)
-        in_chunks(link, len(self.blocks), label="linking")
+        return refined(nodes, in_3d((points - self.origin) / self.side), levels, len(self.origin))
 
-    def _refined(self, points: Floats, levels: Ints) -> Ints:
-        nodes, count, done = np.zeros((4096, 5), np.int64), 1, 0
-        while done < len(points):
-            if count + 64 * MAX_LEVEL > len(nodes):
-                nodes = np.vstack([nodes, nodes])
-            count, done = octree.refine(nodes, count, points[: done + (1 << 20)], levels, self.dim, done)
-            if count * SIDE**self.dim > MAX_CELLS:
-                raise InputError(
-                    f"the grid is past the limit of {MAX_CELLS:,} cells; ask for a larger resolution"
-                )
-        return nodes[:count]
+
+def refined(nodes: Ints, points: Floats, levels: Ints, dim: int) -> Ints:
+    """The nodes, split until points in the unit cube lie in blocks of their level."""
+    count, done, nodes = len(nodes), 0, np.pad(nodes, [(0, 4096), (0, 0)])
+    while done < len(points):
+        if count + 64 * MAX_LEVEL > len(nodes):
+            nodes = np.vstack([nodes, nodes])
+        count, done = octree.refine(nodes, count, points[: done + (1 << 20)], levels, dim, done)
+        if count * SIDE**dim > MAX_CELLS:
+            raise InputError(
+                f"the grid is past the limit of {MAX_CELLS:,} cells; ask for a larger resolution"
+            )
+    return nodes[:count]
+
+
+class BlockGrid:
+    """Blocks of cells: those of an octree's nodes that `leaves` lists."""
+
+    def __init__(self, cube: Cube, nodes: Ints, leaves: Ints) -> None:
+        self.dim, (self.origin, self.side) = len(cube.origin), cube
+        self.blocks: Ints = nodes[leaves]
+        numbers = np.full(len(nodes), NO_BLOCK)
+        numbers[leaves] = np.arange(len(leaves))
+        self.around = self.neighbours(nodes, numbers)
+
+    @classmethod
+    def over(cls, points: Floats, tree: Tree, sizes: Floats, margin: float) -> BlockGrid:
+        """The whole of a cube around points (n, d) and `margin`, with cells of about `sizes` at each.
+
+        Points are visited in their tree's order, so that neighbouring blocks lie close in memory.
+        """
+        cube = Cube.around(bounds(points), float(np.median(sizes)), margin)
+        nodes = cube.refined(ROOT, points.take(tree.order, axis=0), sizes[tree.order])
+        return cls(cube, nodes, np.flatnonzero(nodes[:, CHILD] == 0))
+
+    def neighbours(self, nodes: Ints, numbers: Ints) -> Array:
+        """The numbers (b, 27) of the nodes around each block: those of its size, or larger leaves."""
+        around = np.empty((len(self.blocks), 27), np.int32)
+        link = partial(octree.link_blocks, nodes, numbers, self.blocks, self.dim, around)
+        in_chunks(link, len(self.blocks), label="linking")
+        return around
 
     def axes(self, start: int, stop: int) -> list[Floats]:
         """The coordinates of some blocks' samples, (m, SIDE) for each axis."""

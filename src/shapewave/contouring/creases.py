@@ -32,8 +32,13 @@ class Band(NamedTuple):
     support: Floats  # (n,)
 
 
-def sharpened(sheet: Sheet, tree: Tree, normals: Floats, spacings: Floats, bends: Floats) -> Sheet:
-    """The sheet with the creases that these oriented points show. Its vertices keep their rows; new ones follow."""
+def sharpened(
+    sheet: Sheet, tree: Tree, normals: Floats, spacings: Floats, bends: Floats, seam: Bools | None = None
+) -> Sheet:
+    """The sheet with the creases that these oriented points show. Its vertices keep their rows; new ones follow.
+
+    No edge is split between two of the vertices `seam`, which another sheet shares.
+    """
     wedges, dim = fit_wedges(tree, normals, spacings, bends), normals.shape[1]
     if not len(wedges.trust):
         return sheet
@@ -47,7 +52,9 @@ def sharpened(sheet: Sheet, tree: Tree, normals: Floats, spacings: Floats, bends
     new, facing, cells = _projected(wedges, owners, old, simplices, trust > 0)
     trust *= (2 - cells / APART).clip(0, 1)  # a wedge says little about cells that are larger than itself
     band = Band(old, new, facing, trust, wedges.spacings[owners], sheet.support[rows])
-    band, simplices = _split_on_creases(band, simplices)
+    band, simplices = _split_on_creases(
+        band, simplices, np.zeros(len(rows), bool) if seam is None else seam[rows]
+    )
     placed = _without_folds(tuple(band), simplices)[:, :dim]
 
     vertices = np.vstack([sheet.vertices, placed[len(rows) :]])
@@ -108,7 +115,7 @@ def _relaxed(vertices: Floats, simplices: Array, free: Bools) -> tuple[Floats, F
     return places, sums
 
 
-def _split_on_creases(band: Band, simplices: Array) -> tuple[Band, Array]:
+def _split_on_creases(band: Band, simplices: Array, seam: Bools) -> tuple[Band, Array]:
     """With a new vertex on each edge between two faces, where it would cross their crease if they were unfolded."""
     crossed = _between_faces(simplices, band.normals, band.trust)
     creased = crossed[:, 0] | crossed[:, 1] | crossed[:, -1]
@@ -117,7 +124,7 @@ def _split_on_creases(band: Band, simplices: Array) -> tuple[Band, Array]:
     free = np.ones(len(band.trust), bool)
     if simplices.shape[1] == 3:
         free[_snap_to_corners(band, simplices[crossed.all(axis=1)])] = False
-    crossed &= free[tails] & free[heads]
+    crossed &= free[tails] & free[heads] & ~(seam[tails] & seam[heads])
     keys = np.minimum(tails, heads) * len(free) + np.maximum(tails, heads)
     edges, numbers = np.unique(keys[crossed], return_inverse=True)
     ends = np.array(np.divmod(edges, len(free)))

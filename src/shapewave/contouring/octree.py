@@ -64,6 +64,15 @@ def _descend(nodes: Ints, i: int, j: int, k: int, level: int) -> int:
 
 
 @kernel
+def locate(nodes: Ints, others: Ints) -> Ints:
+    """For each node of another octree in the same cube, the one here at its place, or the leaf that covers it."""
+    found = np.empty(len(others), np.int64)
+    for row in range(len(others)):
+        found[row] = _descend(nodes, others[row, 0], others[row, 1], others[row, 2], others[row, LEVEL])
+    return found
+
+
+@kernel
 def link_blocks(
     nodes: Ints, numbers: Ints, blocks: Ints, dim: int, around: Array, start: int, stop: int
 ) -> None:

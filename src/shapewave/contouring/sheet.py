@@ -14,6 +14,7 @@ from shapewave.runtime.vectors import cross, minus, vector
 from shapewave.spatial.connectivity import follow_chains, label_parts
 
 RIM_SUPPORT = 0.4  # where an open boundary ends
+MARKS = 2**47 - 115  # a prime small enough that sums of remainders are exact as doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,8 @@ class Sheet:
         """The vertices on an open end. At any other, the edges that arrive and leave cancel."""
         tails, balance = self.simplices, np.broadcast_to([1, -1], (len(self.simplices), 2))
         if tails.shape[1] == 3:
-            balance = np.roll(tails, -1, axis=1) - np.roll(tails, 1, axis=1)
+            marks = tails.astype(np.int64) ** 2 % MARKS  # plain numbers would cancel where two rims touch
+            balance = np.roll(marks, -1, axis=1) - np.roll(marks, 1, axis=1)
         return np.asarray(np.bincount(tails.ravel(), balance.ravel(), len(self.vertices)) != 0)
 
     def keep(self, kept: Bools) -> Sheet:

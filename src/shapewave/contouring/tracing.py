@@ -38,13 +38,21 @@ def trace(
 
     Elsewhere the sheet ends or, given a fallback, follows that until it closes.
     """
-    return _march(grid, *_crossed_cells(atoms, grid, ridge, weak, fallback))
+    return marched(grid, *crossed_cells(atoms, grid, ridge, weak, fallback))
 
 
-def _crossed_cells(
-    atoms: Atoms, grid: BlockGrid, ridge: float, weak: float, fallback: Fallback | None
+def crossed_cells(
+    atoms: Atoms,
+    grid: BlockGrid,
+    ridge: float,
+    weak: float,
+    fallback: Fallback | None,
+    seam: Array | None = None,
 ) -> tuple[Array, Array, Array]:
-    """Every sample's value and support, and the dual cells that the sheet passes through."""
+    """Every sample's value and support, and the dual cells that the sheet passes through.
+
+    Values are final only around those cells and at the samples `seam`, where the sheet may enter from another grid.
+    """
     size = SIDE**grid.dim
     fields = [np.empty(len(grid.blocks) * size, kind) for kind in (np.float32, np.uint8, np.uint8, np.int8)]
     values, supports, confidences, signs = fields
@@ -73,6 +81,8 @@ def _crossed_cells(
     if fallback and fallback.caution:  # it can hide a whole part from the phase
         on_data = np.flatnonzero(supports > ON_DATA)
         settle(on_data[signs[on_data] == 0])
+    if seam is not None:
+        settle(seam[signs[seam] == 0])
     cells, finished = grid.crossings(signs, np.arange(len(grid.blocks))), []
     while True:
         unknown = signs[cells] == 0
@@ -86,7 +96,7 @@ def _crossed_cells(
         signs[settled] //= FRESH
 
 
-def _march(grid: BlockGrid, values: Array, supports: Array, cells: Array) -> Sheet:
+def marched(grid: BlockGrid, values: Array, supports: Array, cells: Array) -> Sheet:
     heads = np.full(len(values) // 8, NONE, np.int32)
     links = np.empty((0, 2), np.int32)
     vertices = np.empty((0, 4))

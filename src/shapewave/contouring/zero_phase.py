@@ -57,7 +57,7 @@ def ridge_sheet(wave: Wave) -> Sheet:
     low, ridge = np.quantile(heights[heights > 1e-6 * heights.max()], [0.05, 0.5])
     extent = max(np.ptp(points, axis=0).max(), sigma.min())
     sizes = np.minimum(CELL[wave.dim] * np.minimum(sigma, wave.lam), extent / CELLS_ACROSS[wave.dim])
-    sheet = trace(wave.atoms, BlockGrid(points, wave.tree, sizes, 4 * sigma.max()), ridge, WEAK * low)
+    sheet = trace(wave.atoms, BlockGrid.over(points, wave.tree, sizes, 4 * sigma.max()), ridge, WEAK * low)
     sheet = sheet.keep(np.bincount(sheet.simplices.ravel(), minlength=len(sheet.vertices)) > 0)
     # Support is judged against the nearest atom too, so that a faint wave added to a strong one keeps its ends.
     atoms = nearest_one(wave.tree, sheet.vertices)[0]

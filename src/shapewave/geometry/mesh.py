@@ -145,7 +145,7 @@ class Mesh(Boundary):
         """Of the surface, less what lies inside an overlap."""
         return self.solid._measure
 
-    @property
+    @cached_property
     def volume(self) -> float:
         """What the surface encloses, counting overlaps once."""
         if not self.closed:
@@ -163,6 +163,10 @@ class Mesh(Boundary):
 
         used, faces = compacted(self._welded)
         return label_parts(faces.astype(np.int32), np.ones(len(used), bool))[faces[:, 0]]
+
+    @cached_property
+    def _n_parts(self) -> int:
+        return int(self._labels.max()) + 1
 
     @property
     def parts(self) -> list[Self]:
@@ -187,7 +191,7 @@ class Mesh(Boundary):
 
         return [self.vertices[chain[:-1]] for chain in chains_of(border_edges(self._welded), self.vertices)]
 
-    @property
+    @cached_property
     def genus(self) -> int:
         """The handles of all its parts, closed or open. Bodies that share only a vertex or an edge count apart."""
         from shapewave.geometry.meshes.shells import count_handles

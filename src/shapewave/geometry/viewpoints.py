@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import MAX_COORDINATE, Floats, as_floats, frozen
 from shapewave.errors import InputError
+from shapewave.spools import is_spooled
 
 
 def as_viewpoint(viewpoint: ArrayLike | None, points: Floats) -> Floats | None:
@@ -20,6 +21,8 @@ def as_viewpoint(viewpoint: ArrayLike | None, points: Floats) -> Floats | None:
             f"the points are {dim}D, so the viewpoint needs {dim} numbers, or shape {points.shape} "
             f"for one at each point, not shape {positions.shape}"
         )
+    if is_spooled(positions):  # it was checked in chunks
+        return positions
     unknown = np.isnan(positions).all(axis=-1, keepdims=True) & (positions.ndim == 2)
     if not (unknown | (np.abs(positions) < MAX_COORDINATE)).all():
         hint = "; a whole row of NaN marks an unknown one" if positions.ndim == 2 else ""

@@ -8,7 +8,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.parts import MAX_POINTS
 
 MAX_UNPACKED_BYTES = 1 << 32
-POINTS_AT_ONCE = 1 << 19  # of a file that is read in chunks
+MAX_STREAMED = 2_000_000_000  # points; a PLY's faces number their vertices in 31 bits
 
 
 def read_at_most(path: Path, limit: int) -> bytes:
@@ -29,6 +29,6 @@ def open_zip(file: BinaryIO) -> ZipFile:
     return archive
 
 
-def check_point_count(count: int) -> None:
-    if not 0 < count <= MAX_POINTS:
-        raise InputError(f"the header lists {count:,} points, and there must be 1 to {MAX_POINTS:,}")
+def check_point_count(count: int, most: int = MAX_POINTS) -> None:
+    if not 0 < count <= most:
+        raise InputError(f"the header lists {count:,} points, and there must be 1 to {most:,}")

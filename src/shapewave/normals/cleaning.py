@@ -18,8 +18,11 @@ class Cleaned(NamedTuple):
     rows: Ints  # for each given row, its row in `shape`, or −1
 
 
-def clean(shape: Shape) -> Cleaned:
-    """Drop rows with missing coordinates and merge repeated ones, with a warning for each kind."""
+def clean(shape: Shape, *, whole: bool = True) -> Cleaned:
+    """Drop rows with missing coordinates and merge repeated ones, with a warning for each kind.
+
+    Only a `whole` shape that is level is a 2D one.
+    """
     if len(shape) > MAX_POINTS:
         raise InputError(f"{len(shape):,} points are past the limit of {MAX_POINTS:,}")
     rows = np.arange(len(shape))
@@ -32,7 +35,7 @@ def clean(shape: Shape) -> Cleaned:
     if shape.normals is not None:
         shape = shape.replace(normals=_unit_or_zero(shape.normals))
     low, high = bounds(shape.points)
-    level = shape.dim == 3 and low[2] == high[2]
+    level = whole and shape.dim == 3 and low[2] == high[2]
     if level and (shape.normals is None or np.abs(shape.normals[:, 2]).max() < 1e-6):
         warn_of_repair(len(shape), "all {} points have the same third coordinate: solving in 2D")
         shape = shape.replace(

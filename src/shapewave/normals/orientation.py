@@ -14,7 +14,7 @@ from shapewave.normals.consolidation import (
     consolidate,
     merged_where_crowded,
 )
-from shapewave.normals.estimation import encloses, estimate, is_thin_solid
+from shapewave.normals.estimation import Prior, encloses, estimate, is_thin_solid
 from shapewave.normals.given import given_signs
 from shapewave.normals.local_geometry import LocalGeometry
 from shapewave.normals.outliers import spikes_of
@@ -46,7 +46,13 @@ class OrientedCloud:
 
 
 def orient_cloud(
-    cloud: Cloud, given: Floats, views: Floats, *, closed: bool = False, repair: bool = True
+    cloud: Cloud,
+    given: Floats,
+    views: Floats,
+    *,
+    closed: bool = False,
+    repair: bool = True,
+    prior: Prior | None = None,
 ) -> OrientedCloud:
     """`given` normals and `views`, the directions to the sensors, are unit vectors (n, d) or zero where unknown.
 
@@ -58,11 +64,14 @@ def orient_cloud(
         return OrientedCloud(cloud, given, known, zeros + 1, zeros, zeros, rows, rows, 0)
     if known.any():
         warn_of_repair((~known).sum(), "estimated {} missing normals")
-        given = _turned(cloud, given, known, views) if repair else given
+        outward = prior(cloud.points) if prior and not views.any() else views
+        given = _turned(cloud, given, known, outward) if repair else given
     sides = in_3d(np.where(known[:, None], given, views))
     points = consolidate(cloud, sides) if repair else Consolidated.of(cloud, sides).measured()
     if sides.any():
         normals = _completed(points, known)
+    elif prior:
+        normals = estimate(points, None, prior)
     else:
         points, normals = _without_sides(cloud, points, closed, repair)
     for _ in range(SPIKE_ROUNDS * repair):

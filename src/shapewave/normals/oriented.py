@@ -3,17 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, Ints, dots, inverse_permutation, lengths, unit
 from shapewave.errors import InputError
-from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.shape import Shape
 from shapewave.normals.cleaning import clean
 from shapewave.normals.consolidation import OUTLIER
+from shapewave.normals.estimation import Prior
 from shapewave.normals.filled import fills_region
 from shapewave.normals.orientation import OrientedCloud, orient_cloud
-from shapewave.runtime.settings import with_workers
 from shapewave.spatial.neighbours import nearest_one
 
 MISSING = -1
@@ -36,12 +34,17 @@ class Oriented(OrientedCloud):
 
 
 def orient(
-    shape: Shape, *, closed: bool = False, repair: bool = True, boundary_only: bool = False
+    shape: Shape,
+    *,
+    closed: bool = False,
+    repair: bool = True,
+    boundary_only: bool = False,
+    prior: Prior | None = None,
 ) -> Oriented:
     """Clean and consolidate the points, and estimate or repair the normals. `closed` says they bound a solid."""
     # A closed boundary's thin walls and small parts would pass for faults.
     exact = shape.boundary is not None and shape.boundary.closed and shape.viewpoint is None
-    shape, cloud, order, rows = clean(shape)
+    shape, cloud, order, rows = clean(shape, whole=prior is None)
     given = np.zeros_like(cloud.points) if shape.normals is None else shape.normals.take(order, axis=0)
     if boundary_only and not exact and fills_region(cloud, given):
         raise InputError(
@@ -53,6 +56,7 @@ def orient(
         views_of(cloud.points, shape.viewpoint, order),
         closed=closed,
         repair=repair and not exact,
+        prior=prior,
     )
     groups = np.where(rows < 0, MISSING, found.groups[inverse_permutation(order)[rows]])
     return Oriented(**vars(replace(found, leaders=order[found.leaders], groups=groups)), source=shape)
@@ -67,36 +71,9 @@ def views_of(points: Floats, viewpoint: Floats | None, rows: Ints | slice = slic
     )
 
 
-@with_workers
-def estimate_normals(
-    points: Geometry, *, viewpoint: ArrayLike | None = None, workers: int | None = None
-) -> Shape:
-    """Outward unit normals for bare points. Given normals are kept, and flipped where they point inward.
-
-    Parameters
-    ----------
-    points : Shape, array_like (n, d), Curves or Mesh
-        In any order.
-    viewpoint : array_like (d,), optional
-        For a single scan, the scanner's position, which every normal then faces. By default the shape's own.
-    workers : int, optional
-        Cores to use; -1 means all, which is the default.
-
-    Returns
-    -------
-    Shape
-        The same rows, with the attributes `confidence` (0 to 1) and `stray`, which marks the outliers.
-
-    Examples
-    --------
-    >>> import shapewave as sw
-    >>> from shapewave import examples
-    >>> sw.estimate_normals(examples.circle().points).normals[25].round(2)
-    array([0.71, 0.71])
-    """
-    shape = as_shape(points)
-    shape = shape if viewpoint is None else shape.replace(viewpoint=viewpoint)
-    found = orient(shape)
+def with_normals(shape: Shape, prior: Prior | None = None) -> Shape:
+    """The same rows with outward unit normals, and the attributes `confidence` and `stray`."""
+    found = orient(shape, prior=prior)
     cloud, local, places = found.cloud, found.local, found.groups.clip(0)
     outlier, missing = found.groups == OUTLIER, found.groups == MISSING
     places[outlier] = nearest_one(cloud.tree, shape.points[outlier, : cloud.dim])[0]

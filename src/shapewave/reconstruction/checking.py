@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Floats, dots, longest_side
+from shapewave.arrays import Bools, Floats, dots, longest_side
 from shapewave.contouring.sheet import Sheet
 from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.boundary import Boundary
@@ -19,6 +19,7 @@ DRIFT = 0.3  # of the distance into a gap
 MOST_UNCERTAIN, MOST_MISSED = 0.03, 0.1  # of the extent and of the points, before a warning
 FEWEST = {2: 3, 3: 8}  # points, under which that is an error
 MOST_HANDLES = 20  # beside walls that the points do not resolve
+MISSES = "the boundary misses {:.0%} of the points, which do not lie on one that it can follow"
 PROBES = 10_000
 # Spacings from the boundary, along and across its normal, beyond two deviations of noise.
 ON, BESIDE = 0.5, 2.0
@@ -32,9 +33,10 @@ def uncertainty(sheet: Sheet, wave: FittedWave) -> Floats:
     return np.asarray(np.sqrt(variances[atoms] + (DRIFT * distances * (1 - sheet.support)) ** 2))
 
 
-def missed(sheet: Sheet, wave: FittedWave, cell: float) -> float:
+def missed(sheet: Sheet, wave: FittedWave, cell: float, among: Bools | None = None) -> float:
     """The share of the points that the boundary does not pass through, from a sample. `cell` is a least spacing."""
-    rows = wave.tree.order[strided(len(wave), PROBES)]
+    rows = wave.tree.order if among is None else wave.tree.order[among[wave.tree.order]]
+    rows = rows[strided(len(rows), PROBES)]
     points, spacings, slack = (
         wave.shape.points[rows],
         np.maximum(wave.spacings[rows], cell),
@@ -58,7 +60,7 @@ def check_determined(boundary: Boundary, wave: FittedWave) -> None:
     if doubt > MOST_UNCERTAIN:
         cause = f"too few or too noisy points: the boundary is uncertain by {doubt:.0%} of their extent"
     elif boundary.missed > MOST_MISSED:
-        cause = f"the boundary misses {boundary.missed:.0%} of the points, which do not lie on one that it can follow"
+        cause = MISSES.format(boundary.missed)
     elif (
         isinstance(boundary, Mesh)
         and np.mean(wave.bends > BACKED) > MOST_MISSED

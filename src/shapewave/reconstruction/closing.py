@@ -38,25 +38,47 @@ def traced_sheet(
 ) -> Sheet:
     """Closed if that is asked for or the points nearly enclose a solid. Otherwise it ends beyond the widest gap."""
     thick = Thickened.of(wave)
-    fallback = Fallback(_winding_field(thick.wave, closed, max_gap), _caution(thick.wave))
-    return thick.pressed(_traced(thick.wave, resolution, fallback))
+    return thick.pressed(_traced(thick.wave, resolution, fallback_of(thick.wave, closed, max_gap)))
+
+
+def fallback_of(
+    wave: FittedWave, closed: bool | None, max_gap: float | None, beyond: WindingNumber | None = None
+) -> Fallback:
+    """`beyond` is that of the rest of a shape, of which the wave holds only a part."""
+    own = WindingNumber(wave.tree, wave.normals, wave.areas)
+    winding = own if beyond is None else lambda x: own(x) + beyond(x)
+    return Fallback(_winding_field(wave, winding, closed, max_gap), _caution(wave))
+
+
+def cell_in_spacings(count: float, dim: int) -> float:
+    """Small clouds can afford cells that add nothing to the error; large ones get about a vertex a point."""
+    return float(np.clip(CELL * (count / 1e5) ** 0.25, 0.25 if dim == 2 else 0.3, 1.2))
+
+
+def sampling(wave: FittedWave, resolution: float | None, cell: float) -> tuple[Atoms, Floats, float]:
+    """The atoms to sample, the cells' size at each, and the height under which the wave is weak."""
+    weak = WEAK * wave.ridge * np.exp(2 * min(0, CELL**2 - cell**2))  # larger cells sample further out
+    if resolution is None:
+        return wave.atoms, cell * wave.spacings, weak
+    return _at_least_as_wide(wave, 0.7 * resolution).atoms, np.maximum(resolution, wave.spacings / 2), weak
+
+
+def margin_for(wave: FittedWave, resolution: float | None) -> float:
+    """How far past the points a sheet may go."""
+    return max(2 * LEVEL_REACH[wave.dim] * float(wave.spacings.max()), 4 * (resolution or 0))
 
 
 def _traced(wave: FittedWave, resolution: float | None, fallback: Fallback) -> Sheet:
-    dim, points, tree, ridge = wave.dim, wave.shape.points, wave.tree, wave.ridge
-    spacings = wave.spacings
-    # Small clouds can afford cells that add nothing to the error; large ones get about a vertex a point.
-    cell = np.clip(CELL * (wave.masses.sum() / 1e5) ** 0.25, 0.25 if dim == 2 else 0.3, 1.2)
-    weak = WEAK * ridge * np.exp(2 * min(0, CELL**2 - cell**2))  # larger cells sample further out
-    atoms, sizes, margin = wave.atoms, cell * spacings, 2 * LEVEL_REACH[dim] * float(spacings.max())
     if resolution is not None:
-        resolution = min(resolution, 1e6 * float(spacings.sum()))  # as useless, but its powers stay finite
-        if 1.5 * wave.areas.sum() > MAX_VERTICES * resolution ** (dim - 1):
+        resolution = min(
+            resolution, 1e6 * float(wave.spacings.sum())
+        )  # as useless, but its powers stay finite
+        if 1.5 * wave.areas.sum() > MAX_VERTICES * resolution ** (wave.dim - 1):
             raise InputError(f"a resolution of {resolution:g} is past the limit of {MAX_VERTICES:,} vertices")
-        sizes, margin = np.maximum(resolution, spacings / 2), max(margin, 4 * resolution)
-        atoms = _at_least_as_wide(wave, 0.7 * resolution).atoms
+    atoms, sizes, weak = sampling(wave, resolution, cell_in_spacings(wave.masses.sum(), wave.dim))
+    points, tree, margin = wave.shape.points, wave.tree, margin_for(wave, resolution)
     while True:
-        sheet = trace(atoms, BlockGrid(points, tree, sizes, margin), ridge, weak, fallback)
+        sheet = trace(atoms, BlockGrid.over(points, tree, sizes, margin), wave.ridge, weak, fallback)
         if resolution is None or sizes.max() == resolution or not len(sheet.vertices):
             return sheet
         # Cells are small only around given points, so cells far under the spacing are reached in steps.
@@ -74,10 +96,9 @@ def _at_least_as_wide(wave: Wave, sigma: float) -> Wave:
 
 
 def _winding_field(
-    wave: FittedWave, closed: bool | None, max_gap: float | None
+    wave: FittedWave, winding: Callable[[Floats], Floats], closed: bool | None, max_gap: float | None
 ) -> Callable[[Floats], Floats]:
     """A level less the winding number. The level is ½, but on an open shape it follows the data near it."""
-    winding = WindingNumber(wave.tree, wave.normals, wave.areas)
     spacings = wave.spacings
     stride = 1 + len(wave) // PROBES
     groups = np.arange(0, len(wave), GROUP * stride)  # runs of the tree's points, which lie close together

@@ -52,7 +52,7 @@ class SignedDistance(Displayed, HasWorkers):
     ) -> None:
         self.workers = source.workers if workers is None and isinstance(source, Wave) else workers
         with using(workers=self.workers):
-            self.boundary = reconstruct(source, closed=True, resolution=resolution, workers=self.workers)
+            self.boundary = reconstruct(source, closed=True, resolution=resolution)
             self._proximity = self.boundary._proximity
         self.invented, self.dim = self.boundary.invented, self.boundary.dim
 

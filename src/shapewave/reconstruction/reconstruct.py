@@ -1,8 +1,10 @@
 """From points or a wave to closed curves or a watertight mesh."""
 
+from typing import Any
+
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Floats, as_non_negative, as_positive, unit
+from shapewave.arrays import Array, Bools, Floats, unit
 from shapewave.contouring.creases import sharpened
 from shapewave.contouring.sheet import RIM_SUPPORT, Sheet
 from shapewave.contouring.zero_phase import ridge_sheet
@@ -15,10 +17,10 @@ from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.checking import check_determined, missed, uncertainty
 from shapewave.reconstruction.closing import traced_sheet
 from shapewave.reconstruction.fitting import FittedWave, fitted
+from shapewave.reconstruction.options import Options
 from shapewave.reconstruction.patching import patched
 from shapewave.reconstruction.repair import repaired
 from shapewave.reconstruction.trimming import INVENTED, trimmed
-from shapewave.runtime.settings import with_workers
 from shapewave.spatial.neighbours import nearest, nearest_one
 from shapewave.spatial.tree import build_tree
 from shapewave.wave.wave import Wave
@@ -28,60 +30,10 @@ FAINT_PART, FAINT_FRAGMENT = 0.2, 0.6  # of a wave's typical ridge
 FRAGMENT, SPECK, BESIDE = 1.5, 0.65, 1.5  # in σ: the radii of two sizes of small part, and a gap
 
 
-@with_workers
-def reconstruct(
-    source: Geometry | Wave,
-    *,
-    closed: bool | None = None,
-    resolution: float | None = None,
-    noise: float | None = None,
-    max_gap: float | None = None,
-    repair: bool = True,
-    workers: int | None = None,
-) -> Curves | Mesh:
-    """The boundary that points lie on, or that a wave holds.
-
-    Parameters
-    ----------
-    source : Shape, array_like (n, d), Wave, Curves or Mesh
-        Points need no normals. An exact boundary is kept as it is, with its holes patched.
-    closed : bool, optional
-        Close every gap, or none. By default a part is closed if less than a quarter of it would be invented.
-    resolution : float, optional
-        The cell size, in the data's units. By default a fraction of the local point spacing. It remeshes an
-        exact boundary.
-    noise : float, optional
-        The points' standard deviation, in the data's units, in place of the estimate. It may be 0. An exact
-        boundary is then rebuilt from its samples, as it is with `max_gap` if it has holes.
-    max_gap : float, optional
-        The widest gap that is bridged, in the data's units. Wider ones stay open.
-    repair : bool
-        If False, the points and normals are taken as they are: no outliers are left out, no normals are
-        turned, and nothing is smoothed unless `noise` is given.
-    workers : int, optional
-        Cores to use; -1 means all, which is the default.
-
-    Returns
-    -------
-    Curves or Mesh
-        In 2D or in 3D, in the data's units. `uncertainty`, `invented` and `missed` say how far to trust it, and
-        a warning says if the points do not determine it.
-
-    Examples
-    --------
-    >>> import shapewave as sw
-    >>> from shapewave import examples
-    >>> len(sw.reconstruct(examples.fish().points).rings)
-    3
-    """
-    if resolution is not None:
-        resolution = float(as_positive(resolution, "resolution"))
-    noise = None if noise is None else as_non_negative(noise, "noise")
-    max_gap = None if max_gap is None else as_non_negative(max_gap, "max_gap")
-    if not isinstance(repair, bool | np.bool_):
-        raise InputError(f"repair must be True or False, not {repair!r}")
-    if closed and max_gap is not None:
-        raise InputError("closed=True bridges every gap, so it cannot be given with max_gap")
+def reconstruct(source: Geometry | Wave, **choices: Any) -> Curves | Mesh:
+    """In memory. `choices` are fields of `Options`."""
+    options = Options(**choices)
+    closed, resolution, noise, max_gap = options.closed, options.resolution, options.noise, options.max_gap
     if isinstance(source, FittedWave) and noise is not None:
         raise InputError("a fitted wave has had its noise removed; give noise with its points instead")
     if isinstance(source, Wave) and not isinstance(source, FittedWave):
@@ -92,8 +44,8 @@ def reconstruct(
         elif not noise and (max_gap is None or exact.closed) and (boundary := patched(exact, closed)):
             return boundary
     if not isinstance(source, FittedWave):
-        oriented = repaired(source, closed=bool(closed), repair=repair)
-        source = fitted(oriented, noise if repair else noise or 0.0)
+        oriented = repaired(source, closed=bool(closed), repair=options.repair)
+        source = fitted(oriented, options.smoothed_noise)
     boundary = _contoured(source, closed, resolution, max_gap)
     check_determined(boundary, source)
     return boundary
@@ -109,7 +61,7 @@ def _contoured(
     sheet = sharpened(sheet, wave.tree, wave.normals, wave.spacings, wave.bends)
     return sheet.to_boundary(
         closed=is_closed,
-        attributes=_carried_attributes(wave, sheet.vertices),
+        attributes=carried_attributes(wave, sheet.vertices),
         uncertainty=uncertainty(sheet, wave),
         frame=wave.shape.frame,
         invented=float(np.average(sheet.support < INVENTED, weights=sheet.areas)),
@@ -151,7 +103,7 @@ def _resolved(wave: Wave, sheet: Sheet) -> Bools:
     return strong
 
 
-def _carried_attributes(wave: Wave, vertices: Floats) -> dict[str, Array]:
+def carried_attributes(wave: Wave, vertices: Floats) -> dict[str, Array]:
     """Blended from the nearest points."""
     if not wave.shape.attributes:
         return {}

@@ -8,11 +8,13 @@ from shapewave.geometry.shape import Shape
 from shapewave.normals.consolidation import OUTLIER
 from shapewave.normals.oriented import Oriented, orient
 
+STRAYS = "left out {} stray points as outliers"
+
 
 def repaired(shape: Geometry, *, closed: bool = False, repair: bool = True) -> Oriented:
     """Distinct finite points with outward unit normals, and without outliers. A filled region is refused."""
     result = orient(as_shape(shape), closed=closed, repair=repair, boundary_only=True)
-    warn_of_repair(np.count_nonzero(result.groups == OUTLIER), "left out {} stray points as outliers")
+    warn_of_repair(np.count_nonzero(result.groups == OUTLIER), STRAYS)
     warn_of_repair(result.n_on_lines, "merged {} points that crowd along scan lines")
     return result
 

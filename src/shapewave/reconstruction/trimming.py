@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapewave.arrays import Bools
+from shapewave.arrays import Bools, Floats
 from shapewave.contouring.sheet import Sheet
 from shapewave.errors import InputError
 from shapewave.reconstruction.fitting import FittedWave
@@ -25,15 +25,11 @@ def trimmed(sheet: Sheet, wave: FittedWave, closed: bool | None, max_gap: float 
     if not (unwanted := sheet.rim()).any():  # fragments beside a solid do not make it open
         sheet = _without_spurious_parts(sheet, wave)
         unwanted = unwanted[: len(sheet.vertices)]
-    if max_gap is not None:  # sparse points support no more than that either
-        reach = nearest_one(wave.tree, sheet.vertices)[1] / (max_gap / 2 + 1e-300)
-        sheet = replace(sheet, support=np.minimum(sheet.support, 1 - (1 - INVENTED) * reach).clip(0))
+    sheet = within_reach(sheet, wave, max_gap)
     invented = sheet.support < INVENTED
     if closed is None and max_gap is None and not unwanted.any():  # a solid's holes are all closed
         invented &= _mostly_guessed(sheet)[sheet.parts]
-    atoms, distances = nearest_one(wave.tree, sheet.vertices[invented])
-    widest = CHANCE[wave.dim] * wave.spacings[atoms] if max_gap is None else max_gap
-    unwanted[invented] |= 2 * distances > widest
+    unwanted[invented] |= in_wide_gaps(sheet.vertices[invented], wave, max_gap)
     if not unwanted.any():
         return sheet, True
     sheet = sheet.cut_out(unwanted)
@@ -45,19 +41,46 @@ def trimmed(sheet: Sheet, wave: FittedWave, closed: bool | None, max_gap: float 
     return sheet, not sheet.rim().any()
 
 
+def within_reach(sheet: Sheet, wave: FittedWave, max_gap: float | None) -> Sheet:
+    """With no support past the widest gap, not even that of sparse points."""
+    if max_gap is None:
+        return sheet
+    reach = nearest_one(wave.tree, sheet.vertices)[1] / (max_gap / 2 + 1e-300)
+    return replace(sheet, support=np.minimum(sheet.support, 1 - (1 - INVENTED) * reach).clip(0))
+
+
+def in_wide_gaps(vertices: Floats, wave: FittedWave, max_gap: float | None) -> Bools:
+    atoms, distances = nearest_one(wave.tree, vertices)
+    return np.asarray(
+        2 * distances > (CHANCE[wave.dim] * wave.spacings[atoms] if max_gap is None else max_gap)
+    )
+
+
 def _mostly_guessed(sheet: Sheet) -> Bools:
     """For each part."""
     return np.bincount(sheet.parts, sheet.areas * ((sheet.support < INVENTED) - MOST_INVENTED)) > 0
 
 
 def _without_spurious_parts(sheet: Sheet, wave: FittedWave) -> Sheet:
-    """Without the parts that few atoms are nearest to, and bubbles within the noise."""
     if not sheet.parts.any():
         return sheet
-    owners = sheet.parts[nearest_one(build_tree(sheet.vertices), wave.shape.points)[0]]
-    counts = np.bincount(owners, minlength=sheet.parts.max() + 1)
-    spurious = counts < LEAST_POINTS[wave.dim]
-    radii = (np.bincount(sheet.parts, sheet.areas) / (2 * np.pi * (wave.dim - 1))) ** (1 / (wave.dim - 1))
-    spurious |= counts * radii < SIGNIFICANT * np.bincount(owners, wave.noises, len(counts))
+    return sheet.keep(~are_spurious(evidence(sheet, wave.shape.points, wave.noises), wave.dim)[sheet.parts])
+
+
+def evidence(sheet: Sheet, atoms: Floats, noises: Floats) -> Floats:
+    """Sums (3, parts): the length or area, the atoms that are nearest to it, and their noises."""
+    areas, owners = np.bincount(sheet.parts, sheet.areas), np.zeros(len(atoms), np.int64)
+    if len(areas) > 1 and len(atoms):
+        owners = sheet.parts[nearest_one(build_tree(sheet.vertices), atoms)[0]]
+    return np.array(
+        [areas, np.bincount(owners, minlength=len(areas)), np.bincount(owners, noises, len(areas))]
+    )
+
+
+def are_spurious(evidence: Floats, dim: int) -> Bools:
+    """The parts that few atoms are nearest to, and bubbles within the noise."""
+    areas, counts, noises = evidence
+    radii = (areas / (2 * np.pi * (dim - 1))) ** (1 / (dim - 1))
+    spurious: Bools = (counts < LEAST_POINTS[dim]) | (counts * radii < SIGNIFICANT * noises)
     spurious[counts.argmax()] = False
-    return sheet.keep(~spurious[sheet.parts])
+    return spurious

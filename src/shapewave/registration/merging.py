@@ -10,7 +10,7 @@ from shapewave.errors import InputError, holding_warnings, warn_of_repair
 from shapewave.geometry.concatenation import concatenate
 from shapewave.geometry.foreign import as_shape
 from shapewave.geometry.shape import Shape
-from shapewave.normals.oriented import estimate_normals
+from shapewave.normals.oriented import with_normals
 from shapewave.registration.contact import Contact
 from shapewave.registration.result import Registration
 from shapewave.registration.sample import Sample
@@ -112,7 +112,7 @@ def _oriented(scan: Scan, side: Sample) -> Shape:
     if (normals := shape.normals) is None:
         try:
             with holding_warnings():  # no point is dropped here
-                normals = estimate_normals(shape).normals
+                normals = with_normals(shape).normals
         except InputError:  # registration takes points that are no surface
             return shape
     assert normals is not None

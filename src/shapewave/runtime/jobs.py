@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from hashlib import sha256
 from time import perf_counter, process_time
 
@@ -32,19 +32,22 @@ def parallel_map[Item, Result](
 
 
 def stream[Item, Result](
-    task: Callable[[Item], Result], items: Sequence[Item], label: str
+    task: Callable[[Item], Result], items: Sequence[Item], label: str, *, at_once: int | None = None
 ) -> Iterator[Result]:
-    """`parallel_map`, as the results come."""
+    """`parallel_map`, as the results come. Tasks that are large in memory share this machine only `at_once`."""
     if len(items) < 2:
         yield from map(task, items)
         return
-    from tqdm import tqdm
-
-    bar = partial(tqdm, leave=False, delay=SECONDS_BEFORE_PROGRESS, disable=not shows_progress())
-    for result, held in bar(_outcomes(task, items), label, len(items)):
+    for result, held in with_progress(_outcomes(task, items, at_once), label, len(items)):
         for warning in held:
             warn(warning)
         yield result
+
+
+def with_progress[Item](items: Iterable[Item], label: str, count: int | None = None) -> Iterable[Item]:
+    from tqdm import tqdm
+
+    return tqdm(items, label, count, leave=False, delay=SECONDS_BEFORE_PROGRESS, disable=not shows_progress())
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -81,7 +84,7 @@ class _Job[Item, Result]:
 
 
 def _outcomes[Item, Result](
-    task: Callable[[Item], Result], items: Sequence[Item]
+    task: Callable[[Item], Result], items: Sequence[Item], at_once: int | None
 ) -> Iterator[Outcome[Result]]:
     """Starts on threads. If they leave cores idle, the rest goes wherever it should end soonest."""
     from joblib.parallel import Parallel, ThreadingBackend, delayed, get_active_backend
@@ -95,8 +98,8 @@ def _outcomes[Item, Result](
         parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, max_nbytes=None)
         yield from parallel(delayed(_Job.run)(job, item) for item in some)
 
-    if cores == 1 or not isinstance(backend, ThreadingBackend):
-        yield from run(items, cores)
+    if cores == 1 or at_once or not isinstance(backend, ThreadingBackend):
+        yield from run(items, min(cores, at_once or cores))
         return
     trial = _Trial(deque(items), cores)
     yield from run(trial, cores)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from numbers import Integral
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from shapewave.errors import InputError
@@ -23,6 +24,7 @@ class Execution(NamedTuple):
     # Only the command allows processes. A library cannot know that its host, which may be a GIS or a server
     # about to fork, can start copies of itself and leave them running.
     processes: bool = False
+    scratch: Path | None = None  # for large temporary files, in place of the system's folder
 
 
 _execution = ContextVar("execution", default=Execution())  # noqa: B039

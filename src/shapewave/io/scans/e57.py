@@ -16,8 +16,9 @@ from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
-from shapewave.io.limits import POINTS_AT_ONCE, check_point_count
+from shapewave.io.limits import check_point_count
 from shapewave.io.options import ReadOptions
+from shapewave.spools import ROWS_AT_ONCE
 
 CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
@@ -28,44 +29,55 @@ INVALID = {CARTESIAN: "cartesianInvalidState", SPHERICAL: "sphericalInvalidState
 
 def read_e57(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     """Every station, in the file's coordinates."""
-    with opened(path) as file:
-        check_point_count(sum(scan.point_count for scan in scans_in(file)))
+    check_point_count(e57_count(path))
+    with _opened(path) as file:
         options.notes["stations"] = f"{file.scan_count:,}"
         stations = [
             concatenate(chunks).replace(name=_value(scan.node, "name", None))
-            for scan in scans_in(file)
-            if (chunks := list(chunks_of(file, scan)))
+            for scan in _scans_in(file)
+            if (chunks := list(_chunks_of(file, scan)))
         ]
     if not stations:
         raise InputError("it marks all of its points as invalid")
     return stations if options.split and len(stations) > 1 else concatenate(stations)
 
 
+def e57_count(path: Path) -> int:
+    with _opened(path) as file:
+        return sum(scan.point_count for scan in _scans_in(file))
+
+
+def e57_chunks(path: Path) -> Iterator[Shape]:
+    with _opened(path) as file:
+        for scan in _scans_in(file):
+            yield from _chunks_of(file, scan)
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator[Any]:
     pye57 = optional("pye57")
     with refusing("the E57 file is damaged or truncated"), pye57.E57(str(path)) as file:
         yield file
 
 
-def scans_in(file: Any) -> list[Any]:
+def _scans_in(file: Any) -> list[Any]:
     return list(map(file.get_header, range(file.scan_count)))
 
 
-def chunks_of(file: Any, scan: Any) -> Iterator[Shape]:
+def _chunks_of(file: Any, scan: Any) -> Iterator[Shape]:
     """A station's valid points, moved by its pose."""
     libe57, pose, crs = optional("pye57").libe57, _pose(scan), _value(file.root, "coordinateMetadata", "")
     # Programs give a merged cloud the identity, though no scanner stood at its origin.
     stood = {"rowIndex", SPHERICAL[0]} & {*scan.point_fields} or any(
         (_pose(other).matrix != np.eye(4)).any()
-        for other in scans_in(file)
+        for other in _scans_in(file)
         if other.has_pose() == scan.has_pose()
     )
     axes = CARTESIAN if CARTESIAN[0] in scan.point_fields else SPHERICAL
     names = [
         name for name in (*axes, INVALID[axes], *NORMALS, *COLORS, "intensity") if name in scan.point_fields
     ]
-    table, buffers = np.empty((len(names), POINTS_AT_ONCE)), libe57.VectorSourceDestBuffer()
+    table, buffers = np.empty((len(names), ROWS_AT_ONCE)), libe57.VectorSourceDestBuffer()
     for name, column in zip(names, table, strict=True):
         buffers.append(libe57.SourceDestBuffer(file.image_file, name, column, len(column), True, True))
     if not scan.point_count:

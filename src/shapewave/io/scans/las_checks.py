@@ -7,7 +7,7 @@ import numpy as np
 
 from shapewave.errors import InputError
 from shapewave.io.extras import optional
-from shapewave.io.limits import check_point_count
+from shapewave.io.limits import MAX_STREAMED, check_point_count
 
 RECORD_HEADER_BYTES = 54
 ITEMS_AT = 32  # in the LASzip record: a count, then each item's type, size and version
@@ -25,7 +25,7 @@ def check_records(file: BinaryIO, size: int) -> None:
 
 def check_points(header: Any, file: BinaryIO, size: int) -> None:
     count, start = header.point_count, header.offset_to_point_data
-    check_point_count(count)
+    check_point_count(count, MAX_STREAMED)
     if header.are_points_compressed:
         _check_items(header)
         whole = _has_chunk_table(file, start, size) and _has_layers(header, file, size)

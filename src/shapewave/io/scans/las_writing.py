@@ -1,6 +1,5 @@
 """Points as LAS 1.4 or LAZ, through laspy."""
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -13,6 +12,7 @@ from shapewave.io.columns import AXES, COLORS, unused_name
 from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
 from shapewave.io.scans.sensors import point_columns
+from shapewave.spools import slices
 
 LARGEST = 2e9  # steps from the offset, in an int32
 NAME_BYTES = 30  # of the 32, which leaves room for a number
@@ -20,34 +20,25 @@ SPELLED = {"nx": "NormalX", "ny": "NormalY", "nz": "NormalZ"}  # as CloudCompare
 
 
 def write_points(file: BinaryIO, item: Shape, *, compressed: bool) -> None:
-    check_vertices(item.points)
-    write_chunks(file, [item], bounds(in_3d(item.points)), compressed=compressed)
+    laspy, _ = optional("laspy"), optional("lazrs")
+    columns = point_columns(item)
+    header, names = _header(item, columns)
+    with laspy.open(file, "w", header=header, do_compress=compressed, closefd=False) as writer:
+        for rows in slices(len(item)):
+            records = laspy.ScaleAwarePointRecord.zeros(len(item.points[rows]), header=header)
+            records.return_number[:] = records.number_of_returns[:] = 1
+            for key, name in names.items():
+                records[name] = columns[key][rows] * np.uint16(256) if name in COLORS else columns[key][rows]
+            writer.write_points(records)
 
 
 write_las, write_laz = partial(write_points, compressed=False), partial(write_points, compressed=True)
 
 
-def write_chunks(file: BinaryIO, chunks: Iterable[Shape], box: Floats, *, compressed: bool) -> None:
-    """Clouds with the same attributes, end to end. `box` (2, 3) holds them all."""
-    laspy, _ = optional("laspy"), optional("lazrs")
-    writer = None
-    for chunk in chunks:
-        columns = point_columns(chunk)
-        if writer is None:
-            header, names = _header(chunk, columns, box)
-            writer = laspy.open(file, "w", header=header, do_compress=compressed, closefd=False)
-        records = laspy.ScaleAwarePointRecord.zeros(len(chunk), header=header)
-        records.return_number[:] = records.number_of_returns[:] = 1
-        for key, name in names.items():
-            records[name] = columns[key].astype(np.uint16) * 256 if name in COLORS else columns[key]
-        writer.write_points(records)
-    assert writer
-    writer.close()
-
-
-def _header(cloud: Shape, columns: dict[str, Array], box: Floats) -> tuple[Any, dict[str, str]]:
+def _header(cloud: Shape, columns: dict[str, Array]) -> tuple[Any, dict[str, str]]:
     """And each column's field: the standard one if that holds its values, or else one in the extra bytes."""
     laspy = optional("laspy")
+    check_vertices(box := in_3d(bounds(cloud.points)))
     header = laspy.LasHeader(version="1.4", point_format=7 if "color" in cloud.attributes else 6)
     header.generating_software, header.global_encoding.wkt = "shapewave", True
     header.scales, header.offsets = np.transpose(
@@ -78,7 +69,8 @@ def _lattice(values: Floats, low: float, high: float) -> tuple[float, float]:
     finest = int(np.ceil(np.log10(max((high - low) / 2 / LARGEST, rounding, 1e-30))))
     for power in range(max(finest, min(finest + 9, -2)), finest - 1, -1):
         step = 10.0**power
-        if np.abs(values - step * np.rint(values / step)).max() <= rounding:
+        chunks = (values[rows] for rows in slices(len(values)))
+        if all(np.abs(some - step * np.rint(some / step)).max() <= rounding for some in chunks):
             break
     return step, round((low + high) / 2, -power)
 

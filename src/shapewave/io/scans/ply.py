@@ -1,5 +1,6 @@
 """PLY point clouds and meshes."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,9 +13,10 @@ from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.io.columns import shape_from_columns
 from shapewave.io.options import ReadOptions
-from shapewave.io.scans.ply_elements import Lists, Records, read_elements
+from shapewave.io.scans.ply_elements import Lists, Records, cloud_size, read_elements, read_in_chunks
 from shapewave.io.scans.polygons import RESTART, shape_from_polygons, strip_triangles
 from shapewave.io.scans.sensors import point_columns, with_viewpoint
+from shapewave.spools import slices
 
 WRITTEN_TYPES = {"uchar": "u1", "int": "<i4", "double": "<f8"}
 CAMERA = ("view_px", "view_py", "view_pz")
@@ -23,7 +25,21 @@ KNOWN = "view_known"  # our own property, which tells a sensor at the origin fro
 
 def read_ply(path: Path, options: ReadOptions) -> Shape:
     """The vertices of a cloud as they are, or the shape of a mesh."""
-    elements = read_elements(path.read_bytes())
+    return _shape(read_elements(path.read_bytes()), options)
+
+
+def ply_count(path: Path) -> int:
+    with path.open("rb") as file:
+        return cloud_size(file)
+
+
+def ply_chunks(path: Path) -> Iterator[Shape]:
+    with path.open("rb") as file:
+        for elements in read_in_chunks(file):
+            yield _shape(elements, ReadOptions())
+
+
+def _shape(elements: dict[str, Records], options: ReadOptions) -> Shape:
     if not (vertex := elements.get("vertex")):
         raise InputError("the file has no vertices")
     columns = {name: values for name, values in vertex.items() if not isinstance(values, Lists)}
@@ -56,25 +72,30 @@ def write_ply(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
         camera = dict(zip(CAMERA, in_3d(viewpoint[None]).T, strict=True))
         elements.append(_element("camera", {**camera, KNOWN: np.ones(1, bool)}))
     if isinstance(item, Mesh):
-        faces = np.empty(len(item.faces), [("size", "u1"), ("corners", "<i4", 3)])
-        faces["size"], faces["corners"] = 3, item.faces
-        elements.append(([f"element face {len(faces)}", "property list uchar int vertex_indices"], faces))
+        header = [f"element face {len(item.faces)}", "property list uchar int vertex_indices"]
+        elements.append(
+            (header, _records([np.broadcast_to(3, len(item.faces)), *item.faces.T], ["uchar"] + 3 * ["int"]))
+        )
     elif isinstance(item, Curves):
         tails, heads = item.simplices.T
         elements.append(_element("edge", {"vertex1": tails, "vertex2": heads}))
     lines = [line for header, _ in elements for line in header]
     file.write("\n".join(["ply", "format binary_little_endian 1.0", *lines, "end_header\n"]).encode())
     for _, records in elements:
-        file.write(records.data)
+        file.writelines(records)
 
 
-def _element(name: str, columns: dict[str, Array]) -> tuple[list[str], Array]:
+def _element(name: str, columns: dict[str, Array]) -> tuple[list[str], Iterable[memoryview]]:
     """Header lines and records."""
-    types = {key: _written_type(values) for key, values in columns.items()}
-    records = np.rec.fromarrays(
-        list(columns.values()), dtype=[(key, WRITTEN_TYPES[types[key]]) for key in types]
-    )
-    return [f"element {name} {len(records)}", *(f"property {types[key]} {key}" for key in types)], records
+    types, count = list(map(_written_type, columns.values())), len(next(iter(columns.values())))
+    header = [f"element {name} {count}", *map("property {} {}".format, types, columns, strict=True)]
+    return header, _records(list(columns.values()), types)
+
+
+def _records(columns: list[Array], types: list[str]) -> Iterator[memoryview]:
+    layout = [("", WRITTEN_TYPES[name]) for name in types]
+    for rows in slices(len(columns[0])):
+        yield np.rec.fromarrays([column[rows] for column in columns], dtype=np.dtype(layout)).data
 
 
 def _written_type(values: Array) -> str:

@@ -3,19 +3,25 @@
 import re
 import struct
 from codecs import BOM_UTF8
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from os import SEEK_END
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from shapewave.arrays import Array, Ints
 from shapewave.errors import InputError
+from shapewave.spools import slices
 
 TYPES = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
     "float": "f4", "double": "f8", "int8": "i1", "uint8": "u1", "int16": "i2", "uint16": "u2",
     "int32": "i4", "uint32": "u4", "int64": "i8", "uint64": "u8", "float32": "f4", "float64": "f8",
 }  # fmt: skip
+LONGEST_HEADER = 1 << 20
 BYTE_ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
@@ -43,15 +49,41 @@ class _Element:
 
 
 def read_elements(data: bytes) -> dict[str, Records]:
+    order, elements, start = _header(data)
+    return _Body(data[start:], order).read_all(elements)
+
+
+def cloud_size(file: BinaryIO) -> int:
+    """The vertices that `read_in_chunks` would give: none unless they come first, with no lists and no faces."""
+    _, elements, _ = _header(file.read(LONGEST_HEADER))
+    has_lists = any(p.size for element in elements if element.count for p in element.properties)
+    return 0 if has_lists or not elements or elements[0].name != "vertex" else elements[0].count
+
+
+def read_in_chunks(file: BinaryIO) -> Iterator[dict[str, Records]]:
+    """Some vertices at a time, each with the elements that follow them all."""
+    order, (vertex, *others), start = _header(file.read(LONGEST_HEADER))
+    lines = (line for line in file if line.strip())
+    width = sum(np.dtype(p.item).itemsize for p in vertex.properties)
+    file.seek(start + bool(order) * min(width * vertex.count, file.seek(0, SEEK_END)))
+    if not order and others:
+        deque(islice(lines, vertex.count), 0)
+    rest = _Body(file.read(), order).read_all(others) if others else {}
+    file.seek(start)
+    for rows in slices(vertex.count):
+        count = len(range(vertex.count)[rows])
+        data = file.read(width * count) if order else b"".join(islice(lines, count))
+        yield rest | _Body(data, order).read_all([replace(vertex, count=count)])
+    if not others:
+        _Body(file.read(LONGEST_HEADER), order).read_all([])
+
+
+def _header(data: bytes) -> tuple[str | None, list[_Element], int]:
+    """The byte order, the elements, and where their records start."""
     end = re.search(rb"[\r\n]end_header[ \t]*(\r\n|\n|\r|\Z)", data)
     if not re.match(rb"(\xef\xbb\xbf)?\s*ply\s", data, re.IGNORECASE) or not end:
         raise InputError("not a PLY file: it needs a header from 'ply' to 'end_header'")
-    order, elements = _parse_header(data[: end.start()])
-    body = _Body(data[end.end() :], order)
-    records = {element.name: body.read(element) for element in elements}
-    if body.data[body.offset :].strip(b"\0\r\n " if order else b""):
-        raise InputError("the file holds more data than its header lists")
-    return records
+    return *_parse_header(data[: end.start()]), end.end()
 
 
 def _parse_header(header: bytes) -> tuple[str | None, list[_Element]]:
@@ -89,7 +121,13 @@ class _Body:
         except ValueError as error:
             raise InputError("the data below the header has something other than numbers") from error
 
-    def read(self, element: _Element) -> Records:
+    def read_all(self, elements: list[_Element]) -> dict[str, Records]:
+        records = {element.name: self._read(element) for element in elements}
+        if self.data[self.offset :].strip(b"\0\r\n " if self.order else b""):
+            raise InputError("the file holds more data than its header lists")
+        return records
+
+    def _read(self, element: _Element) -> Records:
         if not element.count or not element.properties:
             return {}
         try:

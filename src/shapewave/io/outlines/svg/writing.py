@@ -48,7 +48,7 @@ def write_svg(file: BinaryIO, item: Shape | Curves) -> None:
 
 def _page(points: Floats, frame: Frame | None) -> tuple[tuple[int, ...], Floats, Floats]:
     """The page's size, the point at its top left corner, and its pixels per unit along x and y."""
-    if frame and not frame.affine:
+    if frame and frame.size and not frame.affine:
         return frame.size, np.array([0, frame.size[1] * frame.spacing[1]]), np.divide([1, -1], frame.spacing)
     # Viewers work in float32, which could not draw map coordinates or nanometres as they are.
     low, high = points.min(axis=0), points.max(axis=0)
