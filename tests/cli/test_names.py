@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 
 import shapewave as sw
-from shapewave.cli.outputs import file_names
+from shapewave.cli.outputs import Destination, file_names
 from shapewave.cli.variables import variables_of
 
 COMPOSED, DECOMPOSED = "ch\u00eane", "che\u0302ne"
@@ -31,6 +31,12 @@ def test_file_names_can_exist_on_windows():
     assert not [name for name in files if ntpath.isreserved(name) or ntpath.isreserved(f"{name}.svg")]
     assert len({name.casefold() for name in files}) == len(files)
     assert [*files[:2], *files[-3:]] == ["_CON", "_aux", COMPOSED, f"{COMPOSED}-2", "पत्ता"]
+
+
+def test_outputs_named_after_a_zips_files_are_no_devices():
+    destination = Destination.of(Path("out"), [".svg"])
+    assert destination.path(Path("aux/CON"), ".svg") == Path("out/_aux/_CON.svg")
+    assert destination.path(Path("auxin/_CON"), ".svg") == Path("out/auxin/_CON.svg")
 
 
 def test_a_name_outside_the_code_page_is_escaped():

@@ -57,7 +57,7 @@ class Destination:
 
     def path(self, name: PurePath, usual_extension: str) -> Path:
         pattern = self.given / (NAME + usual_extension) if self.is_folder else self.given
-        return Path(str(pattern).replace(NAME, str(name)))
+        return Path(str(pattern).replace(NAME, str(PurePath(*map(_no_device, name.parts)))))
 
 
 def check_output(output: Path, sources: Iterable[Path | None]) -> None:
@@ -87,8 +87,13 @@ def _portable(name: str) -> str:
         c if unicodedata.category(c)[0] in "LMN" or c in " .-+=()," else "_"
         for c in unicodedata.normalize("NFC", name)
     )
-    kept = kept[:50].strip(". ") or "_"
-    return f"_{kept}" if ntpath.isreserved(kept) else kept  # Windows' devices, such as CON and aux.1
+    return _no_device(kept[:50].strip(". ") or "_")
+
+
+def _no_device(name: str) -> str:
+    """On Windows, CON, aux.1 and the like are devices."""
+    word = name.partition(".")[0].rstrip()
+    return f"_{name}" if word.isalnum() and ntpath.isreserved(word) else name
 
 
 def _identity(path: Path) -> tuple[int, int]:
