@@ -28,7 +28,11 @@ _SYSTEMS = {
     "image": (("column|col", "row", "plane"), 3),
 }
 _HEIGHTS = ("z", "elevation|elev|ele|altitude|alt")
-_MAP_HEIGHTS = ("(ortho.*|ellip.*)?(height|hgt|ht|h)|höhe|level|rl|up|u",)  # beside x and y, an object's size
+# Beside plain x and y, a height is as likely an object's size.
+_MAP_HEIGHTS = (
+    "(ortho.*|ellip.*)?(heights?|hgt|ht|h)|höhe|level|rl|up|u",
+    "(?!.*(err|sd|std|rms|sigma|acc))(ground)?(height|elev|altitude|level|zvalue).*",
+)
 _SPELLINGS = {
     **{f"n{axis}": rf"n(?:orm|ormals?)?{axis}|{axis}normal|normals{i}" for i, axis in enumerate(AXES)},
     **{color: rf"(?:diffuse|colou?r)?(?:{color}|{color[0]})" for color in COLORS},
@@ -89,7 +93,8 @@ def _rank(rest: str) -> int:
 
 
 def _unbracketed(name: str) -> str:
-    return re.sub(r"\(.*?\)|\[.*?\]", "", name[:100].lower()).strip()
+    """Surveyors' x is often north, and `X (North)` says so."""
+    return re.sub(r"^[xy][\W_]+(?=north|east)|\(.*?\)|\[.*?\]", "", name[:100].lower()).strip()
 
 
 def _only(role: str, names: list[str]) -> str:

@@ -1,25 +1,24 @@
 """Files of landmarks: tpsDig, 3D Slicer and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from shapewave.errors import InputError
 from shapewave.geometry.foreign import Geometry, as_shape
-from shapewave.geometry.shape import Shape, all_rows
+from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
 from shapewave.io.formats import by_extension, extension, shapes_in
 from shapewave.io.options import ReadOptions
 from shapewave.io.tables.slicer import write_fcsv, write_markups
 from shapewave.io.tables.specimens import as_text
-from shapewave.io.tables.text import write_columns
-from shapewave.io.tables.tps import tps_record
+from shapewave.io.tables.text import write_long_table
+from shapewave.io.tables.tps import write_tps
 
 SLICER = {".mrk.json": write_markups, ".fcsv": write_fcsv}  # these hold one specimen, in 3D
-WRITTEN = dict.fromkeys([".tps", ".csv", *SLICER])
+WRITTEN: dict[str, Callable[..., None]] = {".tps": write_tps, ".csv": write_long_table, **SLICER}
 
 
 def read_landmarks(path: str | PathLike[str]) -> list[Shape]:
@@ -66,29 +65,17 @@ def write_landmarks(path: str | PathLike[str], specimens: Sequence[Geometry]) ->
     2
     """
     path, shapes = Path(path), [_labelled(as_shape(specimen)) for specimen in specimens]
-    by_extension(WRITTEN, path, "write landmarks to")
+    writer = by_extension(WRITTEN, path, "write landmarks to")
     if len({shape.dim for shape in shapes}) != 1:
         raise InputError("give a list with the landmarks of each specimen, all 2D or all 3D")
     if extension(path) in SLICER and (len(shapes), shapes[0].dim) != (1, 3):
         raise InputError(f"{path}: Slicer's files hold one specimen in 3D; use .tps or .csv")
-    names = [shape.name or str(number) for number, shape in enumerate(shapes, 1)]
+    named = [shape.replace(name=shape.name or str(number)) for number, shape in enumerate(shapes, 1)]
     with replacing(path) as file:
-        if extension(path) in SLICER:
-            SLICER[extension(path)](file, shapes[0])
-        elif extension(path) == ".csv":
-            _write_table(file, shapes, names)
-        else:
-            file.writelines(map(tps_record, shapes, names, strict=True))
+        writer(file, *named)
 
 
 def _labelled(shape: Shape) -> Shape:
     """With each landmark's name as text, which by default is its number."""
     labels = as_text(shape.attributes.get("landmark", np.arange(1, len(shape) + 1)))
     return shape.replace(attributes={**shape.attributes, "landmark": labels})
-
-
-def _write_table(file: BinaryIO, shapes: Sequence[Shape], names: Sequence[str]) -> None:
-    rows = all_rows(shapes)
-    own = {"specimen": np.repeat(names, list(map(len, shapes))), "landmark": rows.attributes["landmark"]}
-    own |= dict(zip("xyz", rows.points.T, strict=False))
-    write_columns(file, own | {k: v for k, v in rows.attributes.items() if v.ndim == 1 and k not in own})

@@ -49,6 +49,8 @@ def with_header(path, header, delimiter=","):
         ("Easting (m),Northing (m),Antenna height,Elev.", [0, 1, 3]),
         ("Northing_ft,Easting_ft,Height,Elevation_ft", [1, 0, 3]),
         ("P,N,E,Z,D", [2, 1, 3]),
+        ("X (North),Y (East),H", [1, 0, 2]),
+        ("lon,lat,Height RMS,Altitude MSL", [0, 1, 3]),
         ("Pt,E,N,RL", [1, 2, 3]),
         ("UTM_N,UTM_E", [1, 0]),
         ("Hochwert,Rechtswert,Höhe", [1, 0, 2]),
@@ -119,6 +121,10 @@ def test_a_marked_name_may_fill_the_lines_that_are_judged(path):
 def test_rows_of_numbers_can_be_commented_out(path):
     path.write_text("x,y\n#7,7\n1,2\n# 8,8\n3,4\n%9,9\n")
     assert sw.read(path).points.tolist() == [[1, 2], [3, 4]]
+    for text in ("# 1 2\n# 3 4\n", "#1.5,2,3\n#3.5,4,5\n"):
+        path.write_text(text)
+        with pytest.raises(sw.InputError, match="no rows"):
+            sw.read(path)
 
 
 def test_names_like_comments_read_back(path):

@@ -120,7 +120,7 @@ def test_what_scipy_would_only_warn_about_is_refused(tmp_path):
         sw.read(path)
     savemat(path, {"leaf": LEAF}, format="4")
     path.write_bytes(struct.pack("=i", 2000) + path.read_bytes()[4:])  # a VAX's floats
-    with pytest.raises(sw.InputError, match="IEEE"):
+    with pytest.raises(sw.InputError, match="VAX"):
         sw.read(path)
 
 

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePath
@@ -20,6 +19,7 @@ MOST_NAMED = 5
 ENCRYPTED, UTF8 = 0x1, 0x800  # flags of a zip's entry
 
 OnError = Callable[[InputError], object]
+Found = Iterator[tuple[Path, str]]  # where a file's bytes are, and its place as it is spelled
 
 
 class Listed(NamedTuple):
@@ -32,7 +32,7 @@ class Listed(NamedTuple):
 def listed(source: Path, on_error: OnError) -> Iterator[list[Listed]]:
     """A file, or the readable files of a folder or zip. A zip is unpacked for the block."""
     if source.is_dir():
-        yield _readable(_walked(source, (), on_error), source)
+        yield _readable(_walked(source, PurePath(), (), on_error), source)
     elif extension(source) == ".zip":
         with TemporaryDirectory() as folder:
             yield _readable(_unpacked(source, Path(folder), on_error), source)
@@ -42,11 +42,8 @@ def listed(source: Path, on_error: OnError) -> Iterator[list[Listed]]:
         raise InputError(f"{source}: No such file or folder")
 
 
-def _readable(found: Iterator[tuple[Path, Path]], source: Path) -> list[Listed]:
-    files = [
-        Listed(path.absolute(), x, PurePath(normalize("NFC", str(x.relative_to(source)))))
-        for path, x in found
-    ]
+def _readable(found: Found, source: Path) -> list[Listed]:
+    files = [Listed(path.absolute(), source / at, PurePath(normalize("NFC", at))) for path, at in found]
     files.sort(key=_natural_order)
     others = [str(file.place) for file in files if extension(file.place) not in READERS]
     if len(others) == len(files):
@@ -57,19 +54,18 @@ def _readable(found: Iterator[tuple[Path, Path]], source: Path) -> list[Listed]:
     return [file for file in files if extension(file.place) in READERS]
 
 
-def _walked(folder: Path, above: tuple[Path, ...], on_error: OnError) -> Iterator[tuple[Path, Path]]:
-    if folder.resolve() in above:  # a link back up
-        return
-    try:
-        for path in sorted(path for path in folder.iterdir() if not _is_litter(path.name)):
-            yield from (
-                _walked(path, (*above, folder.resolve()), on_error) if path.is_dir() else [(path, path)]
-            )
-    except OSError as error:
-        on_error(InputError(f"{folder}: {error.strerror}"))
+def _walked(path: Path, place: PurePath, above: tuple[Path, ...], on_error: OnError) -> Found:
+    if not path.is_dir():
+        yield path, str(place)
+    elif path.resolve() not in above:  # a link may lead back up
+        try:
+            for inner in sorted(inner for inner in path.iterdir() if not _is_litter(inner.name)):
+                yield from _walked(inner, place / inner.name, (*above, path.resolve()), on_error)
+        except OSError as error:
+            on_error(InputError(f"{path}: {error.strerror}"))
 
 
-def _unpacked(source: Path, folder: Path, on_error: OnError) -> Iterator[tuple[Path, Path]]:
+def _unpacked(source: Path, folder: Path, on_error: OnError) -> Found:
     with ExitStack() as stack:
         with naming(source):
             file = stack.enter_context(source.open("rb"))
@@ -77,32 +73,22 @@ def _unpacked(source: Path, folder: Path, on_error: OnError) -> Iterator[tuple[P
                 archive = open_zip(file)
         for number, entry in enumerate(archive.infolist()):
             name = entry.filename.replace("\\", "/")
-            if not entry.flag_bits & UTF8:
-                with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
-                    name = name.encode("cp437").decode()
-            parts = [
-                part for part in name.split("/") if part not in ("", ".", "..") and not part.endswith(":")
-            ]
+            with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
+                name = name if entry.flag_bits & UTF8 else name.encode("cp437").decode()
+            parts = [part for part in name.split("/") if part not in ("", ".", "..")]
             if name.endswith("/") or not parts or any(map(_is_litter, parts)):
                 continue
-            path, known_as = (
-                folder / str(number),
-                source / "/".join(parts),
-            )  # no name from the zip reaches the disk
+            path, place = folder / str(number), "/".join(parts)  # no name from the zip reaches the disk
             try:
-                with naming(known_as), refusing("cannot be unpacked"):
-                    _unpack(archive, entry, path)
+                with naming(source / place), refusing("cannot be unpacked"):
+                    if entry.flag_bits & ENCRYPTED:
+                        raise ValueError("it needs a password")
+                    with archive.open(entry) as packed, path.open("wb") as unpacked:
+                        shutil.copyfileobj(packed, unpacked)
             except InputError as error:
                 on_error(error)
             else:
-                yield path, known_as
-
-
-def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
-    if entry.flag_bits & ENCRYPTED:
-        raise ValueError("it needs a password")
-    with archive.open(entry) as packed, path.open("wb") as file:
-        shutil.copyfileobj(packed, file)
+                yield path, place
 
 
 def _is_litter(name: str) -> bool:

@@ -84,18 +84,14 @@ def read_each(
         attempt = partial(_attempt, options=replace(options, whole_images=whole), prepare=prepare)
         outcomes, notes = zip(*parallel_map(attempt, files, "reading"), strict=True)
     if any(one.get("labels", "1").partition(", ")[0] != "1" for one in notes):
-        options.notes["specimens"] = (
-            "all the labels of an image together" if whole else "each label of an image"
-        )
+        how = "all the labels of an image together" if whole else "each label of an image"
+        options.notes["specimens"] = how
     found = []
     for (_, path, _), label, shapes in zip(files, _labels(files), outcomes, strict=True):
         if isinstance(shapes, InputError):
             on_error(shapes)
         else:
-            found += [
-                (path, shape.replace(name=_composed(shape.name), label=_composed(shape.label) or label))
-                for shape in shapes
-            ]
+            found += [(path, _titled(shape, label)) for shape in shapes]
     return found
 
 
@@ -132,8 +128,10 @@ def _labels(members: list[Listed]) -> list[str | None]:
     return ["/".join(folder.parts[depth:]) or folder.name or None for folder in folders]
 
 
-def _composed(text: str | None) -> str | None:
-    return text and normalize("NFC", text)
+def _titled(shape: Shape, folder: str | None) -> Shape:
+    """With composed accents, so that a class is one whichever system spelled it."""
+    name, label = (text and normalize("NFC", text) for text in (shape.name, shape.label or folder))
+    return shape.replace(name=name, label=label)
 
 
 def _raise(error: InputError) -> None:

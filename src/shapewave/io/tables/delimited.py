@@ -20,6 +20,7 @@ MAX_TEXT_CHARACTERS = 1 << 30  # of a column, in which every cell takes the room
 MAX_CELL_LINES = 100
 OPEN_QUOTE = re.compile(r'(^|[,;|\t])"([^"]|"")*$')
 MARKED_NAME = re.compile(COMMENT.pattern + r"( ?(?P<number>\d)|[^\s,;|])")  # such as #2 or #b, but not `# b`
+NO_NAME = re.compile(r"[#%/]+ ?(-?\d*[.,]\d+)?")  # a mark alone, or before a coordinate
 DRESSED_NUMBER = re.compile(r"-?[\d.,' \xa0\u202f]*[.,]\d+ ?[a-zµ]{0,2}")
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 TO_DECIMAL_POINT = bytes.maketrans(b",.", b".?")
@@ -39,7 +40,7 @@ def read_delimited(utf8: bytes, notes: dict[str, str]) -> dict[str, Array]:
     dialect = dialect_of(lines)
     rows = [dialect.split(line) for line in lines]
     points = [i for i, row in enumerate(rows) if sum(map(dialect.is_number, row)) >= 2]
-    marked = [i for i in points if MARKED_NAME.match(lines[i])]
+    marked = [i for i in points if MARKED_NAME.match(lines[i]) and not NO_NAME.fullmatch(rows[i][0])]
     sure = [i for i in points if not COMMENT.match(lines[i])] or marked
     cells = _columns([rows[i] for i in sure])
     numeric = [_is_numeric(column, dialect) for column in cells]
@@ -60,15 +61,12 @@ def read_records(utf8: bytes) -> dict[str, Array]:
     head = dict(islice(filled_lines(utf8), HEAD_LINES))
     dialect = dialect_of(list(head.values()), of_points=False)
     rows = {n: dialect.split(x) for n, x in head.items() if MARKED_NAME.match(x) or not COMMENT.match(x)}
-    first = max(
-        rows, key=lambda number: sum(map(bool, rows[number][1:])), default=0
-    )  # titles have fewer cells
-    below = [row for number, row in rows.items() if number > first]
-    if not below or len(rows[first]) < 2 or len(cells := _columns(below)) != len(rows[first]):
+    header = max(rows, key=lambda n: sum(map(bool, rows[n][1:])), default=0)  # a title has fewer cells
+    below = [number for number in rows if number > header]
+    if not below or not 1 < len(rows[header]) == len(cells := _columns([rows[n] for n in below])):
         raise InputError("it needs a header, and then a name and the same number of values on each row")
     numeric = [any(map(dialect.is_number, column)) and _is_numeric(column, dialect) for column in cells[1:]]
-    start = next(number for number in rows if number > first)
-    return named_columns(rows[first], _load(utf8, start - 1, [False, *numeric], dialect, named=True))
+    return named_columns(rows[header], _load(utf8, below[0] - 1, [False, *numeric], dialect, named=True))
 
 
 def _columns(rows: list[list[str]]) -> list[tuple[str, ...]]:
@@ -89,7 +87,7 @@ def filled_lines(utf8: bytes, skipped: int = 0) -> Iterator[tuple[int, str]]:
     """Each with its number. A quoted cell may run over several lines, which then count as one."""
     numbered = enumerate(_lines(utf8, skipped), skipped + 1)
     for number, line in numbered:
-        if line.count('"') % 2 and OPEN_QUOTE.search(line) and not COMMENT.match(line):
+        if '"' in line and line.count('"') % 2 and OPEN_QUOTE.search(line) and not COMMENT.match(line):
             for _, more in islice(numbered, MAX_CELL_LINES):
                 line += more
                 if more.count('"') % 2:
@@ -150,7 +148,7 @@ def _load(utf8: bytes, skipped: int, numeric: list[bool], dialect: Dialect, name
     def rows() -> Iterator[str]:
         nonlocal number, line
         for number, line in filled_lines(utf8, skipped):  # noqa: B007 (for the message)
-            if not COMMENT.match(line) or _is_marked_row(line, numeric, dialect, named):
+            if line[0].isalnum() or not COMMENT.match(line) or _is_marked_row(line, numeric, dialect, named):
                 yield line
 
     # NumPy alone is faster, but knows no missing values. A comment fails there as a first number, and so

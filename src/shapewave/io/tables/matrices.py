@@ -3,6 +3,7 @@
 import io
 import math
 import shutil
+import warnings
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +19,7 @@ from shapewave.io.columns import AXES, NORMALS, quality_columns, unused_name
 from shapewave.io.damage import refusing
 from shapewave.io.limits import open_zip
 from shapewave.io.options import ReadOptions
-from shapewave.io.tables.mat_check import names_in_level_4, names_in_level_5
+from shapewave.io.tables.mat_check import checked_names
 from shapewave.io.tables.text import curve_columns, role_columns
 from shapewave.io.tables.unnamed import is_evident
 from shapewave.io.tables.variables import Variables
@@ -47,20 +48,16 @@ def read_npz(path: Path, options: ReadOptions) -> Shape | list[Shape]:
 def read_mat(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     from scipy.io import matlab
 
-    content = path.read_bytes()
+    # Of a VAX's or Cray's numbers. The filter stays, since taking one off is not safe among threads.
+    warnings.filterwarnings("error", "We do not support byte ordering", module="scipy.io.matlab")
+    file = io.BytesIO(content := path.read_bytes())
     with refusing("this is not a whole .mat file"), np.errstate(invalid="raise"):
-        version, _ = matlab.matfile_version(io.BytesIO(content))
+        version, _ = matlab.matfile_version(file)
         if version == 2:
-            raise InputError(
-                "this is a MATLAB v7.3 file, which is HDF5; save it again with save(name, '-v7')"
-            )
-        names = names_in_level_5(content) if version else names_in_level_4(content)
-        variables = matlab.loadmat(
-            io.BytesIO(content), variable_names=names, simplify_cells=True, spmatrix=False
-        )
-    return Variables(options, matlab=True).read(
-        {name: variables[name] for name in names if name in variables}
-    )
+            raise InputError("this is MATLAB's v7.3, which is HDF5; save it again with save(name, '-v7')")
+        names = checked_names(content) if version else None
+        found = matlab.loadmat(file, variable_names=names, simplify_cells=True, spmatrix=False)
+    return Variables(options, matlab=True).read({k: v for k, v in found.items() if not k.startswith("__")})
 
 
 def write_npy(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
@@ -79,9 +76,8 @@ def write_npz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
         parts = {"faces": item.faces} if isinstance(item, Mesh) else curve_columns(item)
         arrays = {"points": item.vertices, **quality_columns(item), **parts}
     for name, values in item.attributes.items():
-        arrays[unused_name(name, RESERVED | arrays.keys())] = (
-            values.astype(str) if values.dtype == object else values
-        )
+        plain = values.astype(str) if values.dtype == object else values
+        arrays[unused_name(name, RESERVED | arrays.keys())] = plain
     np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
@@ -92,9 +88,7 @@ def _array_in(file: BinaryIO) -> Array:
     read_header = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(head)
     if dtype.hasobject:
-        raise InputError(
-            "it holds pickled objects, which could run code; save an array a shape with np.savez"
-        )
+        raise InputError("it holds pickled objects, which could run code; use np.savez, an array a shape")
     if math.prod(map(abs, shape)) * max(dtype.itemsize, 1) > size - head.tell():
         raise ValueError("its header claims more than the file holds")
     file.seek(0)

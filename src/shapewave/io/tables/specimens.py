@@ -27,39 +27,34 @@ def specimens_in(rows: Shape, *, sure_only: bool, notes: dict[str, str]) -> list
     """The specimens in order of first appearance, or the rows as one shape with no name."""
     columns = {name: values for name, values in rows.attributes.items() if values.ndim == 1}
     class_key = _first(columns, CLASS)
-    key = _first(columns, SPECIMEN) or (None if sure_only else _likely_key(columns, class_key))
+    labels = as_text(columns[class_key]) if class_key else np.full(len(rows), "")
+    key = _first(columns, SPECIMEN) or (None if sure_only else _likely_key(columns, labels))
     if key is None:
-        return [rows.replace(attributes=_numbers_restored(rows.attributes))]
+        return [_without(rows)]
     notes["specimens"] = f"by column {key}"
     names = _filled_down(columns[key], key)
-    groups, labels = groups_of(names), None
+    groups = groups_of(names)
     if class_key is not None:
-        labels = as_text(columns[class_key])
         if not any((labels[group[1:]] != "").any() for group in groups):  # on each one's first row alone
             labels = _filled_down(labels, class_key)
-        pairs = groups_of(_paired(labels, names))
+        pairs = groups_of(labels + "\n" + names)
         if len(pairs) > len(groups) and "label" in class_key.lower():  # of points, not of specimens
-            class_key = labels = None
+            class_key, labels = None, np.full_like(labels, "")
         else:
             notes["specimens"] += f", labelled by {class_key}"
             if len(pairs) > len(groups):  # the numbering starts again in each class
-                groups, names = pairs, _paired(labels, names, "-")
+                groups, names = pairs, labels + "-" + names
     if len(fewest := min(groups, key=len)) < FEWEST_ROWS <= np.median(list(map(len, groups))):
         raise InputError(
             f"specimen {str(names[fewest[0]])!r} has fewer than {FEWEST_ROWS} rows; "
             "check that its name and class are spelled the same in every row"
         )
-    rest = {name: values for name, values in rows.attributes.items() if name not in (key, class_key)}
-    rows = rows.replace(attributes=_numbers_restored(rest))
-    return [
-        rows.select(group).replace(
-            name=str(names[group[0]]), label=None if labels is None else str(labels[group[0]]) or None
-        )
-        for group in groups
-    ]
+    rows = _without(rows, key, class_key)
+    shapes = [rows.select(group).replace(name=str(names[group[0]])) for group in groups]
+    return [s.replace(label=str(labels[group[0]]) or None) for s, group in zip(shapes, groups, strict=True)]
 
 
-def _likely_key(columns: Mapping[str, Array], class_key: str | None) -> str | None:
+def _likely_key(columns: Mapping[str, Array], labels: Array) -> str | None:
     """A column such as `id`, if it parts the rows into several unbroken runs."""
     doubtful = None
     for key in filter(None, (_first(columns, [pattern]) for pattern in PERHAPS_SPECIMEN)):
@@ -69,9 +64,7 @@ def _likely_key(columns: Mapping[str, Array], class_key: str | None) -> str | No
         counts = np.unique(values, return_counts=True)[1]
         if np.median(counts) < FEWEST_ROWS:
             continue
-        if _are_runs(values) or (
-            class_key and _are_runs(_paired(as_text(columns[class_key]), as_text(values)))
-        ):
+        if _are_runs(values) or _are_runs(labels + "\n" + as_text(values)):
             return key
         doubtful = key if len(counts) > 1 else doubtful
     if doubtful and not any(name.lower() in RING_COLUMNS for name in columns):
@@ -98,10 +91,6 @@ def as_text(values: Array) -> Array:
     return values.astype(str)
 
 
-def _paired(first: Array, second: Array, between: str = "\n") -> Array:
-    return np.strings.add(np.strings.add(first, between), second)
-
-
 def _filled_down(values: Array, key: str) -> Array:
     """People write a name once, or merge its cells, and leave the rows below it blank."""
     text = as_text(values)
@@ -111,12 +100,12 @@ def _filled_down(values: Array, key: str) -> Array:
     return filled
 
 
-def _numbers_restored(attributes: Mapping[str, Array]) -> dict[str, Array]:
-    """Columns that were kept as text in case they named specimens, and did not."""
-    restored = dict(attributes)
-    for name, values in attributes.items():
+def _without(rows: Shape, *keys: str | None) -> Shape:
+    """Less these columns. Others that were kept as text, in case they named specimens, are numbers again."""
+    rest = {name: values for name, values in rows.attributes.items() if name not in keys}
+    for name, values in rest.items():
         if is_key(name) and values.dtype.kind == "U":
             padded = np.strings.startswith(values, "0") & np.strings.isdigit(values) & (values != "0")
             with suppress(ValueError):
-                restored[name] = values if padded.any() else values.astype(float)
-    return restored
+                rest[name] = values if padded.any() else values.astype(float)
+    return rows.replace(attributes=rest)

@@ -14,7 +14,7 @@ from shapewave.arrays import Array
 from shapewave.errors import InputError, naming
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
-from shapewave.geometry.shape import Shape
+from shapewave.geometry.shape import Shape, all_rows
 from shapewave.io.columns import AXES, COLORS, NORMALS, columns_of, find_roles, shape_from_columns
 from shapewave.io.options import ReadOptions
 from shapewave.io.tables.delimited import read_delimited
@@ -65,6 +65,14 @@ def finished(shapes: list[Shape], options: ReadOptions) -> Shape | list[Shape]:
 def write_csv(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
     """A row a point. Curves say which curve each vertex is on; a mesh gives only its vertices."""
     write_columns(file, columns_of(item) | curve_columns(item))
+
+
+def write_long_table(file: BinaryIO, *specimens: Shape) -> None:
+    """A row for each landmark of each specimen, with the attributes that they all have."""
+    rows = all_rows(specimens)
+    names = np.repeat([str(shape.name) for shape in specimens], list(map(len, specimens)))
+    own = {"specimen": names, "landmark": rows.attributes["landmark"]}
+    write_columns(file, own | columns_of(Shape(rows.points, attributes=rows.attributes)) | own)
 
 
 def write_xyz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:

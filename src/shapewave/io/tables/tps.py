@@ -1,11 +1,11 @@
 """tpsDig: specimens with landmarks, curves and outlines, in pixels with y up."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress, islice
 from pathlib import Path, PureWindowsPath
+from typing import BinaryIO
 
 import numpy as np
 
@@ -14,14 +14,13 @@ from shapewave.errors import InputError, naming, warn, warn_of_repair
 from shapewave.geometry.outlines.polylines import edges
 from shapewave.geometry.outlines.rings import closed_up
 from shapewave.geometry.shape import Shape
-from shapewave.geometry.transform import Affine
 from shapewave.io.options import ReadOptions
 from shapewave.io.tables.dialects import as_utf8
 from shapewave.io.tables.ordered import as_rings
 
 MISSING = -1  # in every coordinate
 MAX_CURVES = 1000  # of a specimen
-LARGEST = 1e100
+LARGEST = 1e50  # of a coordinate or a scale
 
 
 @dataclass
@@ -40,14 +39,9 @@ class _Specimen:
 
 def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     specimens = _parsed(as_utf8(path, options.notes))
-    if options.landmarks:
-        used = [specimen for specimen in specimens if len(specimen.landmarks)]
-    else:
-        present = [_present(specimen.points) for specimen in specimens]
-        warn_of_repair(
-            sum(np.sum(~rows) for rows in present), "left out {} points that are marked as missing"
-        )
-        used = list(compress(specimens, map(np.any, present)))
+    kept = [np.ones(len(s.landmarks), bool) if options.landmarks else _present(s.points) for s in specimens]
+    warn_of_repair(sum(np.sum(~rows) for rows in kept), "left out {} points that are marked as missing")
+    used = list(compress(specimens, map(np.any, kept)))
     if not used:
         raise InputError("no specimen has any points")
     warn_of_repair(len(specimens) - len(used), "left out {} specimens that have no points")
@@ -58,9 +52,8 @@ def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     shapes, kinds = [], Counter[str]()
     for number, (specimen, name) in enumerate(zip(used, _names(used), strict=True), 1):
         with naming(name or f"specimen {number}"):
-            shape, kind = _shape(specimen, options)
-        scale = Affine.from_parts(np.eye(shape.dim) * (1 if unscaled else specimen.scale))
-        shapes.append(scale(shape).replace(name=name))
+            shape, kind = _shape(specimen, 1 if unscaled else specimen.scale, options)
+        shapes.append(shape.replace(name=name))
         kinds[kind] += 1
     options.notes["read from"] = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.items())
     if "landmarks" in kinds and len(kinds) > 1:
@@ -68,10 +61,12 @@ def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     return shapes[0] if len(shapes) == 1 else shapes
 
 
-def tps_record(shape: Shape, name: str) -> bytes:
-    points = np.where(np.isfinite(shape.points).all(axis=1, keepdims=True), shape.points, MISSING)
-    rows = "".join(" ".join(map(repr, point)) + "\n" for point in points.tolist())
-    return f"{'LM3' if shape.dim == 3 else 'LM'}={len(points)}\n{rows}ID={' '.join(name.splitlines())}\n".encode()
+def write_tps(file: BinaryIO, *specimens: Shape) -> None:
+    for shape in specimens:
+        points = np.where(np.isfinite(shape.points).all(axis=1, keepdims=True), shape.points, MISSING)
+        rows = "".join(" ".join(map(repr, point)) + "\n" for point in points.tolist())
+        keyword, name = "LM3" if shape.dim == 3 else "LM", " ".join(str(shape.name).splitlines())
+        file.write(f"{keyword}={len(points)}\n{rows}ID={name}\n".encode())
 
 
 def _parsed(utf8: bytes) -> list[_Specimen]:
@@ -128,7 +123,7 @@ def _points(lines: Iterator[tuple[int, str]], count: int, dim: int) -> Floats:
 
 def _numbers(number: int, line: str, count: int) -> list[float]:
     try:
-        values = [math.nan if cell == "NA" else float(cell.replace(",", ".")) for cell in line.split()]
+        values = list(map(float, line.replace(",", ".").replace("NA", "nan").split()))
     except ValueError:
         values = []
     if len(values) != count or any(abs(value) > LARGEST for value in values):
@@ -150,18 +145,18 @@ def _names(specimens: list[_Specimen]) -> list[str | None]:
     return [first or second or None for first, second in zip(ids, images, strict=True)]
 
 
-def _shape(specimen: _Specimen, options: ReadOptions) -> tuple[Shape, str]:
+def _shape(specimen: _Specimen, scale: float, options: ReadOptions) -> tuple[Shape, str]:
     """Landmarks often lie inside the outline, so they are used only where there is nothing else."""
     curves, outlines = (
-        [curve[rows] for curve in group if (rows := _present(curve)).any()]
+        [scale * curve[rows] for curve in group if (rows := _present(curve)).any()]
         for group in (specimen.curves, specimen.outlines)
     )
     if options.landmarks or not (curves or outlines):
         kept = np.flatnonzero(_present(specimen.landmarks) | options.landmarks)
-        points, numbers = specimen.landmarks[kept], {"landmark": kept + 1}
+        points, numbers = scale * specimen.landmarks[kept], {"landmark": kept + 1}
         return as_rings(Shape(points)) if options.ordered else Shape(points, attributes=numbers), "landmarks"
     if specimen.landmarks.shape[1] == 2:
-        rings = outlines or closed_up(curves)[0]
+        rings = outlines or (closed_up(curves)[0] if len(curves) > 1 else curves)
         if outlines or options.ordered or _have_no_gap(rings, curves):
             return Shape.from_rings(rings), "outlines" if outlines else "closed curves"
     curves = outlines or curves

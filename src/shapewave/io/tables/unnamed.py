@@ -43,8 +43,8 @@ def guess_roles(columns: dict[str, Array]) -> dict[str, str]:
             raise InputError("five columns may be x y z and two more, or x y and a colour; add a header")
 
     # An intensity comes before a colour, and an alpha, which is all the same, after it.
-    free = [i for i in range(width - 2) if not roles.keys() & {i, i + 1, i + 2}]
-    colors = [i for i in free if _are_colors(table[:, i : i + 3])]
+    free = {i: table[:, i : i + 3] for i in range(width - 2) if not roles.keys() & {i, i + 1, i + 2}}
+    colors = [i for i, trio in free.items() if _are_bytes(trio) or ((trio >= 0) & (trio <= 1)).all()]
     if colors:
         roles.update(enumerate(COLORS, colors[-1] if np.ptp(table[:, colors[-1] + 2]) else colors[0]))
     return {names[index]: role for index, role in roles.items()}
@@ -88,10 +88,6 @@ def _are_unit(vectors: Floats) -> bool:
     length = lengths(vectors)
     length = length[length > 0]
     return bool(2 * len(length) > len(vectors) and np.mean(np.abs(length - 1) < 0.02) > 0.8)
-
-
-def _are_colors(values: Floats) -> bool:
-    return _are_bytes(values) or bool(((values >= 0) & (values <= 1)).all())
 
 
 def _are_bytes(values: Floats) -> bool:

@@ -16,6 +16,7 @@ from shapewave.io.tables.text import finished, shapes_from_columns
 
 MAX_COLUMNS = 12  # a wider matrix is an image, or has a specimen a row
 MAX_SHAPES = 1_000_000
+PLAIN = (np.ndarray, str, int, float)
 POINTS = ("points", "vertices", "verts", "coords", "coordinates", "xyz", "xy", "pts")
 NORMALS = ("normals", "normal", "n")
 FACES = ("faces", "triangles", "tri", "f")
@@ -70,32 +71,24 @@ class Variables:
         return self._in_columns({f"column_{i}": c.astype(float) for i, c in enumerate(array.T, 1)}, name)
 
     def _in_columns(self, columns: dict[str, Array], name: str) -> list[Shape]:
-        return [
-            s.replace(name=s.name or name or None) for s in shapes_from_columns(columns, self.options.notes)
-        ]
+        shapes = shapes_from_columns(columns, self.options.notes)
+        return [shape.replace(name=shape.name or name or None) for shape in shapes]
 
     def _unstacked(self, stack: Array) -> list[Array]:
         if stack.dtype == np.uint8 and stack.shape[2] == 3 and min(stack.shape[:2]) > 3:  # a colour image
             return []
-        if stack.shape[1] in (2, 3):
-            if not self.matlab:
-                raise InputError(
-                    f"a stack of shape {stack.shape} is ambiguous; save it as (shapes, points, d)"
-                )
-            stack = np.moveaxis(stack, 2, 0)
+        if stack.shape[1] in (2, 3) and not self.matlab:
+            raise InputError(f"a stack of shape {stack.shape} is ambiguous; save it as (shapes, points, d)")
+        stack = np.moveaxis(stack, 2, 0) if stack.shape[1] in (2, 3) else stack
         return list(stack[: MAX_SHAPES + 1]) if stack.shape[2] in (2, 3) else []
 
     def _in_record(self, record: Mapping[str, Any], name: str) -> list[Shape]:
         """Variables or fields: the columns of a table, the parts of one shape, or a shape or more each."""
-        arrays = {
-            key: np.asarray(v) for key, v in record.items() if isinstance(v, np.ndarray | str | int | float)
-        }
-        if cuts := [
-            key for key, array in arrays.items() if key.lower().endswith("offsets") and array.ndim == 1
-        ]:
+        arrays = {k: np.asarray(v) for k, v in record.items() if isinstance(v, PLAIN)}
+        vectors = {k: array for k, array in arrays.items() if array.ndim == 1 and array.size > 1}
+        if cuts := [k for k in vectors if k.lower().endswith("offsets")]:
             raise InputError(f"{cuts[0]!r} seems to cut the points into parts; save an array for each shape")
         key = _key(record, (*POINTS, "v") if _key(record, FACES) else POINTS)  # alone, v may be a velocity
-        vectors = {k: array for k, array in arrays.items() if array.ndim == 1 and array.size > 1}
         if key is None and (roles := find_roles(vectors)):
             columns = {
                 k: np.array(list(map(_text, array))) if array.dtype.kind in "SU" else array

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
@@ -29,7 +30,7 @@ COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 def read_workbook(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     """The tables on the visible sheets. If some name x and y, the others are taken for notes."""
     tables = {}
-    for name, text in _sheets(path).items():
+    for name, text in _sheets(path):
         with naming(f"sheet {name!r}"), suppress(NoRowsError):
             tables[name] = read_delimited(text, {})
     tables = {name: table for name, table in tables.items() if find_roles(table)} or tables
@@ -45,7 +46,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     return finished(shapes, options)
 
 
-def _sheets(path: Path) -> dict[str, bytes]:
+def _sheets(path: Path) -> Iterator[tuple[str, bytes]]:
     with path.open("rb") as file:
         if file.read(4) == COMPOUND_FILE:
             raise InputError("it needs a password, or is an old .xls; save it as a plain .xlsx")
@@ -56,18 +57,12 @@ def _sheets(path: Path) -> dict[str, bytes]:
                 raise InputError(f"its sheets span {cells:,} cells, more than the limit of {MAX_CELLS:,}")
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
-            return {
-                sheet.name: _as_text(book, sheet.name)
-                for sheet in book.sheets_metadata
-                if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-            }
-
-
-def _as_text(book: CalamineWorkbook, name: str) -> bytes:
-    text = io.StringIO()
-    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-    csv.writer(text, delimiter="\t").writerows(map(_cell, row) for row in rows)
-    return normalize("NFC", text.getvalue()).encode()
+            for sheet in book.sheets_metadata:
+                if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+                    values, text = book.get_sheet_by_name(sheet.name, load_merged_cells=False), io.StringIO()
+                    rows = (map(_cell, row) for row in values.to_python(skip_empty_area=False))
+                    csv.writer(text, delimiter="\t").writerows(rows)
+                    yield sheet.name, normalize("NFC", text.getvalue()).encode()
 
 
 def _cell(value: object) -> str:
@@ -83,7 +78,5 @@ def _area(archive: zipfile.ZipFile, name: str) -> int:
                 column = reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
                 height, width, filled = max(height, int(row)), max(width, column), filled + 1
     if height * width > max(MAX_EMPTY_CELLS, 100 * filled):
-        raise InputError(
-            f"a sheet is almost all empty up to row {height:,} and column {width:,}; delete the stray cells"
-        )
+        raise InputError(f"a sheet has a stray value as far as row {height:,} or column {width:,}; delete it")
     return height * width
