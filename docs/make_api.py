@@ -33,6 +33,7 @@ TOPICS = {
     "errors": "Errors and warnings",
     "examples": "Example shapes",
 }
+STREAMED = {"reconstruct": "reconstruction", "estimate_normals": "normals", "compare": "inspection"}
 OPERATORS = {"__call__", "__len__", "__add__", "__sub__", "__mul__", "__matmul__", "__neg__", "__truediv__"}
 HEAD = """# API reference
 
@@ -61,7 +62,7 @@ def page() -> str:
     named = public_names()
     groups: dict[str, list[str]] = {layer: [] for layer in TOPICS}
     for name in sorted(named, key=str.lower):
-        groups[named[name].__module__.split(".")[1]].append(name)
+        groups[STREAMED.get(name) or named[name].__module__.split(".")[1]].append(name)
     index, entries = ["| topic | names |", "|---|---|"], []
     for layer, names in groups.items():
         links = ", ".join(f"[`{name}`](#{name.lower().replace('.', '')})" for name in names)

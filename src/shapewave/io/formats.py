@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, BinaryIO
+from unicodedata import normalize
 
 from shapewave.errors import InputError, naming
 from shapewave.geometry.curves import Curves
@@ -219,7 +220,7 @@ def extension(path: PurePath) -> str:
 
 
 def stem(path: PurePath) -> str:
-    return path.name[: len(path.name) - len(extension(path))]
+    return normalize("NFC", path.name[: len(path.name) - len(extension(path))])
 
 
 def by_extension[T](table: Mapping[str, T], path: Path, verb: str) -> T:

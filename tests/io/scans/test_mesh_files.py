@@ -84,7 +84,7 @@ def test_a_gltf_in_a_zip_says_why_its_data_is_not_found(tmp_path):
         archive.writestr("a.bin", base64.b64decode(tree["buffers"][0]["uri"].partition(",")[2]))
         tree["buffers"][0]["uri"] = "a.bin"
         archive.writestr("a.gltf", json.dumps(tree))
-    with pytest.warns(UserWarning, match=r"a\.bin"), pytest.raises(sw.InputError, match="in a zip"):
+    with pytest.raises(sw.InputError, match="in a zip"):
         sw.read_many(tmp_path / "set.zip")
 
 

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from shapewave.errors import InputError, naming, warn
 from shapewave.io.damage import refusing
-from shapewave.io.formats import READERS, extension
+from shapewave.io.formats import READERS, companions_among, extension
 from shapewave.io.limits import open_zip
 
 LITTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin", "@eadir"}
@@ -44,7 +44,8 @@ def listed(source: Path, on_error: OnError) -> Iterator[list[Listed]]:
 
 def _readable(found: Found, source: Path) -> list[Listed]:
     files = [Listed(path.absolute(), source / at, PurePath(normalize("NFC", at))) for path, at in found]
-    files.sort(key=_natural_order)
+    serving = companions_among([file.known_as for file in files])
+    files = sorted((file for file in files if file.known_as not in serving), key=_natural_order)
     others = [str(file.place) for file in files if extension(file.place) not in READERS]
     if len(others) == len(files):
         raise InputError(f"{source}: it holds no file that can be read; use {' '.join(READERS)}")

@@ -23,6 +23,7 @@ from shapewave.io.tables.headers import guarded
 from shapewave.io.tables.ordered import as_rings
 from shapewave.io.tables.specimens import specimens_in
 from shapewave.io.tables.unnamed import guess_roles, is_evident
+from shapewave.spools import slices
 
 ROWS_AT_ONCE = 50_000
 
@@ -110,8 +111,8 @@ def write_rows(
 
 def _rows(columns: Mapping[str, ArrayLike]) -> Iterator[tuple[object, ...]]:
     arrays = [np.asarray(values) for values in columns.values()]
-    for start in range(0, len(arrays[0]), ROWS_AT_ONCE):
-        yield from zip(*(_cells(values[start : start + ROWS_AT_ONCE]) for values in arrays), strict=True)
+    for rows in slices(len(arrays[0]), ROWS_AT_ONCE):
+        yield from zip(*(_cells(values[rows]) for values in arrays), strict=True)
 
 
 def _cells(values: Array) -> list[object]:
