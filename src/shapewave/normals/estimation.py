@@ -1,6 +1,6 @@
 """Outward normals for the points that have none."""
 
-from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from shapewave.normals.planes import own_normals, refitted
 from shapewave.normals.signs import couplings_of, solve_signs
 from shapewave.spatial.winding import WindingNumber
 
-# For a part of a larger cloud: the outward direction at each point, as the whole shows it, times its certainty.
-type Prior = Callable[[Floats], Floats]
-
 WIDER = {2: 4.0, 3: 1.2}  # times a near plane's thickness, which its few points understate
 NOISE = 0.4  # in radii of a neighbourhood, for a unit of roughness
 KNOWN, INFERRED, ENCLOSING, FAINT = 1.0, 0.1, 0.05, 0.02  # fields, where a neighbour's coupling is at most 1
@@ -28,16 +25,29 @@ COHERENT = 0.6  # length of the neighbours' mean normal
 DOUBT = 0.3, 0.55  # thickness at which a plane begins to give way to the global solve, and at which it has
 
 
+class Prior(Protocol):
+    """What a whole cloud shows of a part of it."""
+
+    @property
+    def viewpoint(self) -> Floats | None:
+        """If one was inferred."""
+
+    def outward(self, points: Floats) -> Floats:
+        """The direction out of the solid at each point, times its certainty."""
+
+
 def estimate(points: Consolidated, viewpoint: Floats | None, prior: Prior | None = None) -> Floats:
-    """Normals that follow the points' sides or a prior, or face an inferred viewpoint, or else enclose a solid."""
+    """Normals that follow the points' sides, an inferred viewpoint or a prior, or else enclose a solid."""
     cloud, clean = points.cloud, points.roughness == 0
     lines = _lines(points)
     if points.sides.any():
         normals = _signed(points, lines, KNOWN * dots(lines, points.sides[:, : cloud.dim]))
-    elif prior:
-        normals = _signed(points, lines, np.where(clean, FAINT, INFERRED) * dots(lines, prior(cloud.points)))
     elif viewpoint is not None:
         normals = _signed(points, lines, INFERRED * dots(lines, unit(viewpoint - cloud.points)))
+    elif prior:
+        normals = _signed(
+            points, lines, np.where(clean, FAINT, INFERRED) * dots(lines, prior.outward(cloud.points))
+        )
     else:
         normals = _enclosing(points, lines)
     if clean.any():

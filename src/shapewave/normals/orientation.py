@@ -39,6 +39,7 @@ class OrientedCloud:
     leaders: Ints  # the row of one of them
     groups: Ints  # for each row that was given: its point, or why it has none
     n_on_lines: int  # points merged along scan lines
+    viewpoint: Floats | None  # if one was inferred
 
     @cached_property
     def local(self) -> LocalGeometry:
@@ -61,19 +62,18 @@ def orient_cloud(
     known = lengths(given) > 0
     if known.all() and not repair:
         rows, zeros = np.arange(len(cloud)), np.zeros(len(cloud))
-        return OrientedCloud(cloud, given, known, zeros + 1, zeros, zeros, rows, rows, 0)
+        return OrientedCloud(cloud, given, known, zeros + 1, zeros, zeros, rows, rows, 0, None)
     if known.any():
         warn_of_repair((~known).sum(), "estimated {} missing normals")
-        outward = prior(cloud.points) if prior and not views.any() else views
+        outward = prior.outward(cloud.points) if prior and not views.any() else views
         given = _turned(cloud, given, known, outward) if repair else given
     sides = in_3d(np.where(known[:, None], given, views))
     points = consolidate(cloud, sides) if repair else Consolidated.of(cloud, sides).measured()
     if sides.any():
-        normals = _completed(points, known)
-    elif prior:
-        normals = estimate(points, None, prior)
+        viewpoint, normals = None, _completed(points, known)
     else:
-        points, normals = _without_sides(cloud, points, closed, repair)
+        viewpoint = prior.viewpoint if prior else _inferred_viewpoint(points, closed)
+        points, normals = _without_sides(cloud, points, viewpoint, repair, prior)
     for _ in range(SPIKE_ROUNDS * repair):
         spikes = spikes_of(points.cloud, normals, 1 - points.masses.sum() / len(cloud))
         if not spikes.any() or (~spikes).sum() <= cloud.dim:
@@ -84,7 +84,7 @@ def orient_cloud(
         normals = _completed(points._replace(sides=in_3d(normals)), known)  # they had tilted their neighbours
     return OrientedCloud(
         points.cloud, normals, known[points.leaders], points.masses, points.scatter(cloud, normals),
-        points.roughness, points.leaders, points.groups, points.n_on_lines,
+        points.roughness, points.leaders, points.groups, points.n_on_lines, viewpoint,
     )  # fmt: skip
 
 
@@ -94,12 +94,14 @@ def _completed(points: Consolidated, known: Bools) -> Floats:
     return sides if own.all() else np.where(own, sides, estimate(points, None))
 
 
-def _without_sides(
-    cloud: Cloud, points: Consolidated, closed: bool, repair: bool
-) -> tuple[Consolidated, Floats]:
+def _inferred_viewpoint(points: Consolidated, closed: bool) -> Floats | None:
     viewpoint = None if closed else infer_viewpoint(points.cloud)
-    if viewpoint is not None and is_thin_solid(points):
-        viewpoint = None
+    return None if viewpoint is None or is_thin_solid(points) else viewpoint
+
+
+def _without_sides(
+    cloud: Cloud, points: Consolidated, viewpoint: Floats | None, repair: bool, prior: Prior | None
+) -> tuple[Consolidated, Floats]:
     if viewpoint is not None and repair:  # one view has no thin walls to spare
         seen = points._replace(sides=in_3d(unit(viewpoint - points.cloud.points))).measured()
         points = merged_where_crowded(seen)
@@ -107,7 +109,7 @@ def _without_sides(
     if cloud.dim == 2 and (points.roughness > 0).mean() > 0.5:  # a few neighbours may all lie in one clump
         wider = Cloud.of(points.cloud.points, NOISY_NEIGHBOURS)
         points = points._replace(cloud=wider, planes=local_planes(wider)).measured()
-    normals = estimate(points, viewpoint)
+    normals = estimate(points, viewpoint, prior)
     much_merged = len(points.cloud) < min(AMPLE[cloud.dim], len(cloud) / 2) and not points.n_on_lines
     if (
         viewpoint is None
@@ -116,7 +118,7 @@ def _without_sides(
     ):
         # Merging has made one sheet of a part as thin as its noise, but the global solve needs no sheets.
         points = consolidate(cloud, np.zeros_like(cloud.xyz), AMPLE[cloud.dim])
-        return points, estimate(points, None)
+        return points, estimate(points, None, prior)
     return points, normals
 
 

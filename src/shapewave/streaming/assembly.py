@@ -12,6 +12,7 @@ from shapewave.errors import InputError, RepairWarning, holding_warnings, warn, 
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.meshes.topology import border_edges
 from shapewave.reconstruction.checking import MISSES, MOST_MISSED
+from shapewave.reconstruction.fitting import FittedWave
 from shapewave.reconstruction.options import Options
 from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.reconstruction.repair import STRAYS
@@ -20,7 +21,7 @@ from shapewave.spatial.connectivity import label_parts
 from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
 from shapewave.spools import spooled
-from shapewave.streaming.coarse import Coarse, coarse_wave, fine_spacings, tiling_for
+from shapewave.streaming.coarse import coarse_wave, fine_spacings, tiling_for
 from shapewave.streaming.large_cloud import ATTRIBUTE, LargeCloud
 from shapewave.streaming.pieces import Piece, make_piece, part_sums
 from shapewave.streaming.seams import strip_of
@@ -28,16 +29,9 @@ from shapewave.streaming.tiles import Tiles, scratch_folder
 
 
 def streamed_mesh(cloud: LargeCloud, options: Options) -> Mesh:
-    wave = coarse_wave(cloud, closed=bool(options.closed), repair=options.repair)
-    if options.resolution and options.resolution < (
-        least := float(np.median(fine_spacings(cloud, wave))) / 2
-    ):
-        raise InputError(f"a cloud this large takes no resolution under half of its spacing, {least:.3g}")
-    if options.closed is None and options.max_gap is None:
-        with holding_warnings():
-            options = replace(options, closed=reconstruct(wave).closed)
     with scratch_folder() as folder:
-        Coarse.keep(wave, folder)
+        wave = coarse_wave(cloud, folder, closed=bool(options.closed), repair=options.repair)
+        options = _settled(options, cloud, wave)
         tiles = Tiles.of(cloud, tiling_for(cloud, wave, options.resolution), folder)
         pieces = tiles.each(partial(make_piece, tiles, options), "reconstructing")
         tiles.discard("points")
@@ -51,6 +45,17 @@ def streamed_mesh(cloud: LargeCloud, options: Options) -> Mesh:
     if mesh.missed > MOST_MISSED:
         warn(RepairWarning(MISSES.format(mesh.missed)))
     return mesh
+
+
+def _settled(options: Options, cloud: LargeCloud, wave: FittedWave) -> Options:
+    """With `closed` decided as the sample would be."""
+    least = float(np.median(fine_spacings(cloud, wave))) / 2
+    if options.resolution and options.resolution < least:
+        raise InputError(f"a cloud this large takes no resolution under half of its spacing, {least:.3g}")
+    if options.closed is not None or options.max_gap is not None:
+        return options
+    with holding_warnings():
+        return replace(options, closed=reconstruct(wave).closed)
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,15 @@ COARSE_MARGIN, FINE_MARGIN = 2.0, 16.0  # spacings, of the sample's atoms and of
 LEAST_TRUST = 0.05
 
 
-def coarse_wave(cloud: LargeCloud, *, closed: bool = False, repair: bool = True) -> FittedWave:
+def coarse_wave(cloud: LargeCloud, folder: Path, *, closed: bool = False, repair: bool = True) -> FittedWave:
+    """It is also saved in the folder, for `Coarse.load`."""
     with holding_warnings():  # they would count only the sample
-        return fitted(repaired(cloud.sample.replace(attributes=None), closed=closed, repair=repair))
+        oriented = repaired(cloud.sample.replace(attributes=None), closed=closed, repair=repair)
+        wave = fitted(oriented)
+    trusts = (1 - wave.bends / BACKED).clip(LEAST_TRUST, 1)
+    viewpoint = np.empty(0) if oriented.viewpoint is None else oriented.viewpoint
+    np.savez(folder / "coarse.npz", *wave.tree, wave.normals, wave.areas, trusts, viewpoint)
+    return wave
 
 
 def fine_spacings(cloud: LargeCloud, wave: FittedWave) -> Floats:
@@ -49,17 +55,13 @@ class Coarse(NamedTuple):
     normals: Floats
     areas: Floats
     trusts: Floats  # low where the sample cannot tell a wall's sides apart
-
-    @staticmethod
-    def keep(wave: FittedWave, folder: Path) -> None:
-        trusts = (1 - wave.bends / BACKED).clip(LEAST_TRUST, 1)
-        np.savez(folder / "coarse.npz", *wave.tree, wave.normals, wave.areas, trusts)
+    viewpoint: Floats | None
 
     @classmethod
     def load(cls, folder: Path) -> Coarse:
         with np.load(folder / "coarse.npz") as file:
-            *tree, normals, areas, trusts = file.values()
-        return cls(Tree(*tree), normals, areas, trusts)
+            *tree, normals, areas, trusts, viewpoint = file.values()
+        return cls(Tree(*tree), normals, areas, trusts, viewpoint if viewpoint.size else None)
 
     def outward(self, points: Floats) -> Floats:
         atoms = nearest_one(self.tree, points)[0]

@@ -11,18 +11,14 @@ from shapewave.streaming.tiles import MARGINAL, Tiles, scratch_folder
 
 
 def streamed_normals(cloud: LargeCloud) -> Shape:
-    wave = coarse_wave(cloud)
     with scratch_folder() as folder:
-        Coarse.keep(wave, folder)
-        tiles = Tiles.of(cloud, tiling_for(cloud, wave), folder)
+        tiles = Tiles.of(cloud, tiling_for(cloud, coarse_wave(cloud, folder)), folder)
         return shape_of(tiles.annotated(cloud, partial(_normals, tiles), "normals"), cloud.sample)
 
 
 def _normals(tiles: Tiles, tile: int) -> dict[str, Array]:
     shape, rows = tiles.load(tile)
-    own = with_normals(shape.replace(attributes=None), Coarse.load(tiles.folder).outward).select(
-        rows != MARGINAL
-    )
+    own = with_normals(shape.replace(attributes=None), Coarse.load(tiles.folder)).select(rows != MARGINAL)
     assert own.normals is not None
     marks = {ATTRIBUTE + name: values for name, values in own.attributes.items()}
     return {"row": rows[rows != MARGINAL], "normals": own.normals, **marks}

@@ -54,7 +54,7 @@ class Piece:
 def make_piece(tiles: Tiles, options: Options, tile: int) -> Piece:
     """`options.closed` is already decided, for the whole."""
     (shape, rows), coarse = tiles.load(tile), Coarse.load(tiles.folder)
-    wave = fitted(orient(shape, repair=options.repair, prior=coarse.outward), options.smoothed_noise)
+    wave = fitted(orient(shape, repair=options.repair, prior=coarse), options.smoothed_noise)
     thick = Thickened.of(wave)
     whole = sheet = _traced(tiles, tile, thick.wave, options, coarse)
     if not options.closed:
