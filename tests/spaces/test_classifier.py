@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import shapely
 from families import leaf, lump, mirrored, outline, posed
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import shapewave as sw
-from shapewave.spaces import classifier
+from shapewave.spaces import classifier, descriptors
 
 RULES = ["ridge", "projection"]
 
@@ -128,3 +128,10 @@ def test_a_dictionary_has_sparse_codes_that_give_the_boundary_back():
 
 def test_a_dictionary_of_copies_has_one_wave():
     assert sw.ShapeDictionary().fit_transform(posed([leaf()] * 3)) == pytest.approx(np.ones((3, 1)), abs=1e-3)
+
+
+def test_cross_validation_describes_each_shape_once(monkeypatch):
+    shapes, counts, describe = flowers(4, 0), [], descriptors._describe
+    monkeypatch.setattr(descriptors, "_describe", lambda some: counts.append(len(some)) or describe(some))
+    assert cross_val_score(sw.ShapeClassifier(), shapes, [shape.label for shape in shapes], cv=4).mean() == 1
+    assert sum(counts) == len(shapes)

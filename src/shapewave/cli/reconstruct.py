@@ -12,6 +12,7 @@ from shapewave.cli.files import each_file_options, inputs_argument, output_optio
 from shapewave.cli.messages import counted
 from shapewave.cli.verb import Verb
 from shapewave.io.options import ReadOptions
+from shapewave.runtime.settings import current, using
 
 
 @click.command(
@@ -88,7 +89,8 @@ def reconstruct(
 def _reconstruct(tolerance: float | None, faces: int | None, shape: Any, job: Job, **options: Any) -> Said:
     seen = job.in_memory(shape)
     job.check_dimension(seen)
-    boundary = sw.reconstruct(shape, **options)
+    with using(compiles_ahead="shapewave.reconstruction.compiling_ahead" if current().processes else None):
+        boundary = sw.reconstruct(shape, **options)
     if tolerance or faces:
         boundary = boundary.simplified(tolerance, faces)
     output = job.output(".svg" if isinstance(boundary, sw.Curves) else ".ply")

@@ -1,25 +1,34 @@
 """How every kernel is compiled. Kernels trust their input, and treat 2D as 3D with z = 0."""
 
+import atexit
 import logging
+import subprocess
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
+from subprocess import DEVNULL
 from typing import Any, cast
 
 import numba
 from numba.core import event
 
 from shapewave.runtime.caching import KernelCache
-from shapewave.runtime.settings import current
+from shapewave.runtime.settings import count_workers, current
 
 # Full fastmath would assume that infinities never occur, and the bounds of empty tree nodes are infinite.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+}
 
 
 class _Announcer(event.Listener):
-    """Says once why the first run is slow. Loading from the cache is no such event."""
+    """Says once why the first run is slow, and starts any help. Loading from the cache is no such event."""
 
     said = False
+    helper: subprocess.Popen[bytes] | None = None
 
     def on_start(self, started: Any) -> None:
         ours = started.data["dispatcher"].py_func.__module__.startswith("shapewave.")
@@ -28,6 +37,12 @@ class _Announcer(event.Listener):
             logging.getLogger("shapewave").warning(
                 "shapewave is compiling on first use; later runs start at once"
             )
+        if ours and not self.helper and current().compiles_ahead and count_workers() > 1:
+            # -P keeps the working folder off its path, as it is off the command's.
+            command = [sys.executable, "-P", "-m", current().compiles_ahead]
+            self.helper = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+            atexit.register(self.helper.wait)
+            atexit.register(self.helper.kill)
 
     def on_end(self, ended: Any) -> None:
         pass
@@ -57,5 +72,5 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A piece of a kernel. It may not allocate, which spares it the reference counts on its arrays."""
-    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))

@@ -24,6 +24,9 @@ class Execution(NamedTuple):
     # Only the command allows processes. A library cannot know that its host, which may be a GIS or a server
     # about to fork, can start copies of itself and leave them running.
     processes: bool = False
+    compiles_ahead: str = (
+        ""  # a module that the command runs in a second process, once there is compiling to do
+    )
     scratch: Path | None = None  # for large temporary files, in place of the system's folder
 
 

@@ -142,7 +142,7 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
 
     @one_blas_thread()
     def _fit_ridge(self) -> None:
-        descriptors, rows = (Descriptors.of(self.specimens_), self._anchor_rows())
+        descriptors, rows = (Descriptors.remembered(self.specimens_), self._anchor_rows())
         self.anchors_, self._anchors = rows, descriptors[rows]
         measure = Dissimilarity.of(self.mirror, self.keep)
         others = np.setdiff1d(np.arange(len(descriptors)), rows)
@@ -178,7 +178,9 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
         return np.asarray(np.exp(-self._distances(specimens) / self.width_) @ self.weights_ + self.offsets_)
 
     def _distances(self, specimens: Specimens) -> Floats:
-        return Dissimilarity.of(self.mirror, self.keep).between(Descriptors.of(specimens), self._anchors)
+        return Dissimilarity.of(self.mirror, self.keep).between(
+            Descriptors.remembered(specimens), self._anchors
+        )
 
     @cached_property
     def _calibration(self) -> tuple[float, Any]:
@@ -203,7 +205,7 @@ class ShapeClassifier(HasWorkers, ClassifierMixin, BaseEstimator):  # type: igno
 
     @cached_property
     def _anchors(self) -> Descriptors:
-        return Descriptors.of(self.specimens_[self.anchors_])
+        return Descriptors.remembered(self.specimens_[self.anchors_])
 
 
 def _own_labels(shapes: Sequence[Geometry]) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.spaces.chords import count_chords
 from shapewave.spaces.rotation_search import Spectra, polar_spectra
 from shapewave.spaces.settings import Settings
-from shapewave.spaces.specimens import Specimens
+from shapewave.spaces.specimens import Specimens, singles_of
 
 BLOCK = {2: 32, 3: 2}
 
@@ -34,6 +35,14 @@ class Descriptors:
         return cls.join(parallel_map(_describe, parts, "describing"))
 
     @classmethod
+    def remembered(cls, specimens: Specimens) -> Descriptors:
+        """Cross-validation brings each shape once a fold. Each is described alone, so its company changes no bit."""
+        singles = singles_of(specimens)
+        new = [single for single in singles if single not in _described]
+        _described.update(zip(new, parallel_map(_describe, new, "describing"), strict=True))
+        return cls.join([_described[single] for single in singles])
+
+    @classmethod
     def join(cls, parts: Sequence[Descriptors]) -> Descriptors:
         settings, *fields = zip(*(vars(part).values() for part in parts), strict=True)
         joined: list[Any] = [
@@ -51,6 +60,9 @@ class Descriptors:
     @property
     def dim(self) -> int:
         return int(self.centres.shape[1])
+
+
+_described: WeakKeyDictionary[Specimens, Descriptors] = WeakKeyDictionary()
 
 
 def _describe(specimens: Specimens) -> Descriptors:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -115,6 +115,10 @@ class Specimens:
         used = self.weights[row] > 0
         return self.points[row, used], self.normals[row, used], self.weights[row, used]
 
+    def unpadded(self, row: int) -> Specimens:
+        points, normals, weights = self.atoms(row)
+        return Specimens(points[None], normals[None], weights[None], self.settings)
+
     def is_open(self, row: int) -> bool:
         """A closed boundary's normals cancel."""
         return bool(lengths(self.weights[row] @ self.normals[row]) > OPEN)
@@ -133,6 +137,7 @@ Shapes = Iterable[Geometry] | Specimens
 
 # Shapes are immutable, and cross-validation brings each of them many times.
 _prepared: WeakKeyDictionary[Shape, Specimens] = WeakKeyDictionary()
+_singles: WeakKeyDictionary[Specimens, list[ref[Specimens]]] = WeakKeyDictionary()
 
 
 def as_specimens(shapes: Shapes, settings: Settings | None = None, most: float = np.inf) -> Specimens:
@@ -157,7 +162,15 @@ def as_specimens(shapes: Shapes, settings: Settings | None = None, most: float =
         done[number] = specimen
         if isinstance(shape, Shape):
             _prepared[shape] = specimen
-    return Specimens.join([done[number] for number in given])
+    singles = [done[number] for number in given]
+    _singles[joined := Specimens.join(singles)] = list(map(ref, singles))
+    return joined
+
+
+def singles_of(specimens: Specimens) -> list[Specimens]:
+    """Each on its own. For a Shape that `as_specimens` was given, it is the same object as long as that lives."""
+    known = [single() for single in _singles.get(specimens, [])] or [None] * len(specimens)
+    return [single or specimens.unpadded(row) for row, single in enumerate(known)]
 
 
 def as_keep(keep: str | Iterable[str], mirror: bool = False) -> frozenset[str]:

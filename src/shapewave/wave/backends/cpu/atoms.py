@@ -9,6 +9,7 @@ import numpy as np
 from shapewave.arrays import Array, Complexes, Floats, in_3d, inverse_permutation
 from shapewave.runtime.jobs import blocks
 from shapewave.runtime.threads import each, in_chunks
+from shapewave.spatial.cylinders import cylinders_of
 from shapewave.spatial.downsampling import evenly_spaced
 from shapewave.spatial.locality import Nearby
 from shapewave.spatial.tree import LEAF, Tree
@@ -21,6 +22,7 @@ from shapewave.wave.backends.moments import Moments
 from shapewave.wave.backends.protocol import Parameters, Sums
 
 PROBES = 16
+MANY, FEW_EACH = 10_000, 8  # atoms, and atoms for each query, at which cylinders repay their making
 LEAST_PART = 2048  # points whose moments are worth a thread
 MOST_PARTS = 16  # as each has a row for every atom
 
@@ -43,7 +45,11 @@ class CpuAtoms:
         sums, shifts = np.empty((len(points), 5 if gradient else 1), np.complex128), np.empty(len(points))
         queries = Nearby(points, len(self._tree.order))
         cuts = (SILENT if floor is None else floor, self.parameters.depth)
-        task = partial(sum_at_points, self._packed, in_3d(queries.points), *cuts, laplacian, (sums, shifts))
+        far = (
+            floor is None and len(self._tree.order) >= MANY and FEW_EACH * len(points) > len(self._tree.order)
+        )
+        atoms = *self._packed, self._cylinders if far else np.empty((0, 8))
+        task = partial(sum_at_points, atoms, in_3d(queries.points), *cuts, laplacian, (sums, shifts))
         terms = sum(in_chunks(task, len(points), label="evaluating"))
         sums, shifts = queries.restore(sums), queries.restore(shifts)
         return Sums(sums[:, 0], shifts, sums[:, 1 : 1 + self._dim], sums[:, -1].real, terms)
@@ -98,6 +104,10 @@ class CpuAtoms:
     def overlap_moments(self, other: Self, depth: float) -> Moments:
         sums = self._as_given(self._overlaps(other, depth, SLOPES))
         return Moments.from_slopes(sums, self.parameters.tau, self._dim)
+
+    @cached_property
+    def _cylinders(self) -> Floats:
+        return cylinders_of(self._tree, self._dim)
 
     @cached_property
     def _unit(self) -> CpuAtoms:

@@ -6,6 +6,7 @@ from shapewave.arrays import Arrays, Complexes, Floats, Ints
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.elementary import exponentiate
 from shapewave.runtime.vectors import Point, along, minus, vector
+from shapewave.spatial.cylinders import cylinder_gap
 from shapewave.spatial.tree import LEAF, STACK, box_gap, leaf_range
 from shapewave.wave.backends.cpu.formula import log_atom
 from shapewave.wave.backends.cpu.layout import ACROSS, ROWS, SILENT, TOP_LOG_SIZE, TOP_TAU, atom_of
@@ -27,7 +28,7 @@ def sum_at_points(
     Terms are left out if their log size is under `floor` or, if that is SILENT, `depth` under the largest.
     With five columns, `sums` also takes ∇ψ (scaled like ψ) and the local λ.
     """
-    (nodes, leaves), (sums, shifts) = atoms, out
+    (nodes, leaves, cylinders), (sums, shifts) = atoms, out
     real, imag = np.empty(len(leaves) * LEAF), np.empty(len(leaves) * LEAF)
     visited = np.empty(len(leaves), np.int64)
     stack, bounds = np.empty(STACK, np.int64), np.empty(STACK)
@@ -35,17 +36,17 @@ def sum_at_points(
     for query in range(start, stop):
         point = vector(queries, query)
         count, largest, least = 0, SILENT, floor
-        stack[0], bounds[0], size = 1, _bound(nodes, 1, point, laplacian), 1
+        stack[0], bounds[0], size = 1, _bound(nodes, cylinders, 1, point, laplacian), 1
         while size:
             size -= 1
             node, bound = stack[size], bounds[size]
-            while (
-                bound > least
-                and node < first_leaf
-                and (laplacian or not _all_above(nodes, node, bound, least))
-            ):
-                left = _bound(nodes, 2 * node, point, laplacian)
-                right = _bound(nodes, 2 * node + 1, point, laplacian)
+            while bound > least and node < first_leaf:
+                # A node that may raise the largest term is opened, as that would put most of it out of reach.
+                settled = floor > SILENT or bound <= largest + 1
+                if settled and not laplacian and _all_above(nodes, node, bound, least):
+                    break
+                left = _bound(nodes, cylinders, 2 * node, point, laplacian)
+                right = _bound(nodes, cylinders, 2 * node + 1, point, laplacian)
                 node, bound = 2 * node + (right > left), max(left, right)
                 stack[size], bounds[size] = node ^ 1, min(left, right)
                 size += min(left, right) > least
@@ -83,8 +84,10 @@ def _total(real: Floats, imag: Floats, count: int) -> complex:
 
 
 @inline
-def _bound(nodes: Floats, node: int, point: Point, laplacian: bool) -> float:
+def _bound(nodes: Floats, cylinders: Floats, node: int, point: Point, laplacian: bool) -> float:
     gap = box_gap(nodes, node, point, point)
+    if len(cylinders):
+        gap = max(gap, cylinder_gap(cylinders, node, point))
     return float(nodes[node, TOP_LOG_SIZE] - (np.sqrt(gap) if laplacian else gap) / nodes[node, TOP_TAU])
 
 
