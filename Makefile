@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
 
-.PHONY: demo test check-release
+.PHONY: demo test test-oldest check-release
 
 demo: .venv/installed
 	$(BIN)/shapewave demo -o out
@@ -12,6 +13,12 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# The tests, on the oldest versions that pyproject.toml allows.
+test-oldest: .venv/tools/bin/uv
+	$< venv -q --clear --python $(BIN)/python $(OLDEST)
+	$< pip install -q --python $(OLDEST) --resolution lowest-direct -r pyproject.toml --extra dev -e .
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/pytest -q -n auto --maxprocesses 4
 
 # Builds the last commit, and uses it from clean environments outside the checkout.
 check-release: .venv/tools/bin/uv

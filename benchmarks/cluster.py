@@ -48,10 +48,10 @@ def local_cluster(cores):
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     }
     with (
-        Client(n_workers=cores, threads_per_worker=1, **local),
+        Client(n_workers=cores, threads_per_worker=1, **local) as client,
         joblib.parallel_config("dask"),
     ):
-        yield
+        yield client
 
 
 def main():

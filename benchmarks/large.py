@@ -12,10 +12,14 @@ import numpy as np
 import trimesh
 
 import shapewave as sw
+from benchmarks.cluster import local_cluster
 from benchmarks.common import header, row, run
 from shapewave.spools import spooled
 
 MILLIONS = [int(count) for count in os.environ.get("MILLIONS", "1 30 100").split()]
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def armadillo(data, millions):
@@ -45,9 +49,10 @@ def command(*words):
     """Its facts, seconds, and peak resident memory in GB."""
     began = perf_counter()
     # A child's peak starts from its parent's, so a small process stands between.
-    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    line = [sys.executable, "-c", peak, sys.executable, "-m", "shapewave", *map(str, words), "--json", "-q"]
-    *printed, kilobytes = subprocess.run(line, stdout=subprocess.PIPE, check=True, text=True).stdout.splitlines()
+    line = [sys.executable, "-c", PEAK, sys.executable, "-m", "shapewave", *map(str, words), "--json", "-q"]
+    *printed, kilobytes = subprocess.run(
+        line, stdout=subprocess.PIPE, check=True, text=True
+    ).stdout.splitlines()
     return json.loads("".join(printed))["results"][0], perf_counter() - began, int(kilobytes) * 1024 / 1e9
 
 
@@ -55,10 +60,17 @@ def measured(data, points, suffix, verbs):
     header(points.__name__, "million points", "seconds for each", "GB", "result")
     for millions in MILLIONS:
         with TemporaryDirectory() as folder:
-            path, output = written(Path(folder, "in" + suffix), points(data, millions)), Path(folder, "out.ply")
+            path, output = (
+                written(Path(folder, "in" + suffix), points(data, millions)),
+                Path(folder, "out.ply"),
+            )
             for verb, *more in verbs:
                 facts, seconds, peak = command(verb, path, *more, "-o", output)
-                shown = {key: facts[key] for key in ("closed", "parts", "handles", "faces", "strays", "rms") if key in facts}
+                shown = {
+                    key: facts[key]
+                    for key in ("closed", "parts", "handles", "faces", "strays", "rms")
+                    if key in facts
+                }
                 row(verb, millions, seconds / millions, peak, shown)
                 output.unlink()
 
@@ -87,14 +99,17 @@ def against_memory(data):
 
 def cluster(data):
     """Workers of one thread each. joblib leaves a cluster of one unused, so that is the command on one core."""
-    from distributed import LocalCluster
-
     header("workers", "seconds")
     with TemporaryDirectory() as folder:
-        words = "reconstruct", written(Path(folder, "in.ply"), armadillo(data, 12)), "-o", Path(folder, "out.ply")
+        words = (
+            "reconstruct",
+            written(Path(folder, "in.ply"), armadillo(data, 8)),
+            "-o",
+            Path(folder, "out.ply"),
+        )
         row(1, command(*words, "--workers", 1)[1])
-        with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as local:
-            row(2, command(*words, "--scheduler", local.scheduler_address)[1])
+        with local_cluster(2) as client:
+            row(2, command(*words, "--scheduler", client.scheduler.address)[1])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,11 @@
 """Files that are cut into tiles give what they give in memory. The limits are lowered, so that small ones are."""
 
 import json
+import os
+import signal
+import threading
+import time
+from unittest.mock import patch
 
 import laspy
 import numpy as np
@@ -180,6 +185,32 @@ def test_the_verbs_stream(tmp_path):
     assert run("normals a.las -o b.laz")["points"] == len(laspy.read("b.laz")["NormalX"]) == 20_000
     assert run("compare a.las mesh.ply -o gaps.csv --plot gaps.png")["rms"] < 1e-3
     assert not list(tmp_path.glob(".*"))
+
+
+def test_a_cluster_gives_the_same_mesh_though_a_worker_is_killed(tmp_path):
+    from distributed import Client
+
+    wanted, killed = streamed(torus()), []
+
+    def kill_one_at_work():
+        while not list(tmp_path.glob(".shapewave-*/outer-*")):
+            time.sleep(0.005)
+        busy = next(worker for worker, tasks in client.processing().items() if tasks)
+        os.kill(processes[busy], signal.SIGKILL)
+        killed.append(busy)
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with patch.dict(os.environ), Client(n_workers=2, threads_per_worker=1, **local) as client:
+        processes = client.run(os.getpid)
+        threading.Thread(target=kill_one_at_work, daemon=True).start()
+        run(f"reconstruct a.ply -o mesh.ply --scheduler {client.scheduler.address}")
+    assert killed
+    assert_array_equal(sw.read("mesh.ply").boundary.vertices, wanted.vertices)
+    assert not list(tmp_path.glob(".shapewave*"))
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])

@@ -62,6 +62,7 @@ class _Job[Item, Result]:
     task: Callable[[Item], Result]
     cores: int
     quiet: bool
+    is_long: bool  # sending it with each item costs little, and no copy is lost with a worker
 
     def run(self, item: Item) -> Outcome[Result]:
         from joblib import parallel_config
@@ -76,7 +77,7 @@ class _Job[Item, Result]:
 
     def __sizeof__(self) -> int:
         """Dask sends an argument that looks large once to each worker, and any other with every batch."""
-        return self._bytes if self._bytes > BYTES_WORTH_SHARING else 0
+        return self._bytes if not self.is_long and self._bytes > BYTES_WORTH_SHARING else 0
 
     @cached_property
     def _bytes(self) -> int:
@@ -92,7 +93,7 @@ def _outcomes[Item, Result](
     cores, backend = count_workers(), get_active_backend(prefer="threads")[0]
 
     def run(some: Iterable[Item], n_jobs: int, prefer: str = "threads") -> Iterator[Outcome[Result]]:
-        job = _Job(task, cores // min(n_jobs, len(items)), current().quiet)
+        job = _Job(task, cores // min(n_jobs, len(items)), current().quiet, bool(at_once))
         return_as = "generator" if backend.supports_return_generator else "list"
         # Any back end that the caller has configured overrides `prefer`. Mapped arrays would be read-only.
         parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, max_nbytes=None)
