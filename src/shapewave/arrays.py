@@ -69,9 +69,9 @@ def frozen(values: ArrayLike) -> Array:
 
 
 def in_3d(vectors: Floats) -> Floats:
-    """A fresh (n, 3) copy of (n, 2) or (n, 3) vectors: the one array type that kernels are compiled for."""
-    padded = np.zeros((len(vectors), 3))
-    padded[:, : vectors.shape[1]] = vectors
+    """A fresh (..., 3) copy of 2D or 3D vectors: the one array type that kernels are compiled for."""
+    padded = np.zeros((*vectors.shape[:-1], 3))
+    padded[..., : vectors.shape[-1]] = vectors
     return padded
 
 

@@ -89,6 +89,12 @@ def test_a_hole_across_tiles_is_closed_and_strays_leave_no_parts():
     assert 0.02 < mesh.invented < 0.06
 
 
+def test_solids_that_no_seam_cuts_stay_apart():
+    ring = torus(8000).points
+    mesh = streamed(sw.Shape(np.vstack([ring, ring + 40])))
+    assert (mesh.closed, mesh._n_parts, mesh.genus) == (True, 2, 2)
+
+
 def test_creases_that_cross_seams_leave_no_cracks():
     points = np.random.default_rng(0).uniform(-1, 1, (COUNT, 3))
     points[np.arange(COUNT), np.arange(COUNT) % 3] = np.arange(COUNT) % 2 * 2 - 1

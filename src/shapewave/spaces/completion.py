@@ -41,7 +41,7 @@ class PartFit:
     """Point-to-plane ICP of a part on a model whose modes have a normal prior (Cootes et al. 1995)."""
 
     def __init__(self, span: PointSpan, origin: Floats, modes: Floats, atoms: tuple[Floats, ...]) -> None:
-        fields = np.concatenate([_in_3d(span.specimens.points), _in_3d(span.specimens.normals)], axis=2)
+        fields = np.concatenate([in_3d(span.specimens.points), in_3d(span.specimens.normals)], axis=2)
         self.mean, self.modes = np.tensordot(origin, fields, 1), np.tensordot(modes, fields, 1)
         self.points, self.normals, self.weights = in_3d(atoms[0]), in_3d(atoms[1]), atoms[2]
         self.family = Model("similarity", span.specimens.dim)
@@ -137,7 +137,3 @@ def _bent_to_meet(fit: PartFit, guess: Guess) -> Shape:
     for step in following(feet[:, :dim], images[:, :dim], LEAST_MISFIT, BLENDED):
         step.advance(moved, np.empty((0, 3, 3)))
     return Shape(moved[:, :dim], normals[:, :dim])
-
-
-def _in_3d(vectors: Floats) -> Floats:
-    return np.pad(vectors, [(0, 0), (0, 0), (0, 3 - vectors.shape[2])])

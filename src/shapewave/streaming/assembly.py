@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from shapewave.arrays import Array, Bools, Ints, distinct_rows, group_sums
-from shapewave.contouring.sheet import Sheet
+from shapewave.arrays import Array, Bools, Ints, group_sums
 from shapewave.errors import InputError, RepairWarning, holding_warnings, warn, warn_of_repair
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.meshes.topology import border_edges
@@ -18,13 +17,11 @@ from shapewave.reconstruction.reconstruct import reconstruct
 from shapewave.reconstruction.repair import STRAYS
 from shapewave.reconstruction.trimming import are_spurious
 from shapewave.spatial.connectivity import label_parts
-from shapewave.spatial.neighbours import nearest_one
-from shapewave.spatial.tree import build_tree
 from shapewave.spools import spooled
 from shapewave.streaming.coarse import coarse_wave, fine_spacings, tiling_for
 from shapewave.streaming.large_cloud import ATTRIBUTE, LargeCloud
 from shapewave.streaming.pieces import Piece, make_piece, part_sums
-from shapewave.streaming.seams import strip_of
+from shapewave.streaming.seams import Seams, strip_of
 from shapewave.streaming.tiles import Tiles, scratch_folder
 
 
@@ -37,7 +34,7 @@ def streamed_mesh(cloud: LargeCloud, options: Options) -> Mesh:
         tiles.discard("points")
         if not any(piece.sums.size for piece in pieces):
             raise InputError("no boundary passes through these points")
-        mesh = _assembled(tiles, pieces, _Seams.of(pieces, tiles.each(partial(strip_of, tiles), "joining")))
+        mesh = _assembled(tiles, pieces, Seams.of(pieces, tiles.each(partial(strip_of, tiles), "joining")))
     warn_of_repair(
         cloud.count - cloud.overview.n_finite, "left out {} points that are missing or marked invalid"
     )
@@ -58,42 +55,7 @@ def _settled(options: Options, cloud: LargeCloud, wave: FittedWave) -> Options:
         return replace(options, closed=reconstruct(wave).closed)
 
 
-@dataclass(frozen=True)
-class _Seams:
-    """All the strips, over the pieces' rim vertices end to end and then their own."""
-
-    records: Array
-    faces: Ints
-    n_shared: int
-
-    @classmethod
-    def of(cls, pieces: list[Piece], strips: list[Sheet]) -> _Seams:
-        traced, removed = (
-            np.vstack([getattr(piece, name) for piece in pieces]) for name in ("traced", "removed")
-        )
-        shared, n_known = np.concatenate([piece.records for piece in pieces]), len(traced) + len(removed)
-        places = np.vstack([traced, removed, *(strip.vertices for strip in strips)])
-        starts = np.cumsum([n_known, *(len(strip.vertices) for strip in strips)])
-        firsts, numbers = distinct_rows(places)
-        faces = firsts[numbers][
-            np.vstack([strip.simplices + start for strip, start in zip(strips, starts, strict=False)])
-        ]
-        faces = faces[((faces < len(traced)) | (faces >= n_known)).all(axis=1)]
-        new, ranks = np.unique(faces[faces >= n_known], return_inverse=True)
-        faces[faces >= n_known] = len(traced) + ranks
-        # A strip's own vertex moves as its neighbour was pressed or sharpened, and takes what is known of that.
-        nearest = nearest_one(build_tree(traced), places[new])[0] if len(new) else new
-        records = shared[nearest]
-        records["vertices"] += places[new] - traced[nearest]
-        records["support"] = np.concatenate([strip.support for strip in strips])[new - n_known]
-        return cls(np.concatenate([shared, records]), faces, len(traced))
-
-    @property
-    def sheet(self) -> Sheet:
-        return Sheet(self.records["vertices"].copy(), self.faces.astype(np.int32), self.records["support"])
-
-
-def _assembled(tiles: Tiles, pieces: list[Piece], seams: _Seams) -> Mesh:
+def _assembled(tiles: Tiles, pieces: list[Piece], seams: Seams) -> Mesh:
     # Each piece's parts, and then the strips', are joined wherever they share a vertex.
     strips, no_atoms = seams.sheet, np.empty((0, 3))
     tables = [
@@ -139,7 +101,7 @@ class _Joiner:
     """Numbers the vertices of the wanted parts, piece after piece."""
 
     tiles: Tiles
-    seams: _Seams
+    seams: Seams
     wanted: list[Bools]  # for the parts of each piece, and of the strips
     edges: list[Ints] = field(default_factory=list)  # that are open in one of them
 

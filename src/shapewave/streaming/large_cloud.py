@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapewave.arrays import Array, Floats, bounds
-from shapewave.errors import InputError, holding_warnings, naming
+from shapewave.errors import InputError, naming
 from shapewave.geometry.concatenation import concatenate
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Transform
@@ -80,17 +80,16 @@ class LargeCloud:
     def columns(self, label: str) -> Iterator[dict[str, Array]]:
         """Each chunk's rows, as the sample has them."""
         sample = self.sample
-        with holding_warnings():  # the overview gave them
-            for chunk in self._chunks(label):
-                columns = {"points": chunk.points}
-                if sample.normals is not None and chunk.normals is not None:
-                    columns["normals"] = chunk.normals
-                if sample.viewpoint is not None and sample.viewpoint.ndim == 2:
-                    viewpoint = np.nan if chunk.viewpoint is None else chunk.viewpoint
-                    columns["viewpoint"] = np.broadcast_to(viewpoint, chunk.points.shape)
-                for name, values in sample.attributes.items():
-                    columns[ATTRIBUTE + name] = chunk.attributes[name].astype(values.dtype, copy=False)
-                yield columns
+        for chunk in self._chunks(label):
+            columns = {"points": chunk.points}
+            if sample.normals is not None and chunk.normals is not None:
+                columns["normals"] = chunk.normals
+            if sample.viewpoint is not None and sample.viewpoint.ndim == 2:
+                viewpoint = np.nan if chunk.viewpoint is None else chunk.viewpoint
+                columns["viewpoint"] = np.broadcast_to(viewpoint, chunk.points.shape)
+            for name, values in sample.attributes.items():
+                columns[ATTRIBUTE + name] = chunk.attributes[name].astype(values.dtype, copy=False)
+            yield columns
 
     def _chunks(self, label: str) -> Iterator[Shape]:
         for chunk in with_progress(_reader(self.format, "chunks")(self.path), label):

@@ -45,6 +45,7 @@ class Tiles:
     counts: Ints  # (chunks, tiles) of each tile's own points
 
     @classmethod
+    @holding_warnings()  # the file's, which its overview gave
     def of(cls, cloud: LargeCloud, tiling: Tiling, folder: Path) -> Tiles:
         counts, start = [], 0
         for columns in cloud.columns("sorting into tiles"):
@@ -73,6 +74,7 @@ class Tiles:
             np.savez(file, **arrays)
 
     def saved(self, name: str, tile: int) -> Any:
+        """The open .npz, whose arrays are read as they are asked for."""
         return np.load(self.folder / f"{name}-{tile}.npz")
 
     def discard(self, name: str, tile: int | str = "*") -> None:
@@ -92,7 +94,8 @@ class Tiles:
         Points that are not finite are in no tile. They get NaN for a vector or a length, and 0 for the rest.
         """
         layout = self.each(partial(self._keep, task), label)[0]
-        return spooled(self._joined(cloud, layout), self.folder.parent)
+        with holding_warnings():
+            return spooled(self._joined(cloud, layout), self.folder.parent)
 
     def _keep(self, task: Callable[[int], dict[str, Array]], tile: int) -> np.dtype[Any]:
         records = as_records(task(tile))

@@ -40,7 +40,7 @@ def point_columns(item: Shape | Boundary, *, one_viewpoint: bool = False) -> dic
         and item.viewpoint is not None
         and not (one_viewpoint and item.viewpoint.ndim == 1)
     ):
-        positions = item.viewpoint if item.dim == 3 else in_3d(item.viewpoint.reshape(-1, 2))
+        positions = item.viewpoint if item.dim == 3 else in_3d(item.viewpoint)
         columns.update(zip(VIEWPOINT, np.broadcast_to(positions, (len(item), 3)).T, strict=True))
     kept: dict[str, Array] = {}
     for key, values in columns.items():
