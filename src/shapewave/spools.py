@@ -53,3 +53,11 @@ def slices(count: int, size: int = ROWS_AT_ONCE) -> Iterator[slice]:
         yield slice(start, start + size)
         for spool in list(_spools) if hasattr(mmap, "MADV_DONTNEED") else ():
             spool.madvise(mmap.MADV_DONTNEED)
+
+
+def sampled(values: NDArray[Any]) -> NDArray[Any]:
+    """An array in memory as it is, or evenly spaced rows of a spooled one."""
+    if not is_spooled(values):
+        return values
+    step = 1 + len(values) // ROWS_AT_ONCE
+    return np.concatenate([values[rows][::step].copy() for rows in slices(len(values))])

@@ -109,12 +109,13 @@ def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
     import numpy as np
 
     from shapewave.arrays import bounds
+    from shapewave.spools import sampled
 
     facts: dict[str, Any] = {
         "output": output,
         "closed": boundary.closed,
         "invented": boundary.invented,
-        "uncertainty": float(np.median(boundary.uncertainty)),
+        "uncertainty": float(np.median(sampled(boundary.uncertainty))),
         "missed": boundary.missed,
     }
     if isinstance(boundary, sw.Mesh):

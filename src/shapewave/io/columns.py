@@ -11,6 +11,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.boundary import Boundary
 from shapewave.geometry.colors import as_color
 from shapewave.geometry.shape import Shape
+from shapewave.spools import sampled
 
 AXES = ("x", "y", "z")
 NORMALS = ("nx", "ny", "nz")
@@ -143,7 +144,7 @@ def columns_of(item: Shape | Boundary) -> dict[str, Array]:
 
 def quality_columns(boundary: Boundary) -> dict[str, Floats]:
     """Its support, and its uncertainty unless it is exact."""
-    uncertainty = {"uncertainty": boundary.uncertainty} if boundary.uncertainty.any() else {}
+    uncertainty = {"uncertainty": boundary.uncertainty} if sampled(boundary.uncertainty).any() else {}
     return {"support": boundary.support, **uncertainty}
 
 
