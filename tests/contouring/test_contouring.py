@@ -4,7 +4,7 @@ from oracles import ball, joined, topology, torus
 
 import shapewave as sw
 from shapewave.contouring.blocks import BlockGrid
-from shapewave.contouring.tracing import _march
+from shapewave.contouring.tracing import marched
 from shapewave.geometry.outlines.polylines import signed_area
 from shapewave.spatial.tree import build_tree
 
@@ -24,7 +24,7 @@ def test_random_signs_on_wildly_uneven_cells_give_a_closed_manifold(dim, seed):
         np.float32
     )
     cells = grid.crossings(np.sign(values).astype(np.int8), np.arange(len(grid.blocks)))
-    sheet = _march(grid, values, rng.integers(256, size=len(samples), dtype=np.uint8), cells)
+    sheet = marched(grid, values, rng.integers(256, size=len(samples), dtype=np.uint8), cells)
     assert not sheet.rim().any()
     if dim == 3:
         assert topology(sheet.to_boundary(closed=True, attributes={}))[2] == 0

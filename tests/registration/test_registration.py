@@ -212,6 +212,6 @@ def test_the_command(tmp_path, monkeypatch):
     assert run("0.ply whole.csv -o again.csv --init moved.transform.npz") == 0
     assert run("0.ply whole.csv -o whole.csv") == 1
     assert run("5.ply whole.csv -o wrong.csv") == 3
-    assert run("0.ply 1.ply -o no.ply --ordered") == 1
+    assert run("0.ply 1.ply -o no.ply --sequence") == 1
     assert run("--all --sequence 0.ply 1.ply 2.ply 3.ply 4.ply -o merged.ply") == 0
     assert np.bincount(sw.read("merged.ply").attributes["scan"])[1:].tolist() == [len(scan) for scan in scans]
