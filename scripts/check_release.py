@@ -33,7 +33,7 @@ def build(clone, dist):
     (sdist,), (wheel,) = dist.glob("*.tar.gz"), dist.glob("*.whl")
     with tarfile.open(sdist) as archive:
         packed = {name.partition("/")[2] for name in archive.getnames()}
-    wanted = tracked - {".ci/run"} | {"PKG-INFO"}
+    wanted = tracked - {".ci/run", ".python-version"} | {"PKG-INFO"}
     assert packed == wanted, f"the sdist differs in {packed ^ wanted}"
     with zipfile.ZipFile(wheel) as archive:
         packed = {f"src/{name}" for name in archive.namelist() if ".dist-info/" not in name}
