@@ -35,6 +35,7 @@ def check_imports():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module.partition(".")[0])
     modules -= {*sys.stdlib_module_names, "shapewave", "trimesh"}  # only to_trimesh imports it
+    modules -= {"torch", "triton"}  # only shapewave.torch imports them
     owners = metadata.packages_distributions()
     used = {canonicalize_name(owners.get(module, [module])[0]) for module in modules}
     declared = {canonicalize_name(need.name) for need in REQUIRED if not need.marker}
