@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import roifile
 import scipy.io
-import tifffile
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from PIL import Image
@@ -23,7 +22,7 @@ from shapewave import examples
 from shapewave.io.formats import READERS
 
 REQUIRED = [Requirement(line) for line in metadata.requires("shapewave")]
-NEED_EXTRAS = {".las": "las", ".laz": "las", ".nii": "nifti", ".nii.gz": "nifti"}
+NEED_EXTRAS = {".e57": "e57", ".las": "las", ".laz": "las", ".nii": "nifti", ".nii.gz": "nifti"}
 
 
 def check_imports():
@@ -63,7 +62,10 @@ def write_samples():
     for name in ("png", "jpg", "jpeg", "gif", "bmp"):
         Image.fromarray(mask).convert("L").save(f"sample.{name}")
     for name in ("tif", "tiff"):
-        tifffile.imwrite(f"sample.{name}", mask.astype("u1"), compression="lzw")
+        Image.fromarray(mask.astype("u1")).save(f"sample.{name}", compression="tiff_lzw")
+    np.pad(corners, [(0, 0), (0, 1)]).astype("<f4").tofile("sample.bin")
+    for name in ("fcsv", "mrk.json"):
+        sw.write_landmarks(f"sample.{name}", [sw.Shape(corners)])
     scipy.io.savemat("sample.mat", {"points": ring})
     roifile.ImagejRoi.frompoints(100 * ring + 200).tofile("sample.roi")
     with zipfile.ZipFile("sample.zip", "w") as archive:
@@ -116,7 +118,7 @@ def check_core_formats():
 
 def check_advice(extra, *arguments):
     """That the command fails, and says to install just what the extra would."""
-    (need,) = (need for need in REQUIRED if need.marker and str(need.marker) == f'extra == "{extra}"')
+    need = next(need for need in REQUIRED if need.marker and str(need.marker) == f'extra == "{extra}"')
     name = f'"{need.name}[{",".join(need.extras)}]"' if need.extras else need.name
     done = subprocess.run([sys.executable, "-m", "shapewave", *arguments], capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
