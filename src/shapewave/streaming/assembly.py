@@ -19,7 +19,7 @@ from shapewave.reconstruction.trimming import are_spurious
 from shapewave.spatial.connectivity import label_parts
 from shapewave.spools import spooled
 from shapewave.streaming.coarse import coarse_wave, fine_spacings, tiling_for
-from shapewave.streaming.large_cloud import ATTRIBUTE, LargeCloud
+from shapewave.streaming.large_cloud import LargeCloud, attributes_in
 from shapewave.streaming.pieces import Piece, make_piece, part_sums
 from shapewave.streaming.seams import Seams, strip_of
 from shapewave.streaming.tiles import Tiles, scratch_folder
@@ -77,9 +77,7 @@ def _assembled(tiles: Tiles, pieces: list[Piece], seams: Seams) -> Mesh:
     mesh.__setstate__(
         {name: columns[name] for name in ("vertices", "faces", "support", "uncertainty")}
         | {
-            "attributes": {
-                key.removeprefix(ATTRIBUTE): columns[key] for key in columns if key.startswith(ATTRIBUTE)
-            },
+            "attributes": attributes_in(columns),
             "frame": tiles.like.frame,
             "closed": not len(border),
             "invented": float(invented / area),

@@ -100,15 +100,18 @@ class LargeCloud:
 def shape_of(columns: dict[str, Array], like: Shape) -> Shape:
     """The inverse of `LargeCloud.columns`, with the name, frame and shared viewpoint of a sample."""
     shared = like.viewpoint if like.viewpoint is not None and like.viewpoint.ndim == 1 else None
-    attributes = {key.removeprefix(ATTRIBUTE): columns[key] for key in columns if key.startswith(ATTRIBUTE)}
     return Shape(
         columns["points"],
         columns.get("normals"),
         viewpoint=columns.get("viewpoint", shared),
-        attributes=attributes,
+        attributes=attributes_in(columns),
         name=like.name,
         frame=like.frame,
     )
+
+
+def attributes_in(columns: dict[str, Array]) -> dict[str, Array]:
+    return {key.removeprefix(ATTRIBUTE): columns[key] for key in columns if key.startswith(ATTRIBUTE)}
 
 
 def _reader(format: str, what: str) -> Any:

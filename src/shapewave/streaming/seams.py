@@ -5,6 +5,7 @@ tile's edges come from the same numbers as that tile's own, so the two meet exac
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -70,6 +71,6 @@ class Seams:
         records["support"] = np.concatenate([strip.support for strip in strips])[new - n_known]
         return cls(np.concatenate([shared, records]), faces, len(traced))
 
-    @property
+    @cached_property
     def sheet(self) -> Sheet:
         return Sheet(self.records["vertices"].copy(), self.faces.astype(np.int32), self.records["support"])
