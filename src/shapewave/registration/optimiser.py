@@ -34,9 +34,9 @@ class Loss(Protocol):
 
 
 def optimised(
-    loss: Loss, model: Model, poses: Floats, steps: int, *, longest: float = 0.3
+    loss: Loss, model: Model, poses: Floats, steps: int, *, longest: float = 0.3, rounding: float = 1e-13
 ) -> tuple[Floats, Expansion]:
-    """Poses (m, 4, 4) after some steps down the loss, and the loss there."""
+    """Poses (m, 4, 4) after some steps down the loss, and the loss there. A rise within `rounding` is none."""
     here = loss(poses).within(model, poses)
     for _ in range(steps):
         step = newton_steps(here.curvatures, here.slopes, loss.damping)
@@ -48,7 +48,7 @@ def optimised(
         if loss.is_least_squares:
             poses, here = trials, there
             continue
-        better = there.values <= here.values + 1e-13
+        better = there.values <= here.values + rounding
         poses = np.where(better[:, None, None], trials, poses)
         here = Expansion(
             np.where(better, there.values, here.values),

@@ -4,8 +4,11 @@ from math import log, pi
 
 import numpy as np
 
-from shapewave.arrays import Floats
+from shapewave.arrays import Array, Floats
 from shapewave.runtime.compiling import inline
+from shapewave.runtime.lanes import Lanes, larger, load, rounded, store, two_to_the
+
+Polynomial = tuple[float, ...]
 
 # Chebyshev interpolants for |r| ≤ ½, highest power first: 2^r and, in r², sin(πr/2)/r and cos(πr/2).
 _POWER = (
@@ -21,13 +24,17 @@ _COSINE = (
     -2.4850897413368028e-05, 0.0009191616821529656, -0.020863467986401926, 0.25366950715179004,
     -1.2337005501200706, 0.9999999999999435,
 )  # fmt: skip
+# The same for 32 bits.
+_SHORT_POWER = (0.00133908634, 0.00967603192, 0.0555035711, 0.240221075, 0.693147188, 1.00000008)
+_SHORT_SINE = (-0.00460214921, 0.0796802176, -0.645963478, 1.57079632)
+_SHORT_COSINE = (-0.0204081584, 0.253598571, -1.23369701, 0.999999972)
 _LOG2_E = 1 / log(2)
 
 
 @inline
-def _horner(coefficients: tuple[float, ...], x: float) -> float:
-    total = coefficients[0]
-    for coefficient in coefficients[1:]:
+def _horner(coefficients: Polynomial, x: float | Lanes) -> Lanes:
+    total = coefficients[0] * x + coefficients[1]
+    for coefficient in coefficients[2:]:
         total = total * x + coefficient
     return total
 
@@ -42,12 +49,32 @@ def exponential(x: float) -> float:
 
 
 @inline
+def _on_circle(
+    size: float | Lanes, cycles: float | Lanes, sines: Polynomial, cosines: Polynomial
+) -> tuple[Lanes, Lanes]:
+    """size · exp(2πi · cycles) for |cycles| ≤ ½, by doubling a quarter of the angle twice."""
+    sine, cosine = cycles * _horner(sines, cycles * cycles), _horner(cosines, cycles * cycles)
+    sine, cosine = 2 * sine * cosine, 1 - 2 * sine * sine
+    return size * (1 - 2 * sine * sine), size * (2 * sine * cosine)
+
+
+@inline
 def exponentiate(real: Floats, imag: Floats, count: int, shift: float) -> None:
     """Replace the first `count` numbers z = real + i·imag by exp(z − shift)."""
     for i in range(count):
         cycles = imag[i] * (0.5 / pi)
-        cycles -= np.rint(cycles)
-        sine, cosine = cycles * _horner(_SINE, cycles * cycles), _horner(_COSINE, cycles * cycles)
-        sine, cosine = 2 * sine * cosine, 1 - 2 * sine * sine
-        size = exponential(real[i] - shift)
-        real[i], imag[i] = size * (1 - 2 * sine * sine), size * (2 * sine * cosine)
+        real[i], imag[i] = _on_circle(exponential(real[i] - shift), cycles - np.rint(cycles), _SINE, _COSINE)
+
+
+@inline
+def exponentiate_lanes(real: Array, imag: Array) -> None:
+    """The same for rows of 32-bit lanes, with real ≤ 0. No size falls under 1e-15."""
+    for i in range(len(real)):
+        power = larger(load(real, i) * _LOG2_E, -50.0)
+        whole = rounded(power)
+        store(real, i, _horner(_SHORT_POWER, power - whole) * two_to_the(whole))
+    for i in range(len(real)):
+        cycles = load(imag, i) * (0.5 / pi)
+        x, y = _on_circle(load(real, i), cycles - rounded(cycles), _SHORT_SINE, _SHORT_COSINE)
+        store(real, i, x)
+        store(imag, i, y)

@@ -65,6 +65,7 @@ _overload(operator.add, "fadd")
 _overload(operator.sub, "fsub")
 _overload(operator.mul, "fmul")
 _overload(operator.truediv, "fdiv")
+overload(operator.neg)(lambda a: (lambda a: a * -1.0) if a == _LANES else None)
 
 # Where `a` is NaN, these give `b`.
 larger = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
@@ -91,13 +92,29 @@ def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, lanes), generate
 
 
-@_intrinsic
-def root(_: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        name, kind = f"llvm.sqrt.v{WIDTH}f32", ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+def _llvm(name: str) -> Any:
+    def typed(_: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            full_name, kind = f"llvm.{name}.v{WIDTH}f32", ir.FunctionType(_FLOATS, [_FLOATS])
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values)
 
-    return _LANES(lanes), generate
+        return _LANES(lanes), generate
+
+    return _intrinsic(typed)
+
+
+root, rounded = _llvm("sqrt"), _llvm("rint")
+
+
+@_intrinsic
+def two_to_the(_: Any, whole: Any) -> Any:
+    """For whole numbers from −126 to 127."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        biased = builder.add(builder.fptosi(values[0], _WORDS), _WORDS([127] * WIDTH))
+        return builder.bitcast(builder.shl(biased, _WORDS([23] * WIDTH)), _FLOATS)
+
+    return _LANES(whole), generate
 
 
 @_intrinsic

@@ -17,26 +17,31 @@ from shapewave.wave.backends import prepare, rotated_overlaps
 
 Spectra = NDArray[np.complex64]
 
+ROUNDING = 1e-6  # of an overlap
+
 
 def best_rotations(moving: Specimens, fixed: Specimens, mirror: bool) -> tuple[Floats, Floats]:
     """For all pairs, the matrices (m, n, d, d) that rotate `moving` onto `fixed`, and the overlaps (m, n)."""
     if moving.dim == 2:
         return rotations_from_spectra(polar_spectra(moving), polar_spectra(fixed), mirror)
-    pairs = np.indices((len(moving), len(fixed))).reshape(2, -1).T
-    starts = cubic_rotations(moving.settings.start_reach)
+    pairs = np.indices((len(moving), len(fixed))).reshape(2, -1).T + np.array([0, len(moving)])
+    rotations, overlaps = rotations_in_3d(Specimens.join([moving, fixed]), pairs, mirror)
+    return rotations.reshape(len(moving), len(fixed), 3, 3), overlaps.reshape(len(moving), len(fixed))
+
+
+def rotations_in_3d(shapes: Specimens, pairs: Ints, mirror: bool) -> tuple[Floats, Floats]:
+    """`best_rotations` for pairs (p, 2) of a moving and a fixed shape: many starts, of which ever fewer go on."""
+    starts = cubic_rotations(shapes.settings.start_reach)
     starts = np.concatenate([starts, -starts]) if mirror else starts
-    mine, theirs = (
-        np.array([right_handed(side.axes(row)) for row in range(len(side))]) for side in (moving, fixed)
-    )
-    rotations = theirs[pairs[:, 1], None] @ starts @ mine[pairs[:, 0], None].mT
-    for atoms, sigma, steps, kept in moving.settings.stages:
-        rows = pairs.repeat(rotations.shape[1], axis=0)
-        sides = moving.downsampled(atoms), fixed.downsampled(atoms)
-        found, overlaps = maximise_overlap(*sides, rows, rotations.reshape(-1, 3, 3), sigma, steps)
+    axes = np.array([right_handed(shapes.axes(row)) for row in range(len(shapes))])
+    rotations = axes[pairs[:, 1], None] @ starts @ axes[pairs[:, 0], None].mT
+    for atoms, sigma, steps, kept in shapes.settings.stages:
+        rows, few = pairs.repeat(rotations.shape[1], axis=0), shapes.downsampled(atoms)
+        found, overlaps = maximise_overlap(few, few, rows, rotations.reshape(-1, 3, 3), sigma, steps)
         best = np.argsort(-overlaps.reshape(len(pairs), -1), axis=1, kind="stable")[:, :kept]
         best += rotations.shape[1] * np.arange(len(pairs))[:, None]
         rotations, overlaps = found[best], overlaps[best]
-    return rotations.reshape(len(moving), len(fixed), 3, 3), overlaps.reshape(len(moving), len(fixed))
+    return rotations[:, 0], overlaps[:, 0]
 
 
 def polar_spectra(specimens: Specimens) -> Spectra:
@@ -78,11 +83,14 @@ def maximise_overlap(
 ) -> tuple[Floats, Floats]:
     """Rotations (p, d, d) of the pairs (p, 2) after some BFGS steps up the overlap, and the overlaps (p,)."""
     dim, settings = moving.dim, moving.settings
-    sides = [(side.points, side.normals, side.weights) for side in (moving, fixed)]
-    overlaps = rotated_overlaps(sides[0], sides[1], sigma**2, sigma * settings.lam / settings.sigma)
-    loss = _Overlap(partial(overlaps, pairs), sigma)
+    first, second = ((side.points, side.normals, side.weights) for side in (moving, fixed))
+    lam = sigma * settings.lam / settings.sigma
+    overlaps = rotated_overlaps(first, first if fixed is moving else second, sigma**2, lam)
+    loss, poses = _Overlap(partial(overlaps, pairs), sigma), poses_of(rotations)
+    if not steps:
+        return rotations, -loss(poses).values
     poses, found = optimised(
-        loss, Model("rotation", dim), poses_of(rotations), steps, longest=settings.max_step
+        loss, Model("rotation", dim), poses, steps, longest=settings.max_step, rounding=ROUNDING
     )
     return poses[:, :dim, :dim], -found.values
 

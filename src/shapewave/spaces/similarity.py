@@ -10,12 +10,12 @@ from shapewave.arrays import Floats, dots
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.runtime.settings import with_workers
 from shapewave.spaces.descriptors import Descriptors
-from shapewave.spaces.rotation_search import best_rotations, maximise_overlap, rotations_from_spectra
+from shapewave.spaces.rotation_search import maximise_overlap, rotations_from_spectra, rotations_in_3d
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 
 MOST_SHAPES = 30_000  # whose table takes 7 GB
-SIDE = {2: 64, 3: 4}  # of a square block of pairs
-WIDEST = {2: 1024, 3: 8}  # of a block with few rows
+SIDE = {2: 64, 3: 6}  # of a square block of pairs
+WIDEST = {2: 1024, 3: 16}  # of a block with few rows
 
 
 @with_workers
@@ -96,27 +96,25 @@ class Dissimilarity:
     def _overlaps(self, first: Descriptors, second: Descriptors) -> list[Floats]:
         """Of the whole waves, and of those near the hulls."""
         views = (first.whole, second.whole), (first.hull, second.hull)
-        if first.dim == 3:  # one search serves both, as it is slow
-            pairs = np.indices((len(first), len(second))).reshape(2, -1).T
-            rotations = self._rotations_in_3d(*views[0]).reshape(-1, 3, 3)
-            found = [maximise_overlap(a, b, pairs, rotations, a.settings.sigma, 0)[1] for a, b in views]
-            return [overlaps.reshape(len(first), len(second)) for overlaps in found]
+        if first.dim == 3:
+            return self._overlaps_in_3d(*(Specimens.join(view) for view in views), len(first))
         if "rotation" in self.keep:
             return [np.tensordot(a.conj(), b, ((1, 2), (1, 2))).real.astype(np.float64) for a, b in views]
         return [rotations_from_spectra(a, b, self.mirror)[1] for a, b in views]
 
-    def _rotations_in_3d(self, first: Specimens, second: Specimens) -> Floats:
-        rotations = np.tile(np.eye(3), (len(first), len(second), 1, 1))
-        if "rotation" in self.keep:
-            return rotations
+    def _overlaps_in_3d(self, whole: Specimens, hull: Specimens, count: int) -> list[Floats]:
+        """Of the first `count` shapes with the rest. One search serves both views, as it is slow."""
+        pairs = np.indices((count, len(whole) - count)).reshape(2, -1).T + np.array([0, count])
         # The search may end elsewhere if the two swap roles, so the flatter one always moves.
-        moves = np.linalg.det(first.covariances)[:, None] <= np.linalg.det(second.covariances)
-        for row, ahead in enumerate(moves):
-            if ahead.any():
-                rotations[row, ahead] = best_rotations(first[row], second[ahead], self.mirror)[0][0]
-            if not ahead.all():
-                rotations[row, ~ahead] = best_rotations(second[~ahead], first[row], self.mirror)[0][:, 0].mT
-        return rotations
+        pairs = np.take_along_axis(
+            pairs, np.linalg.det(whole.covariances)[pairs].argsort(stable=True), axis=1
+        )
+        sigma, rotations = whole.settings.sigma, np.tile(np.eye(3), (len(pairs), 1, 1))
+        if "rotation" not in self.keep:
+            rotations = rotations_in_3d(whole, pairs, self.mirror)[0]
+        return [
+            maximise_overlap(v, v, pairs, rotations, sigma, 0)[1].reshape(count, -1) for v in (whole, hull)
+        ]
 
     def _chords(self, first: Descriptors, second: Descriptors) -> Floats:
         reflections = [first.chords.copy()]  # NumPy rounds a @ a.T another way, but not once pickled apart

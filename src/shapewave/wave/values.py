@@ -6,14 +6,13 @@ from numpy.polynomial import chebyshev
 from shapewave.arrays import Complexes, Floats, Ints, bounds
 from shapewave.spatial.downsampling import strided
 from shapewave.wave.backends import Atoms, Sums
+from shapewave.wave.chebyshev import sum_series, terms_for
 from shapewave.wave.grids import on_grid
 from shapewave.wave.lattice import CELL_COST, bandwidth
 
 PRODUCT_COST = 0.06  # of one node's share of the interpolation at a point
 PROBES = 16
 FAINT = 1e-4  # of Σ|a|: an interpolated value under this has lost too many digits
-BASES = 1 << 13  # points whose polynomials are evaluated at once
-BLOCK = 1 << 17  # numbers in a block of the interpolation, to stay in cache
 
 
 def values_at(atoms: Atoms, points: Floats, depth: float | None = None) -> Complexes:
@@ -42,17 +41,22 @@ def _worth_interpolating(atoms: Atoms, points: Floats, floor: float | None) -> I
     """The Chebyshev nodes needed along each axis, if they cost less than the terms do."""
     if len(points) < 16 * PROBES:
         return None
-    # The coefficients of exp(iωx) are Bessel functions Jₙ(ω), which die within 8 ω^⅓ of n = ω.
-    low, high = bounds(points)
-    radians = bandwidth(*atoms.parameters.band, atoms.parameters.depth) * (high - low) / 2
-    counts = np.where(high > low, np.ceil(radians + 8 * np.cbrt(radians) + 4), 1)
+    counts = terms_for(_radians(atoms, points))
     atom_count = len(atoms.parameters.centres)
-    cost = counts.prod() * (CELL_COST * atom_count / len(points) + PRODUCT_COST) + counts.sum()
+    cost = counts.prod(dtype=float) * (CELL_COST * atom_count / len(points) + PRODUCT_COST) + counts.sum(
+        dtype=float
+    )
     if cost > atom_count:
         return None
     probes = points[strided(len(points), PROBES)]
     terms = atoms.at_points(probes, floor=floor).terms / len(probes)
-    return counts.astype(np.int64) if cost < terms else None
+    return counts if cost < terms else None
+
+
+def _radians(atoms: Atoms, points: Floats) -> Floats:
+    """The most that ψ's phase turns over half of the points' box, along each axis."""
+    low, high = bounds(points)
+    return bandwidth(*atoms.parameters.band, atoms.parameters.depth) * (high - low) / 2
 
 
 def _interpolate(atoms: Atoms, points: Floats, counts: Ints, gradient: bool) -> Complexes:
@@ -69,16 +73,5 @@ def _interpolate(atoms: Atoms, points: Floats, counts: Ints, gradient: bool) -> 
     for k, n in enumerate(counts if gradient else ()):
         slope = chebyshev.chebder(np.eye(n + 1, n), scl=1 / half[k])
         fields.append(np.moveaxis(np.tensordot(slope, series, (1, k)), 0, k))
-    matrix = np.array([(field.real, field.imag) for field in fields]).reshape(-1, counts[-1])
-    out = np.empty((len(points), 2 * len(fields)))
-    step = max(64, BLOCK // len(matrix))
-    for start in range(0, len(points), BASES):
-        scaled = (points[start : start + BASES] - middle) / half
-        bases = [chebyshev.chebvander(x, n - 1).T for x, n in zip(scaled.T, counts, strict=True)]
-        for first in range(0, len(scaled), step):
-            *others, last = (basis[:, first : first + step] for basis in bases)
-            partial = (matrix @ last).reshape(out.shape[1], *counts[:-1], -1)
-            for basis in others[::-1]:
-                partial = np.einsum("...km,km->...m", partial, basis)
-            out[start + first :][: last.shape[1]] = partial.T
-    return out.view(np.complex128)
+    parts = np.array([part for field in fields for part in (field.real, field.imag)])
+    return sum_series(parts, _radians(atoms, points), (points - middle) / half).view(np.complex128)
