@@ -10,8 +10,11 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from click.testing import CliRunner
 
 import shapewave as sw
+from shapewave import examples
+from shapewave.cli import main
 from shapewave.cli.outputs import Destination, file_names
 from shapewave.cli.variables import variables_of
 
@@ -37,6 +40,14 @@ def test_outputs_named_after_a_zips_files_are_no_devices():
     destination = Destination.of(Path("out"), [".svg"])
     assert destination.path(Path("aux/CON"), ".svg") == Path("out/_aux/_CON.svg")
     assert destination.path(Path("auxin/_CON"), ".svg") == Path("out/auxin/_CON.svg")
+
+
+def test_a_renamed_device_takes_no_other_files_output():
+    Path("in").mkdir()
+    for name, count in ("aux", 100), ("_aux", 120):
+        sw.write(f"in/{name}.csv", examples.circle(count))
+    assert CliRunner().invoke(main, "normals in -o out", catch_exceptions=False).exit_code == 0
+    assert sorted(len(sw.read(path)) for path in Path("out").iterdir()) == [100, 120]
 
 
 def test_a_name_outside_the_code_page_is_escaped():

@@ -1,8 +1,7 @@
 """`shapewave classify`."""
 
-from __future__ import annotations
-
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -60,7 +59,8 @@ def classify(
 
     With no other inputs, -o gets each specimen's cross-validated prediction.
     """
-    collection.check_outputs([source, *others], {".csv": output, ".npz": save})
+    collection.check_destination(output, [".csv"], [source, *others])
+    collection.check_destination(save, [".npz"], [source, *others])
     files = collection.Collection.of_specimens(**reading)
     model = collection.saved_model(source, sw.ShapeClassifier, TRAINING_OPTIONS)
     if model is None:
@@ -116,14 +116,8 @@ def _cross_validate(model: sw.ShapeClassifier, shapes: list[sw.Shape], folds: in
 def _confusion_lines(classes: list[str], matrix: Array) -> list[str]:
     """Of very many classes, only the commonest mistakes."""
     if len(classes) > MOST_SHOWN:
-        pairs = Counter(
-            {
-                (a, b): n
-                for a, row in zip(classes, matrix, strict=True)
-                for b, n in zip(classes, row, strict=True)
-                if n and a != b
-            }
-        )
+        cells = zip(product(classes, repeat=2), matrix.flat, strict=True)
+        pairs = Counter({(label, guess): n for (label, guess), n in cells if n and label != guess})
         return [f"  {count:,} of {label} taken for {guess}" for (label, guess), count in pairs.most_common(5)]
     names = [f"{number} {name}" for number, name in enumerate(classes, 1)]
     left, width = max(map(len, [*names, "taken for"])), len(str(max(matrix.max(), len(classes)))) + 2

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,15 +36,21 @@ collection_options = together(
 class Collection:
     """Reads shapes of one dimension. A bad file is named and left out, and fails the verb only at its end."""
 
-    def __init__(self, options: ReadOptions, *, repaired: bool = True, split: bool | None = True) -> None:
-        self.options, self.prepare, self.split = options, _repaired if repaired else None, split
+    def __init__(
+        self,
+        options: ReadOptions,
+        *,
+        prepare: Callable[[sw.Shape], sw.Shape] | None = None,
+        split: bool | None = True,
+    ) -> None:
+        self.options, self.prepare, self.split = options, prepare, split
         self.dim: int | None = None
         self.paths: list[Path] = []  # of the shapes so far
 
     @classmethod
     def of_specimens(cls, split: bool | None = None, **reading: Any) -> Collection:
         """For a model, to which each label, region or feature of a file is a shape of its own."""
-        return cls(ReadOptions(**reading, split=True), split=split)
+        return cls(ReadOptions(**reading, split=True), prepare=_repaired, split=split)
 
     def read(self, sources: Sequence[Path], *, labelled: bool = False) -> list[sw.Shape]:
         from shapewave.io.many import read_each
@@ -86,16 +92,16 @@ class Collection:
         return shapes
 
 
-def check_outputs(sources: Sequence[Path], outputs: Mapping[str, Path | None]) -> None:
-    """`outputs` has each file, if it is wanted, under the extension that it needs."""
-    from shapewave.io.formats import READERS, by_extension
+def check_destination(output: Path | None, extensions: Sequence[str], sources: Sequence[Path]) -> None:
+    """Refuses another format, and a place over an input or where the next run would read it as one."""
+    from shapewave.io.formats import READERS, by_extension, extension
 
-    for extension, output in outputs.items():
-        if output is None:
-            continue
-        by_extension({extension: None}, output, "write")
-        check_output(output, sources)
-        for source in sources if extension in READERS else ():
+    if output is None:
+        return
+    by_extension(dict.fromkeys(extensions), output, "write")
+    check_output(output, sources)
+    if extension(output) in READERS:
+        for source in sources:
             check_outside(output, source)
 
 
@@ -152,8 +158,6 @@ def _repaired(shape: sw.Shape) -> sw.Shape:
     from shapewave.reconstruction.repair import repaired_shape
     from shapewave.spaces.configurations import is_landmarks
 
-    return (
-        shape
-        if is_landmarks(shape)
-        else repaired_shape(shape).replace(attributes={}, boundary=shape.boundary)
-    )
+    if is_landmarks(shape):
+        return shape
+    return repaired_shape(shape).replace(attributes={}, boundary=shape.boundary)

@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import click
 
 import shapewave as sw
-from shapewave.cli.distance import WITH_COLUMNS
-from shapewave.cli.each_file import Job, Said, for_each_shape
+from shapewave.cli.each_file import Job, Said, Source, drawn_rows, for_each_shape, in_memory
 from shapewave.cli.files import FILE, OUTPUT, PATH, plot_option, read_options
+from shapewave.cli.fits import UNRELIABLE, facts_of, verdict
 from shapewave.cli.messages import reporter
-from shapewave.cli.register import UNRELIABLE, verdict
+from shapewave.cli.outputs import WITH_COLUMNS
 from shapewave.cli.verb import Verb
 from shapewave.io.options import ReadOptions
 
@@ -78,51 +79,68 @@ def _is_misplaced(facts: dict[str, Any]) -> bool:
     return bool(facts.get("doubt")) and (facts["doubt"] == "weak" or facts["overlap"] < WHOLE)
 
 
-def _compare(reference: Any, tolerance: float | None, align: bool, scan: Any, job: Job) -> Said:
+def _compare(reference: Source, tolerance: float | None, align: bool, scan: Source, job: Job) -> Said:
+    facts: dict[str, Any] = {}
+    lines = {}
+    if align:
+        fit = sw.register(in_memory(scan), in_memory(reference))
+        scan, facts = _moved(scan, fit), facts_of(fit)
+        lines["alignment"] = f"{verdict(fit)}, overlap {fit.overlap:.0%}"
+    gap = sw.compare(in_memory(scan).boundary or scan, reference)
+    figures, texts = _figures(gap, tolerance)
+    facts, lines = facts | figures, lines | texts
+    if job.destination:
+        facts["output"] = job.points_output(gap.scan.dim)
+        sw.write(facts["output"], gap.with_deviations)
+        lines["written to"] = str(facts["output"])
+    if job.plot:
+        job.draw(_sampled(gap, scan), tolerance=tolerance)
+    title = f"{job.source}: {facts['points']:,} points, {'negative inside' if gap.signed else 'unsigned'}"
+    return "\n".join([title, *(f"  {name:<12} {text}" for name, text in lines.items())]), facts
+
+
+def _moved(scan: Source, fit: sw.Registration) -> Source:
+    """A streamed file takes its overview along, since a new one would read all of it again."""
+    import numpy as np
+
+    from shapewave.arrays import bounds
+
+    if isinstance(scan, sw.Shape):
+        return fit.moved  # type: ignore[no-any-return]
+    corners = fit.transform(np.array(list(product(*scan.overview.box.T))))
+    moved = replace(scan, transform=fit.transform)
+    vars(moved)["overview"] = scan.overview._replace(sample=fit.transform(scan.sample), box=bounds(corners))
+    return moved
+
+
+def _figures(gap: sw.Comparison, tolerance: float | None) -> tuple[dict[str, Any], dict[str, str]]:
+    """For scripts, and as titled lines."""
     import numpy as np
 
     from shapewave.inspection import rows_of
 
-    facts: dict[str, Any] = {}
-    lines = []
-    if align:
-        fit = sw.register(job.in_memory(scan), job.in_memory(reference))
-        scan = fit.moved if isinstance(scan, sw.Shape) else replace(scan, transform=fit.transform)
-        facts |= {
-            "reliable": fit.reliable,
-            "confidence": fit.confidence,
-            "doubt": fit.doubt,
-            "overlap": fit.overlap,
-            "matrix": getattr(fit.transform, "matrix", None),
-        }
-        lines.append(("alignment", f"{verdict(fit)}, overlap {fit.overlap:.0%}"))
-    seen = job.in_memory(scan)
-    gap = sw.compare(seen.boundary or scan, reference)
-    points = rows_of(gap.scan)
-    facts |= {
-        name: getattr(gap, name)
-        for name in ("signed", "mean", "mean_absolute", "rms", "chamfer", "hausdorff")
-    }
-    lines.append(("mean", f"{gap.mean:.4g}, or {gap.mean_absolute:.4g} without signs"))
-    lines.append(("rms", f"{gap.rms:.4g}"))
+    names = "signed", "mean", "mean_absolute", "rms", "chamfer", "hausdorff"
+    facts = {name: getattr(gap, name) for name in names} | {"points": int(np.isfinite(gap.distances).sum())}
+    lines = {"mean": f"{gap.mean:.4g}, or {gap.mean_absolute:.4g} without signs", "rms": f"{gap.rms:.4g}"}
     for name, row in ("lowest", np.nanargmin(gap.distances)), ("highest", np.nanargmax(gap.distances)):
-        facts |= {name: float(gap.distances[row]), f"{name}_at": points[row]}
-        lines.append((name, f"{gap.distances[row]:.4g} at ({', '.join(f'{x:.7g}' for x in points[row])})"))
-    facts["quantiles"] = {
-        f"{q:.0%}": value for q, value in zip(QUANTILES, gap.quantile(QUANTILES).tolist(), strict=True)
-    }
-    lines.append(("quantiles", ", ".join(f"{q} {value:.3g}" for q, value in facts["quantiles"].items())))
-    lines += [("chamfer", f"{gap.chamfer:.4g}"), ("hausdorff", f"{gap.hausdorff:.4g}")]
+        deviation, place = float(gap.distances[row]), rows_of(gap.scan)[row].copy()
+        facts |= {name: deviation, f"{name}_at": place}
+        lines[name] = f"{deviation:.4g} at ({', '.join(f'{x:.7g}' for x in place)})"
+    facts["quantiles"] = {f"{q:.0%}": x for q, x in zip(QUANTILES, gap.quantile(QUANTILES), strict=True)}
+    lines["quantiles"] = ", ".join(f"{q} {x:.3g}" for q, x in facts["quantiles"].items())
+    lines |= {"chamfer": f"{gap.chamfer:.4g}", "hausdorff": f"{gap.hausdorff:.4g}"}
     if tolerance is not None:
         facts |= {"tolerance": tolerance, "share_within": gap.share_within(tolerance)}
-        lines.append(("within", f"{facts['share_within']:.2%} are within {tolerance:g}"))
-    if job.destination:
-        facts["output"] = job.output(".csv" if seen.dim == 2 else ".ply")
-        sw.write(facts["output"], gap.with_deviations)
-        lines.append(("written to", str(facts["output"])))
-    if job.plot:
-        whole = isinstance(scan, sw.Shape) and isinstance(reference, sw.Shape)
-        job.draw(gap if whole else sw.compare(seen, job.in_memory(reference)), tolerance=tolerance)
-    facts["points"] = int(np.isfinite(gap.distances).sum())
-    title = f"{job.source}: {facts['points']:,} points, {'negative inside' if gap.signed else 'unsigned'}"
-    return "\n".join([title, *(f"  {name:<12} {text}" for name, text in lines)]), facts
+        lines["within"] = f"{facts['share_within']:.2%} are within {tolerance:g}"
+    return facts, lines
+
+
+def _sampled(gap: sw.Comparison, scan: Source) -> sw.Comparison:
+    """For a picture. It keeps the extremes, which set the colours' scale."""
+    import numpy as np
+
+    if not isinstance(gap.scan, sw.Shape):
+        return gap
+    extremes = np.nanargmin(gap.distances), np.nanargmax(gap.distances)
+    rows = np.union1d(drawn_rows(scan, len(gap.scan)), extremes)
+    return replace(gap, scan=gap.scan.select(rows), distances=gap.distances[rows])

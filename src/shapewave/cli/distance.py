@@ -8,13 +8,11 @@ import click
 
 import shapewave as sw
 from shapewave.cli.each_file import Job, Said, for_each_shape
-from shapewave.cli.field import GRID_FORMATS
 from shapewave.cli.files import FILE, each_file_options, grid_options, inputs_argument, output_option
+from shapewave.cli.outputs import GRID_FORMATS, WITH_COLUMNS
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
 from shapewave.io.options import ReadOptions
-
-WITH_COLUMNS = (".csv", ".ply", ".npz")
 
 
 @click.command(

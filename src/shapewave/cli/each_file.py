@@ -1,7 +1,5 @@
 """Run a verb on every shape in its inputs. In a batch, a bad file is named and the rest go on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -10,19 +8,20 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 import shapewave as sw
-from shapewave.cli.messages import reporter
-from shapewave.cli.outputs import Destination, Inputs, file_names
-from shapewave.cli.verb import described
+from shapewave.cli.messages import described, reporter
+from shapewave.cli.outputs import PICTURES, Destination, Inputs, draw, file_names, output_names
 from shapewave.errors import InputError, naming
 from shapewave.io.options import ReadOptions
+from shapewave.runtime.settings import using
 
 if TYPE_CHECKING:
+    from shapewave.arrays import Ints
     from shapewave.io.many import Listed
+    from shapewave.streaming.large_cloud import LargeCloud
 
-Said = tuple[str, dict[str, Any]]  # a line for people, and the same facts for scripts
-Work = Callable[[Any, "Job"], Said]  # on a Shape or, if it streams, a LargeCloud
-
-PICTURES = (".png", ".svg", ".pdf")
+type Said = tuple[str, dict[str, Any]]  # a line for people, and the same facts for scripts
+type Source = sw.Shape | LargeCloud
+type Work = Callable[[Any, Job], Said]  # on a Shape or, if the verb streams, any Source
 
 
 @dataclass(frozen=True)
@@ -41,16 +40,15 @@ class Job:
         assert self.destination
         return self._ready(self.destination.path(self.name, usual_extension))
 
+    def points_output(self, dim: int) -> Path:
+        return self.output(".csv" if dim == 2 else ".ply")
+
     def check_dimension(self, shape: sw.Shape) -> None:
         """Refuses a flat format before the work, where the result is sure to be 3D."""
         from shapewave.io.formats import check_writable
 
         if shape.dim == 3 and (shape.boundary or (shape.points[:, 2] > shape.points[0, 2]).any()):
             check_writable(self.output(".ply"), dim=3)
-
-    def in_memory(self, shape: Any) -> sw.Shape:
-        """The shape itself, or a sample of one that is streamed."""
-        return shape if isinstance(shape, sw.Shape) else shape.sample
 
     def picture(self) -> Path | None:
         return self._ready(self.plot.path(self.name, ".plot.png")) if self.plot else None
@@ -64,12 +62,16 @@ class Job:
         return self.inputs.protect(path)
 
 
-def draw(path: Path, item: Any, **details: Any) -> None:
-    from shapewave.io.atomic import replacing
-    from shapewave.pictures.figures import save_picture
+def in_memory(source: Source) -> sw.Shape:
+    """The shape itself, or a sample of one that is streamed."""
+    return source if isinstance(source, sw.Shape) else source.sample
 
-    with replacing(path) as file:
-        save_picture(file, path.suffix.lower(), item, **details)
+
+def drawn_rows(source: Source, count: int) -> Ints:
+    """Which of a result's `count` rows a picture shows: all of a Shape's, and a sample of a streamed file's."""
+    import numpy as np
+
+    return np.sort(np.random.default_rng(0).choice(count, min(count, len(in_memory(source))), replace=False))
 
 
 def for_each_shape(
@@ -92,7 +94,6 @@ def for_each_shape(
     with ExitStack() as stack:
         files = _files_in(sources, stack)
         inputs = Inputs.of([*sources, *other_inputs, *(file.path for file in files)])
-        names = _names(files)
         for place in filter(None, [destination, picture]):
             if len(files) > 1:
                 place.require_many(f"there are {len(files):,} inputs")
@@ -101,7 +102,7 @@ def for_each_shape(
         job = partial(
             Job, options=options, inputs=inputs, destination=destination, plot=picture, streams=streams
         )
-        named = list(zip(files, names, strict=True))
+        named = list(zip(files, output_names(files), strict=True))
         alone = len(files) == len(sources) == 1
         for outcomes in stream(partial(_outcomes, work, job, alone), named, "files"):
             for outcome in outcomes:
@@ -125,67 +126,56 @@ def _files_in(sources: Sequence[Path], stack: ExitStack) -> list[Listed]:
     return list(files.values())
 
 
-def _names(files: list[Listed]) -> list[PurePath]:
-    """Each file's place in its folder, with no extension. Where two would share one, more of the path."""
-    from collections import Counter
-
-    from shapewave.io.formats import stem
-
-    names = [file.place.with_name(stem(file.place)) for file in files]
-    counts = Counter(str(name).casefold() for name in names)
-    clashing = [row for row, name in enumerate(names) if counts[str(name).casefold()] > 1]
-    longer = [f"{files[row].known_as.absolute().parent.name}-{files[row].place.name}" for row in clashing]
-    for row, name in zip(clashing, file_names(longer), strict=True):
-        names[row] = names[row].with_name(name)
-    return names
-
-
 def _outcomes(
     work: Work, job_for: Callable[[Path, PurePath], Job], alone: bool, named: tuple[Listed, PurePath]
 ) -> list[Said | str]:
     """What to say of each shape in a file, or why it failed."""
     (path, source, _), name = named
     job = job_for(source, name)
-    job, outcomes = replace(job, options=replace(job.options, notes={})), list[Said | str]()
     try:
-        shapes = _read(path, job)
-        jobs = [job]
-        if len(shapes) > 1:
-            for place in filter(None, [job.destination, job.plot]):
-                place.require_many(f"{job.source} holds {len(shapes):,} shapes")
-            names = file_names(shape.name for shape in shapes)
-            jobs = [replace(job, name=PurePath(n) if alone else job.name / n) for n in names]
-        elif alone:
-            return [_said(work, shapes[0], job, str(job.source))]
+        tasks = _tasks(path, replace(job, options=replace(job.options, notes={})), alone)
     except Exception as error:  # even a fault of ours should cost a batch only one file
         if alone:
             raise
-        return [described(error) if isinstance(error, InputError) else f"{job.source}: {described(error)}"]
-    for shape, job in zip(shapes, jobs, strict=True):
-        title = f"{job.source}, {shape.name}" if len(shapes) > 1 else str(job.source)
+        return [_failure(error, str(source))]
+    outcomes: list[Said | str] = []
+    for shape, job, title in tasks:
         try:
             outcomes.append(_said(work, shape, job, title))
         except Exception as error:
-            outcomes.append(
-                described(error) if isinstance(error, InputError) else f"{title}: {described(error)}"
-            )
+            if alone and len(tasks) == 1:
+                raise
+            outcomes.append(_failure(error, title))
     return outcomes
 
 
-def _read(path: Path, job: Job) -> list[Any]:
+def _failure(error: Exception, title: str) -> str:
+    """An InputError names its source already."""
+    return described(error) if isinstance(error, InputError) else f"{title}: {described(error)}"
+
+
+def _tasks(path: Path, job: Job, alone: bool) -> list[tuple[Source, Job, str]]:
+    """Each shape of a file, with its own job and its title in messages."""
     from shapewave.io.formats import shapes_in
 
     if job.streams and not job.options.split:
         from shapewave.streaming.large_cloud import LargeCloud
 
         if cloud := LargeCloud.at(path, job.source, job.options.viewpoint):
-            return [cloud]
-    return shapes_in(path, job.options, known_as=job.source)
+            return [(cloud, job, str(job.source))]
+    shapes = shapes_in(path, job.options, known_as=job.source)
+    if len(shapes) == 1:
+        return [(shapes[0], job, str(job.source))]
+    for place in filter(None, [job.destination, job.plot]):
+        place.require_many(f"{job.source} holds {len(shapes):,} shapes")
+    folder = PurePath() if alone else job.name
+    return [
+        (shape, replace(job, name=folder / name), f"{job.source}, {shape.name}")
+        for shape, name in zip(shapes, file_names(shape.name for shape in shapes), strict=True)
+    ]
 
 
-def _said(work: Work, shape: Any, job: Job, title: str) -> Said:
-    from shapewave.runtime.settings import using
-
+def _said(work: Work, shape: Source, job: Job, title: str) -> Said:
     # The system's temporary folder is often in memory, and a cluster's workers do not share it.
     beside = job.output(".ply").parent if job.destination and not isinstance(shape, sw.Shape) else None
     with naming(title), using(scratch=beside):

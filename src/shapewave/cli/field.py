@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 import shapewave as sw
-from shapewave.cli.each_file import PICTURES, Job, Said, for_each_shape
+from shapewave.cli.each_file import Job, Said, for_each_shape
 from shapewave.cli.files import each_file_options, grid_options, inputs_argument, output_option
+from shapewave.cli.outputs import GRID_FORMATS
 from shapewave.cli.verb import Verb
 from shapewave.io.options import ReadOptions
 
@@ -16,7 +17,6 @@ FIELDS = [
     "modular-distance", "unsigned-distance", "smooth-distance",
     "phase", "normal", "density", "log-density", "wave",
 ]  # fmt: skip
-GRID_FORMATS = (".npz", ".tif", ".tiff", ".nii", ".nii.gz", *PICTURES)
 
 
 @click.command(
@@ -67,8 +67,7 @@ def _field(
         values=partial(grid_values, name, shape, tau=tau, lam=lam),
         title=f"{shape.name}: {name.replace('-', ' ')}",
         signed=name in ("modular-distance", "phase"),
-        cells=grid["cells"],
-        plane=grid["plane"],
+        **grid,
     )
     counts = write(output)
     if picture := job.picture():

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats
-from shapewave.cli.each_file import PICTURES
+from shapewave.arrays import Array, Floats, bounds, longest_side
+from shapewave.cli.outputs import PICTURES
 from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.io.atomic import replacing
@@ -23,10 +23,10 @@ MARGIN = 0.1  # of the longest side
 
 def grid_axes(shape: Shape, cells: int | None, plane: str | None) -> dict[str, Floats]:
     """Coordinates of square cells around the shape. A plane's own axis has one coordinate."""
-    size = np.ptp(shape.points, axis=0).max()
+    size = longest_side(shape.points)
     if not 0 < size < np.inf:
         raise InputError("the points must be finite and not all in one place")
-    low, high = shape.points.min(axis=0) - MARGIN * size, shape.points.max(axis=0) + MARGIN * size
+    low, high = bounds(shape.points) + MARGIN * np.array([[-size], [size]])
     middles = dict(zip("xyz", (low + high) / 2, strict=False))
     fixed = _parse_plane(plane, middles) if plane else {}
     step = (high - low).max() / (min(cells or USUAL_CELLS[shape.dim - len(fixed)], MAX_CELLS) - 1)
@@ -56,9 +56,7 @@ def grid_values(
         return smooth_distance(shape, places)
     wave = Wave(shape, tau=tau, lam=lam)
     if as_picture and lam is None:  # the default suits the spacing, and would fill a picture with stripes
-        wave = wave.replace(
-            lam=np.maximum(wave.lam, np.ptp(shape.points, axis=0).max() / (2 * np.pi * STRIPES))
-        )
+        wave = wave.replace(lam=np.maximum(wave.lam, longest_side(shape.points) / (2 * np.pi * STRIPES)))
     if name == "wave":
         return wave.grid(*axes.values())
     return np.asarray(getattr(wave, name.replace("-", "_"))(places))

@@ -1,13 +1,12 @@
 """`shapewave info`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import shapewave as sw
+from shapewave.cli.collection import check_destination, write_table
 from shapewave.cli.each_file import Job, Said, for_each_shape
 from shapewave.cli.files import FILE, each_file_options, inputs_argument
 from shapewave.cli.messages import counted, one_line, reporter
@@ -29,9 +28,7 @@ if TYPE_CHECKING:
 @each_file_options
 def info(sources: tuple[Path, ...], output: Path | None, plot: Path | None, **reading: Any) -> None:
     """Say how files are understood: points, normals, viewpoint, spacing, noise and the columns used."""
-    from shapewave.cli.collection import check_outputs, write_table
-
-    check_outputs(sources, {".csv": output})
+    check_destination(output, [".csv"], sources)
     for_each_shape(_info, sources, ReadOptions(**reading), plot=plot)
     if output and (rows := reporter().results):
         names = dict.fromkeys(name for row in rows for name in row)

@@ -1,7 +1,5 @@
 """`shapewave landmarks`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
@@ -54,7 +52,7 @@ def landmarks(
         check_outside(output, source)
     options = ReadOptions(**reading)
     shapes, marks, signs = zip(*(_template(*pair, options) for pair in templates), strict=True)
-    files = Collection(options, repaired=False)
+    files = Collection(options, prepare=_registrable)
     files.dim = shapes[0].dim
     specimens = files.read(sources)
     inputs = Inputs.of([*files.paths, *(path for pair in templates for path in pair)])
@@ -81,10 +79,8 @@ def _template(shape_path: Path, marks_path: Path, options: ReadOptions) -> tuple
     from shapewave.io.tables.slicer import OTHER_HAND
     from shapewave.registration.landmarks import distance_from
 
-    shape, sets = (
-        only_shape_in(shape_path, replace(options, viewpoint=None)),
-        sw.read_landmarks(marks_path),
-    )
+    shape = only_shape_in(shape_path, replace(options, viewpoint=None))
+    sets = sw.read_landmarks(marks_path)
     if len(sets) != 1 or sets[0].dim != shape.dim:
         raise InputError(f"{marks_path}: give the landmarks of one specimen, in {shape.dim}D")
     # A mesh does not say whether it is in LPS or RAS, but its landmarks lie on it.
@@ -93,24 +89,29 @@ def _template(shape_path: Path, marks_path: Path, options: ReadOptions) -> tuple
     return shape, sets[0].replace(points=sets[0].points * signs), signs
 
 
+def _registrable(specimen: sw.Shape) -> sw.Shape:
+    """One with too few points is left out as it is read, so that the others' landmarks are still written."""
+    from shapewave.registration.register import checked
+
+    return checked([specimen])[0]
+
+
 def _transferred(
     templates: tuple[sw.Shape, ...], marks: tuple[sw.Shape, ...], mirror: bool, specimen: sw.Shape
 ) -> sw.Shape:
     with naming(specimen.name or "a specimen"):
         points, spread = sw.transfer_landmarks(templates, marks, specimen, mirror=mirror, return_spread=True)
-    columns = {"landmark": marks[0].attributes["landmark"]} | (
-        {"spread": spread} if len(templates) > 1 else {}
-    )
+    columns = {"landmark": marks[0].attributes["landmark"]}
+    if len(templates) > 1:
+        columns["spread"] = spread
     return sw.Shape(points, attributes=columns, name=specimen.name)
 
 
 def _report(shape: sw.Shape, path: Path) -> None:
     import numpy as np
 
-    text, spread = (
-        f"{shape.name}: {counted(len(shape), 'landmark')} in {path}",
-        shape.attributes.get("spread"),
-    )
+    text = f"{shape.name}: {counted(len(shape), 'landmark')} in {path}"
+    spread = shape.attributes.get("spread")
     if spread is not None and np.isfinite(spread).any():
         worst = shape.attributes["landmark"][np.nanargmax(spread)]
         text += f"; median spread {np.nanmedian(spread):.3g}, and {np.nanmax(spread):.3g} at {worst}"

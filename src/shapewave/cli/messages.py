@@ -64,6 +64,14 @@ def one_line(message: object) -> str:
     return " ".join(str(message).splitlines())
 
 
+def described(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this input"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) if isinstance(error, InputError | OSError) else f"an unexpected {error!r}"
+
+
 def _echo(text: str, *, err: bool) -> None:
     if sys.stderr.isatty():
         click.echo("\r\033[K", nl=False, err=True)  # over a progress bar, which then draws itself again

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import shapewave as sw
-from shapewave.cli.each_file import Job, Said, for_each_shape
+from shapewave.cli.each_file import Job, Said, Source, drawn_rows, for_each_shape, in_memory
 from shapewave.cli.files import each_file_options, inputs_argument, output_option
 from shapewave.cli.verb import Verb
 from shapewave.io.options import ReadOptions
@@ -35,13 +35,12 @@ def normals(sources: tuple[Path, ...], output: Path, plot: Path | None, **readin
     )
 
 
-def _normals(source: Any, job: Job) -> Said:
-    seen = job.in_memory(source)
-    output = job.output(".csv" if seen.dim == 2 else ".ply")
+def _normals(source: Source, job: Job) -> Said:
+    output = job.points_output(in_memory(source).dim)
     shape = sw.estimate_normals(source)
     sw.write(output, shape)
     if job.plot:
-        job.draw(shape if seen is source else sw.estimate_normals(seen))
+        job.draw(shape.select(drawn_rows(source, len(shape))))
     strays, confidence = shape.attributes["stray"].sum(), shape.attributes["confidence"].mean()
     return (
         f"{output}: {len(shape):,} normals, {strays:,} outliers, mean confidence {confidence:.2f}",

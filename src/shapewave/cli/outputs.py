@@ -2,13 +2,21 @@
 
 import ntpath
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any
 
 from shapewave.errors import InputError
 
+if TYPE_CHECKING:
+    from shapewave.io.many import Listed
+
 NAME = "{name}"
+PICTURES = (".png", ".svg", ".pdf")
+WITH_COLUMNS = (".csv", ".ply", ".npz")
+GRID_FORMATS = (".npz", ".tif", ".tiff", ".nii", ".nii.gz", *PICTURES)
 
 
 @dataclass(frozen=True)
@@ -57,13 +65,35 @@ class Destination:
 
     def path(self, name: PurePath, usual_extension: str) -> Path:
         pattern = self.given / (NAME + usual_extension) if self.is_folder else self.given
-        return Path(str(pattern).replace(NAME, str(PurePath(*map(_no_device, name.parts)))))
+        return Path(str(pattern).replace(NAME, _no_devices(name)))
 
 
 def check_output(output: Path, sources: Iterable[Path | None]) -> None:
     if not output.parent.is_dir():
         raise InputError(f"{output}: the folder {output.parent} does not exist")
     Inputs.of(sources).protect(output)
+
+
+def draw(path: Path, item: Any, **details: Any) -> None:
+    from shapewave.io.atomic import replacing
+    from shapewave.pictures.figures import save_picture
+
+    with replacing(path) as file:
+        save_picture(file, path.suffix.lower(), item, **details)
+
+
+def output_names(files: Sequence[Listed]) -> list[PurePath]:
+    """Each file's place in its folder, with no extension. Where two would share an output, more of the path."""
+    from shapewave.io.formats import stem
+
+    names = [file.place.with_name(stem(file.place)) for file in files]
+    written = [_no_devices(name).casefold() for name in names]
+    counts = Counter(written)
+    clashing = [row for row, name in enumerate(written) if counts[name] > 1]
+    longer = [f"{files[row].known_as.absolute().parent.name}-{files[row].place.name}" for row in clashing]
+    for row, name in zip(clashing, file_names(longer), strict=True):
+        names[row] = names[row].with_name(name)
+    return names
 
 
 def file_names(names: Iterable[str | None]) -> list[str]:
@@ -88,6 +118,10 @@ def _portable(name: str) -> str:
         for c in unicodedata.normalize("NFC", name)
     )
     return _no_device(kept[:50].strip(". ") or "_")
+
+
+def _no_devices(place: PurePath) -> str:
+    return str(PurePath(*map(_no_device, place.parts)))
 
 
 def _no_device(name: str) -> str:

@@ -8,15 +8,14 @@ import click
 
 import shapewave as sw
 from shapewave.cli import collection
-from shapewave.cli.each_file import PICTURES
 from shapewave.cli.files import FILE, OUTPUT, inputs_argument, plot_option
 from shapewave.cli.messages import counted, reporter
+from shapewave.cli.outputs import PICTURES
 from shapewave.cli.variables import tested, variables_of
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
 
 BASES = {"warp": "matched points", "wave": "waves", "landmarks": "landmarks"}
-POINTS = {".tps": ".tps", ".csv": ".csv"}
 
 
 @click.command(
@@ -62,32 +61,16 @@ def pca(
     Sub-folders name the classes.
     """
     from shapewave.io.atomic import replacing
-    from shapewave.io.formats import by_extension
     from shapewave.pictures.report import pca_report
 
-    if output.suffix and not output.is_dir():
-        # The other file's name is unlikely to be one of the user's own.
-        both = {
-            ".csv": (output, output.with_suffix(".report.html")),
-            ".html": (output.with_suffix(".scores.csv"), output),
-        }
-        table, page = by_extension(both, output, "write")
-    else:
-        table, page = output / "scores.csv", output / "report.html"
-        for source in sources:
-            collection.check_outside(table, source)
-        output.mkdir(parents=True, exist_ok=True)
-    collection.check_outputs(
-        [*sources, *filter(None, [covariates])], {".csv": table, ".html": page, ".npz": save}
-    )
+    table, page = _table_and_page(output, sources)
+    inputs = [*sources, *filter(None, [covariates])]
+    for path, extensions in (table, [".csv"]), (page, [".html"]), (save, [".npz"]), (plot, PICTURES):
+        collection.check_destination(path, extensions, inputs)
     for path in points:
-        collection.check_outputs(
-            [*sources, *filter(None, [covariates])], {by_extension(POINTS, path, "write"): path}
-        )
+        collection.check_destination(path, [".tps", ".csv"], inputs)
         if path.resolve() == table.resolve():
             raise InputError(f"{path}: the points would replace the scores; choose another name")
-    if plot:
-        collection.check_outputs(sources, {by_extension({e: e for e in PICTURES}, plot, "draw to"): plot})
     files = collection.Collection.of_specimens(**reading)
     if basis == "landmarks":
         files.prepare = None
@@ -128,6 +111,22 @@ def pca(
         reporter().aside(repr(tests))
     if plot:
         _draw_scores(plot, model, columns["label"], title)
+
+
+def _table_and_page(output: Path, sources: tuple[Path, ...]) -> tuple[Path, Path]:
+    from shapewave.io.formats import by_extension
+
+    if output.suffix and not output.is_dir():
+        # The other file's name is unlikely to be one of the user's own.
+        both = {
+            ".csv": (output, output.with_suffix(".report.html")),
+            ".html": (output.with_suffix(".scores.csv"), output),
+        }
+        return by_extension(both, output, "write")
+    for source in sources:
+        collection.check_outside(output / "scores.csv", source)
+    output.mkdir(parents=True, exist_ok=True)
+    return output / "scores.csv", output / "report.html"
 
 
 def _columns(model: sw.ShapePCA, shapes: list[sw.Shape]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import shapewave as sw
-from shapewave.cli.each_file import Job, Said, for_each_shape
+from shapewave.cli.each_file import Job, Said, Source, for_each_shape, in_memory
 from shapewave.cli.files import each_file_options, inputs_argument, output_option
 from shapewave.cli.messages import counted
 from shapewave.cli.verb import Verb
@@ -43,7 +43,7 @@ from shapewave.runtime.settings import current, using
 @click.option(
     "--no-repair",
     is_flag=True,
-    help="Take points and normals as they are: keep outliers, turn no normals, smooth only with --noise.",
+    help="Take points and normals as they are: keep outliers, flip no normals, smooth only with --noise.",
 )
 @click.option(
     "--faces", type=click.IntRange(min=1), help="Simplify to at most this many faces, or segments in 2D."
@@ -86,19 +86,20 @@ def reconstruct(
     )
 
 
-def _reconstruct(tolerance: float | None, faces: int | None, shape: Any, job: Job, **options: Any) -> Said:
-    seen = job.in_memory(shape)
-    job.check_dimension(seen)
+def _reconstruct(
+    tolerance: float | None, faces: int | None, source: Source, job: Job, **options: Any
+) -> Said:
+    sample = in_memory(source)
+    job.check_dimension(sample)
     with using(compiles_ahead="shapewave.reconstruction.compiling_ahead" if current().processes else None):
-        boundary = sw.reconstruct(shape, **options)
+        boundary = sw.reconstruct(source, **options)
     if tolerance or faces:
         boundary = boundary.simplified(tolerance, faces)
     output = job.output(".svg" if isinstance(boundary, sw.Curves) else ".ply")
     sw.write(output, boundary)
     if job.plot:
-        job.draw(
-            boundary if seen is shape or tolerance or faces else sw.reconstruct(seen, **options), over=seen
-        )
+        too_large = sample is not source and not (tolerance or faces)
+        job.draw(sw.reconstruct(sample, **options) if too_large else boundary, over=sample)
     text, facts = summary(output, boundary)
     if not boundary.closed and options["closed"] is None:
         text += "; --closed fills the gaps"
@@ -119,10 +120,8 @@ def summary(output: Path, boundary: sw.Curves | sw.Mesh) -> Said:
         "missed": boundary.missed,
     }
     if isinstance(boundary, sw.Mesh):
-        kind, counts = (
-            "surface",
-            {"parts": boundary._n_parts, "handles": boundary.genus, "faces": len(boundary.faces)},
-        )
+        kind = "surface"
+        counts = {"parts": boundary._n_parts, "handles": boundary.genus, "faces": len(boundary.faces)}
         facts["volume"] = boundary.volume if boundary.closed else None
     else:
         kind, counts = "curves", {"rings": boundary.n_rings, "arcs": len(boundary.arcs)}

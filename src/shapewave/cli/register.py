@@ -8,22 +8,16 @@ import click
 
 import shapewave as sw
 from shapewave.cli.collection import Collection
-from shapewave.cli.each_file import PICTURES, Job, Said, draw, for_each_shape
+from shapewave.cli.each_file import Job, Said, for_each_shape
 from shapewave.cli.files import FILE, PATH, output_option, plot_option, read_options
+from shapewave.cli.fits import DOUBTS, UNRELIABLE, facts_of, verdict
 from shapewave.cli.messages import reporter
-from shapewave.cli.outputs import Destination, check_output
+from shapewave.cli.outputs import PICTURES, Destination, check_output, draw
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
 from shapewave.io.options import ReadOptions
 
 MODELS = ["rigid", "similarity", "anisotropic", "affine", "deformable"]
-UNRELIABLE = 3  # exit status
-DOUBTS = {
-    "slide": "it can slide",
-    "spin": "it can spin",
-    "rival": "another pose fits as well",
-    "weak": "too little fits",
-}
 
 
 @click.command(
@@ -97,11 +91,6 @@ def register(
         raise SystemExit(UNRELIABLE)
 
 
-def verdict(fit: sw.Registration) -> str:
-    words = f"UNRELIABLE: {DOUBTS[fit.doubt]}" if fit.doubt else "reliable"
-    return f"{words} (confidence {fit.confidence:.0%})"
-
-
 def _advice(model: str, merge: bool) -> str:
     if merge:
         return "scans marked UNRELIABLE were left out; each must share some surface with another"
@@ -112,7 +101,7 @@ def _advice(model: str, merge: bool) -> str:
 
 
 def _register(target: sw.Shape, source: sw.Shape, job: Job, **options: Any) -> Said:
-    output = job.output(".csv" if source.dim == 2 else ".ply")
+    output = job.points_output(source.dim)
     job.check_dimension(source)
     saved = job.inputs.protect(_beside(output, ""))
     fit = sw.register(source, target, **options)
@@ -130,7 +119,7 @@ def _merge(
     for path, extensions in (output, WRITERS), (plot, PICTURES):
         if path and Destination.of(path, extensions).takes_many:
             raise InputError(f"{path}: --all writes one file, so give a name with an extension")
-    scans = Collection(options, repaired=False)
+    scans = Collection(options)
     shapes = scans.read(inputs)
     saved = [_beside(output, f".{number}") for number in range(1, len(shapes) + 1)]
     for path in filter(None, [output, plot, *saved]):
@@ -155,10 +144,7 @@ def _saved(fit: sw.Registration, source: Path, output: Path, path: Path) -> Said
     folds = int(fit.folds.sum())
     notes = [f"overlap {fit.overlap:.0%}", f"rmse {fit.rmse:.3g}", verdict(fit)]
     notes += ["mirrored"] * fit.mirrored + [f"folds at {folds:,} points"] * bool(folds)
-    facts = {
-        key: getattr(fit, key) for key in ("overlap", "rmse", "reliable", "confidence", "doubt", "mirrored")
-    }
-    facts |= {"input": source, "output": output, "transform": path, "folds": folds}
-    facts["matrix"] = getattr(fit.transform, "matrix", None)
+    facts = facts_of(fit) | {"rmse": fit.rmse, "mirrored": fit.mirrored, "folds": folds}
+    facts |= {"input": source, "output": output, "transform": path}
     facts["alternatives"] = [getattr(rival, "matrix", None) for rival in fit.alternatives]
     return f"{source}: {', '.join(notes)}; transform in {path}", facts

@@ -1,7 +1,5 @@
 """`shapewave search`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +15,7 @@ from shapewave.cli.verb import Verb
 if TYPE_CHECKING:
     from shapewave.arrays import Floats, Ints
 
-Named = tuple[str | None, str | None]  # a name and a label
+type Named = tuple[str | None, str | None]  # a name and a label
 
 COLUMNS = ["query", "query_label", "rank", "name", "label", "score"]
 
@@ -50,7 +48,8 @@ def search(
 
     With no query, list each member's nearest others, unless --save is the only output.
     """
-    collection.check_outputs([source, *queries], {".csv": output, ".npz": save})
+    collection.check_destination(output, [".csv"], [source, *queries])
+    collection.check_destination(save, [".npz"], [source, *queries])
     files = collection.Collection.of_specimens(**reading)
     index = collection.saved_model(source, sw.ShapeIndex, ["mirror", "keep"])
     if index is None:

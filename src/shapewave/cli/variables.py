@@ -1,7 +1,5 @@
 """The user's table of variables for each specimen, and the tests that `shapewave pca` makes of them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path, PurePath
 from typing import Any

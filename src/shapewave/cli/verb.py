@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from shapewave.cli.messages import Reporter, one_line
+from shapewave.cli.messages import Reporter, described, one_line
 from shapewave.errors import InputError, RepairWarning
 from shapewave.io.extras import optional
 from shapewave.runtime.settings import using
@@ -82,11 +82,3 @@ def _reporting(report: Reporter) -> Iterator[None]:
         raise SystemExit(1) from error
     finally:
         report.close()
-
-
-def described(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "there is not enough memory for this input"
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error) if isinstance(error, InputError | OSError) else f"an unexpected {error!r}"
