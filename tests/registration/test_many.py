@@ -130,3 +130,10 @@ def test_given_viewpoints_are_kept(room):
 def test_merging_what_is_not_fits_is_refused(fits, cause):
     with pytest.raises(sw.InputError, match=cause):
         sw.merge(fits)
+
+
+def test_curves_come_back_as_curves_and_merge():
+    fish = sw.Curves.from_rings([examples.fish_rings()["body"]])
+    fits = sw.register_all(iter([fish, fish.replace(vertices=fish.vertices + 3)]))
+    np.testing.assert_allclose(fits[1].moved.vertices, fish.vertices, atol=0.01)
+    assert set(sw.merge(fits).attributes["scan"].tolist()) == {1, 2}

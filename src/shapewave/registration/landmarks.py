@@ -8,19 +8,23 @@ from numpy.typing import ArrayLike
 
 from shapewave.arrays import Floats, as_floats
 from shapewave.errors import InputError, RepairWarning, warn, warn_of_repair
-from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
-from shapewave.registration.register import register
+from shapewave.registration.deformable.fitting import warped
+from shapewave.registration.deformable.sides import Side
+from shapewave.registration.register import checked
 from shapewave.registration.result import Registration
+from shapewave.runtime.blas import one_blas_thread
 from shapewave.runtime.settings import with_workers
 from shapewave.runtime.threads import each
 from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
 
-ASTRAY = 0.5  # RMS radii from a template, that most of its landmarks cannot be
+FURTHEST = 0.5  # RMS radii: the most for the median distance of a template's landmarks from it
 
 
 @with_workers
+@one_blas_thread()
 def transfer_landmarks(
     templates: Sequence[Geometry],
     landmarks: Sequence[Shape | ArrayLike],
@@ -65,17 +69,18 @@ def transfer_landmarks(
     """
     if not (isinstance(templates, list | tuple) and len(templates) == len(landmarks) > 0):
         raise InputError("give a list of templates, and a list with the landmarks of each")
-    shapes, target = [as_shape(template) for template in templates], as_shape(target)
+    *shapes, target = checked([*templates, target])
     marks = [x.points if isinstance(x, Shape) else as_floats(x, "landmarks") for x in landmarks]
     if len({own.shape for own in marks}) > 1 or marks[0].shape[1:] != (target.dim,):
         raise InputError(f"each template needs the same landmarks, as (k, {target.dim})")
     for number, (shape, own) in enumerate(zip(shapes, marks, strict=True), 1):
-        if shape.dim == target.dim and distance_from(shape.points, own) > ASTRAY:
+        if distance_from(shape.points, own) > FURTHEST:
             raise InputError(
                 f"the landmarks of template {number} lie far from it: are they in its frame and units?"
             )
-    pairs = [*((shape, target) for shape in shapes), *((target, shape) for shape in shapes)]
-    fits = each(lambda pair: register(*pair, model="deformable", mirror=mirror), pairs, "warping")
+    *sides, specimen = each(Side.shared, [*shapes, target], "orienting")
+    pairs = [*((side, specimen) for side in sides), *((specimen, side) for side in sides)]
+    fits = each(lambda pair: warped(*pair, mirror=mirror), pairs, "warping")
     trials = list(zip(fits[: len(shapes)], fits[len(shapes) :], marks, strict=True))
     used = [(forth, back, own) for forth, back, own in trials if forth.reliable]
     if used:
@@ -91,7 +96,7 @@ def transfer_landmarks(
 def _carried(forth: Registration, back: Registration, landmarks: Floats) -> Floats:
     """A warp leans towards its source, so the two directions are averaged where both are reliable."""
     ways = [forth.transform, *([back.transform.inverse()] if forth.reliable and back.reliable else [])]
-    return np.asarray(np.mean([way.apply(landmarks) for way in ways], axis=0))
+    return np.asarray(np.mean([way(landmarks) for way in ways], axis=0))
 
 
 def distance_from(points: Floats, landmarks: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Bools, Floats
-from shapewave.errors import InputError, warn_of_repair
+from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
@@ -18,7 +18,7 @@ from shapewave.registration.judge import VOUCHED
 from shapewave.registration.models import as_affine
 from shapewave.registration.plane_distance import ExactDistance
 from shapewave.registration.pose_graph import Edge, adjusted
-from shapewave.registration.register import checked, checked_init
+from shapewave.registration.register import as_given, checked, checked_init
 from shapewave.registration.result import RELIABLE, Registration
 from shapewave.registration.scans import Scan
 from shapewave.registration.survey import Ends, Link, Survey, relative, searched
@@ -76,7 +76,7 @@ def register_all(
     >>> fits[1].transform.shift.round(2)
     array([-3., -1.])
     """
-    shapes = checked(scans)
+    shapes = checked(scans := list(scans))
     if len(shapes) < 2:
         raise InputError("registering a set of scans takes at least two")
     starts = None if init is None else _checked_starts(init, shapes)
@@ -94,12 +94,10 @@ def register_all(
     joined = (assembly.groups == assembly.groups[anchor])[:, None, None]
     poses = in_place[anchor] @ np.where(joined, *(np.linalg.solve(x[anchor], x) for x in (poses, given)))
     fits = _results(assembly, poses, edges, anchor)
-    lost = [shapes[k].name or f"number {k + 1}" for k, fit in enumerate(fits) if not fit.reliable]
-    names = ", ".join(lost).replace("{", "{{").replace("}", "}}")
-    warn_of_repair(
-        len(lost), "scans that fit nowhere, or in more than one way, stay where they are ({}): " + names
-    )
-    return fits
+    if lost := [shapes[k].name or f"number {k + 1}" for k, fit in enumerate(fits) if not fit.reliable]:
+        message = "scans that fit nowhere, or in more than one way, stay where they are"
+        warn(RepairWarning(f"{message} ({len(lost):,}): {', '.join(lost)}"))
+    return list(map(as_given, fits, scans))
 
 
 def _checked_starts(init: Iterable[Affine | ArrayLike], shapes: Sequence[Shape]) -> list[Affine]:

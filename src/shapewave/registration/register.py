@@ -1,4 +1,4 @@
-"""The front door of registration."""
+"""`register`, and the checks of its input."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -67,13 +67,13 @@ def register(
     """
     if model not in (*LINEAR_MODELS, "deformable"):
         raise InputError(f"the model must be one of {', '.join(LINEAR_MODELS)} and deformable, not {model!r}")
-    given, items = source, [source, target]
-    source, target = checked(items if matches is None else map(_vertices_first, items))
+    given = [source, target]
+    source, target = checked(given if matches is None else map(_vertices_first, given))
     init = None if init is None else checked_init(init, source.dim)
     if model == "deformable":
         from shapewave.registration.deformable.fitting import register_deformable
 
-        pairs = None if matches is None else _checked_matches(matches, source, target)
+        pairs = None if matches is None else _checked_matches(matches, map(_n_rows, given, [source, target]))
         stiffness = 1.0 if stiffness is None else as_non_negative(stiffness, "stiffness")
         if not stiffness:
             raise InputError("stiffness must be positive")
@@ -84,7 +84,12 @@ def register(
         raise InputError("only the deformable model takes matches, stiffness, or a warp as init")
     else:
         fit = register_linear(source, target, model=model, init=init, mirror=mirror)
-    return replace(fit, source=given) if isinstance(given, Curves | Mesh) else fit
+    return as_given(fit, given[0])
+
+
+def as_given(fit: Registration, source: Geometry) -> Registration:
+    """So that curves or a mesh come back moved as such."""
+    return replace(fit, source=source) if isinstance(source, Curves | Mesh) else fit
 
 
 def _vertices_first(item: Geometry) -> Geometry:
@@ -118,10 +123,14 @@ def checked_init(init: Transform | ArrayLike, dim: int) -> Transform:
     return transform
 
 
-def _checked_matches(matches: ArrayLike, source: Shape, target: Shape) -> Ints:
+def _n_rows(item: Geometry, shape: Shape) -> int:
+    return len(item.vertices if isinstance(item, Curves | Mesh) else shape)
+
+
+def _checked_matches(matches: ArrayLike, counts: Iterable[int]) -> Ints:
     pairs = np.asarray(matches)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
         raise InputError("matches must be pairs of whole numbers: (source row, target row)")
-    if (pairs < 0).any() or (pairs >= [len(source), len(target)]).any():
+    if (pairs < 0).any() or (pairs >= list(counts)).any():
         raise InputError("a match names a row that its shape does not have")
     return pairs.astype(np.int64)

@@ -221,3 +221,9 @@ def test_large_pair_takes_little_memory():
     assert peak < 200e6
     assert error(fit, source[::100], bent(source[::100])) < 0.02
     assert fit.overlap > 0.95
+
+
+def test_a_match_on_curves_must_name_a_vertex():
+    square = sw.Curves.from_rings([[(0, 0), (1, 0), (1, 1), (0, 1)]])
+    with pytest.raises(sw.InputError, match="does not have"):
+        register(square, square, matches=[(0, 4)])

@@ -6,6 +6,7 @@ from test_deformable import bent, outline, surface
 
 import shapewave as sw
 from shapewave.cli import main
+from shapewave.registration.deformable import sides
 
 
 def test_landmarks_are_carried_and_their_spread_shows_a_bad_one():
@@ -19,6 +20,15 @@ def test_landmarks_are_carried_and_their_spread_shows_a_bad_one():
     np.testing.assert_allclose(found[[0, 2]], truth[[0, 90]], atol=0.05)
     assert spread[0] < 0.05 < 0.5 < spread[1]
     assert np.isnan(spread[2])
+
+
+def test_each_shape_is_oriented_once(monkeypatch):
+    counts, orient = [], sides.orient
+    monkeypatch.setattr(
+        sides, "orient", lambda shape, **given: counts.append(len(shape)) or orient(shape, **given)
+    )
+    sw.transfer_landmarks([outline(70), outline(80)], [outline(70)[:1]] * 2, bent(outline(90)))
+    assert sorted(counts) == [70, 80, 90]
 
 
 def test_a_template_that_does_not_fit_is_left_out():
@@ -63,3 +73,14 @@ def test_the_command_takes_meshes_in_lps_or_ras(tmp_path, monkeypatch, hand):
     assert found.attributes["landmark"].tolist() == list("abcd")
     assert CliRunner().invoke(main, f"{line} all.tps".split(), catch_exceptions=False).exit_code == 0
     assert [shape.name for shape in sw.read_landmarks("all.tps")] == ["p", "q"]
+
+
+def test_the_command_goes_on_past_a_specimen_with_too_few_points(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, points in {"template": outline(99), "good": bent(outline(99)), "bad": outline(99)[:2]}.items():
+        sw.write(f"{name}.csv", sw.Shape(points))
+    sw.write_landmarks("template.tps", [outline(99)[:3]])
+    line = "landmarks bad.csv good.csv --template template.csv template.tps -o all.tps"
+    result = CliRunner().invoke(main, line, catch_exceptions=False)
+    assert (result.exit_code, "bad.csv" in result.stderr) == (1, True)
+    assert [shape.name for shape in sw.read_landmarks("all.tps")] == ["good"]

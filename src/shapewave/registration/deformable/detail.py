@@ -5,37 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from shapewave.arrays import Floats, dots, lengths
-from shapewave.errors import holding_warnings
 from shapewave.geometry.flow import Flow
-from shapewave.geometry.shape import Shape
-from shapewave.normals.oriented import orient
 from shapewave.registration.deformable.flowing import spacings
 from shapewave.registration.deformable.overlap_flow import Flowing, Surfels
 from shapewave.registration.deformable.pairing import most_overlapping
-from shapewave.registration.deformable.starts import Normalised
-from shapewave.spatial.downsampling import at_random
 
-FEWEST, MOST = 50, 20_000  # points that make a surface, and that are used
 COARSEST = 0.8  # RMS radii
 FINEST = 2.0  # point spacings
 REACH = 0.1  # lattice spacings
-COHERENT, CHANCE = (
-    0.08,
-    4.0,
-)  # the correlation of neighbours' misfits, from which they are shape; and standard errors
+COHERENT = 0.08  # the correlation of neighbours' misfits, from which they are shape
+CHANCE = 4.0  # standard errors of that correlation
 NEGLIGIBLE = 0.02  # point spacings of misfit
-
-
-def surfels_of(shape: Shape, frame: Normalised) -> Surfels | None:
-    """With estimated normals if it has none, and without clutter. A handful of points has none."""
-    if len(frame.points) < FEWEST:
-        return None
-    if len(shape) > MOST:
-        shape = shape.select(np.sort(at_random(len(shape), MOST)))
-    with holding_warnings():  # no point is dropped from the result
-        found = orient(shape, repair=shape.normals is None)
-    areas = found.local.areas / frame.radius ** (shape.dim - 1)
-    return Surfels.sorted(frame.inward(found.cloud.points), found.normals, areas)[0]
 
 
 def detailed(

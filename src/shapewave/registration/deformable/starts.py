@@ -1,17 +1,14 @@
-"""Where the search for a warp begins: each set's own frame, and the poses and schedules to try."""
+"""Where the search for a warp begins: the poses and schedules to try."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from shapewave.arrays import Floats, distinct_rows, lengths
+from shapewave.arrays import Floats
 from shapewave.geometry.rotations import circle_rotations, icosahedral_rotations, with_reflections
-from shapewave.spatial.axes import PrincipalAxes
-from shapewave.spatial.tree import build_tree
+from shapewave.registration.deformable.normalisation import Normalised, quantised
 
 ANGLES = 12
-FAR = 4.0  # median radii, past which a point does not count towards the RMS radius
-QUANTUM = 2.0**-26  # coordinates are rounded to this many RMS radii, so that units do not steer the search
 SHIFT = 0.4  # how far a partial target's centre is tried from the source's
 
 
@@ -41,44 +38,9 @@ AT_EVERY_ROTATION = {  # the scales to try under each schedule, in ratios of the
 }
 
 
-class Normalised(NamedTuple):
-    """A set's distinct finite points, centred and of RMS radius 1; and the frame that makes them so.
-
-    They are in the order of a tree along their own axes, so that downsampling them ignores the pose.
-    """
-
-    points: Floats
-    centre: Floats
-    radius: float
-    axes: Floats  # (d, d) principal directions, one a column, right-handed
-    extents: Floats  # (d,) along them
-
-    @classmethod
-    def of(cls, points: Floats) -> Normalised:
-        points = distinct(points)
-        radii = lengths(points - np.median(points, axis=0))
-        core = radii <= FAR * np.median(radii)
-        centre, radius = points[core].mean(axis=0), float(np.sqrt(points[core].var(axis=0).sum()))
-        points = _rounded((points - centre) / radius)
-        axes = PrincipalAxes.of(points[core]).canonical()
-        upright = _rounded(points @ axes)
-        rows = distinct_rows(upright)[0]
-        rows = rows[build_tree(upright[rows]).order]
-        return cls(points[rows], centre, radius, axes, np.ptp(upright[core], axis=0))
-
-    def inward(self, points: Floats) -> Floats:
-        return _rounded((points - self.centre) / self.radius)
-
-
-def distinct(rows: Floats) -> Floats:
-    """The finite rows, sorted, each once."""
-    rows = rows[np.isfinite(rows).all(axis=1)]
-    return rows[distinct_rows(rows)[0]]
-
-
 def in_place(source: Normalised, target: Normalised) -> list[tuple[Floats, Schedule]]:
     """Starts that leave the source where it is."""
-    scale = _rounded(np.eye(len(source.centre)) * source.radius / target.radius)
+    scale = quantised(np.eye(len(source.centre)) * source.radius / target.radius)
     pose = np.vstack([target.inward(source.centre), scale])
     return [(pose, schedule) for schedule in (FLEXIBLE, STIFF, MIXTURE, *GENTLE)]
 
@@ -101,7 +63,3 @@ def from_any_pose(source: Normalised, target: Normalised, *, mirror: bool) -> li
         for scale in (0.75, 1.0, 1.35)
     ]
     return rotated + shifted
-
-
-def _rounded(values: Floats) -> Floats:
-    return np.asarray(np.rint(values / QUANTUM) * QUANTUM)
