@@ -30,9 +30,8 @@ class Faces(NamedTuple):
         indices, counts = padded(parts), tuple(map(len, parts)) * (1 if each else b)
         limits = torch.tensor(layout.counts)[:, None, None].to(points.device, non_blocking=True)
         require(((indices >= 0) & (indices < limits), "a face names a vertex that is not there"))
-        corners = points.gather(1, indices.reshape(len(parts), -1, 1).expand(b, -1, dim)).unflatten(
-            1, (-1, dim)
-        )
+        rows = indices.reshape(len(parts), -1, 1).expand(b, -1, dim)
+        corners = points.gather(1, rows).unflatten(1, (-1, dim))
         return cls._of_corners(corners, Layout(counts, layout.batched, layout.ragged or len(set(counts)) > 1))
 
     @classmethod
@@ -40,9 +39,8 @@ class Faces(NamedTuple):
         points, layout = Kind.of(vertices).vectors(vertices, "vertices")
         if points.shape[2] != 2 or min(layout.counts) < 3:
             raise InputError("a polygon needs three or more vertices in 2D")
-        following = points.roll(-1, dims=1).where(
-            layout.present(points.device).roll(-1, 1)[..., None], points[:, :1]
-        )
+        has_next = layout.present(points.device).roll(-1, dims=1)
+        following = points.roll(-1, dims=1).where(has_next[..., None], points[:, :1])
         faces = cls._of_corners(torch.stack([points, following], dim=2), layout)
         enclosed = (faces.areas * ((faces.centres - points[:, :1]) * faces.normals).sum(dim=2)).sum(dim=1)
         return faces._replace(normals=faces.normals.where(enclosed[:, None, None] >= 0, -faces.normals))
@@ -51,9 +49,8 @@ class Faces(NamedTuple):
     def spacing(self) -> Tensor:
         """The side of the face that a random place on each surface lies in, on average; of shape (b,)."""
         areas = self.areas.detach()
-        return (areas * (areas / areas.sum(dim=1, keepdim=True))).sum(dim=1) ** (
-            1 / (self.centres.shape[2] - 1)
-        )
+        typical = (areas * (areas / areas.sum(dim=1, keepdim=True))).sum(dim=1)
+        return typical ** (1 / (self.centres.shape[2] - 1))
 
     @classmethod
     def _of_corners(cls, corners: Tensor, layout: Layout) -> Faces:
@@ -64,14 +61,9 @@ class Faces(NamedTuple):
         else:
             vector = torch.linalg.cross(side, others[1] - first) / 2
         areas = root(vector.square().sum(dim=2)) * layout.present(corners.device)
-        flat = areas[..., None] == 0  # such a face is silent, and any normal will do
-        return cls(
-            corners.mean(dim=2),
-            (vector / areas[..., None].where(~flat, 1)).where(~flat, 1),
-            areas,
-            corners,
-            layout,
-        )
+        flat = areas[..., None] == 0  # such a face has no amplitude, so any normal will do
+        normals = (vector / areas[..., None].masked_fill(flat, 1)).masked_fill(flat, 1)
+        return cls(corners.mean(dim=2), normals, areas, corners, layout)
 
 
 def _indices(faces: TensorLike, dim: int, device: torch.device) -> Tensor:

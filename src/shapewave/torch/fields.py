@@ -77,12 +77,8 @@ def median(numbers: Tensor, present: Tensor) -> Tensor:
 
 def _positive_norm(atoms: Tensors) -> Tensor:
     size, alone = norm(atoms), atoms.amplitudes.abs() * atoms.tau ** (atoms.centres.shape[2] / 4)
-    require(
-        (
-            size > atoms.tolerance**0.5 * alone.norm(dim=1),
-            "this wave is zero everywhere, so it has no density",
-        )
-    )
+    least = atoms.tolerance**0.5 * alone.norm(dim=1)
+    require((size > least, "this wave is zero everywhere, so it has no density"))
     return size[:, None]
 
 

@@ -20,7 +20,7 @@ class HostBatch:
     """See `Batch` for each method."""
 
     def __init__(self, atoms: Tensors, depth: float) -> None:
-        self._present, self._depth, self._like = atoms.present.numpy(), depth, atoms.amplitudes.dtype
+        self._present, self._depth, self._dtype = atoms.present.numpy(), depth, atoms.amplitudes.dtype
         arrays = [as_array(tensor) for tensor in atoms[:5]]
         self._waves = _each(
             lambda k: prepare(Parameters._make(array[k, self._present[k]] for array in arrays)),
@@ -30,25 +30,20 @@ class HostBatch:
     def at_points(self, points: Tensor, *, relative: bool, gradient: bool) -> tuple[Tensor, Tensor]:
         def evaluate(k: int) -> tuple[Array, Array]:
             atoms, x = self._waves[k], as_array(points[k])
+            shifts = np.zeros(len(x))
             if relative:
                 sums = sums_at(atoms, x, gradient=gradient)
                 # Shifts are rounded as they will be returned, since the adjoint starts from them.
-                shifts = as_array(
-                    torch.from_numpy(sums.shift.clip(min=torch.finfo(points.dtype).min)).to(points.dtype)
-                )
+                clipped = sums.shift.clip(min=torch.finfo(points.dtype).min)
+                shifts = as_array(torch.from_numpy(clipped).to(points.dtype))
             elif gradient:
-                sums, shifts = (
-                    atoms.at_points(x, floor=atoms.log_peak - self._depth, gradient=True),
-                    np.zeros(len(x)),
-                )
+                sums = atoms.at_points(x, floor=atoms.log_peak - self._depth, gradient=True)
             else:
-                return values_at(atoms, x, self._depth)[:, None], np.zeros(len(x))
+                return values_at(atoms, x, self._depth)[:, None], shifts
             return np.column_stack([sums.value, sums.gradient]) * np.exp(sums.shift - shifts)[:, None], shifts
 
-        sums, shifts = (
-            torch.from_numpy(np.stack(x)) for x in zip(*_each(evaluate, len(points)), strict=True)
-        )
-        return sums.to(self._like), shifts.to(points.dtype)
+        sums, shifts = map(np.stack, zip(*_each(evaluate, len(points)), strict=True))
+        return torch.from_numpy(sums).to(self._dtype), torch.from_numpy(shifts).to(points.dtype)
 
     def point_moments(self, points: Tensor, weights: Tensor, shifts: Tensor | None) -> Moments:
         def moments(k: int) -> Moments:
@@ -63,7 +58,7 @@ class HostBatch:
         sums = _each(
             lambda k: integrate(self._waves[k], other._waves[k], depth=self._depth), len(self._waves)
         )
-        return torch.from_numpy(np.ravel(sums)).to(self._like)
+        return torch.from_numpy(np.ravel(sums)).to(self._dtype)
 
     def overlap_moments(self, other: Self) -> Moments:
         def moments(k: int) -> Moments:
@@ -76,7 +71,7 @@ class HostBatch:
         for parts in zip(*moments, strict=True):
             rows = np.zeros((*self._present.shape, *parts[0].shape[1:]), np.complex128)
             rows[self._present] = np.concatenate(parts)
-            fields.append(torch.from_numpy(rows).to(self._like))
+            fields.append(torch.from_numpy(rows).to(self._dtype))
         return Moments(*fields)
 
 

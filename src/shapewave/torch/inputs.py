@@ -32,6 +32,10 @@ class Kind(NamedTuple):
         dtype = reduce(torch.promote_types, (tensor.dtype for tensor in sized), torch.float32)
         return cls(dtype.to_real(), devices.pop())
 
+    def empty(self) -> Tensor:
+        """A tensor that stands for this kind in `of`."""
+        return torch.empty(0, dtype=self.dtype, device=self.device)
+
     def tensor(self, value: TensorLike, what: str, *, complex_: bool = False) -> Tensor:
         dtype = self.dtype.to_complex() if complex_ else self.dtype
         if isinstance(value, float | int):  # which need not wait for a device
@@ -148,9 +152,8 @@ def padded(parts: Sequence[Tensor]) -> Tensor:
 
 def require(*checks: tuple[Tensor, str]) -> None:
     """Raise the message of the first tensor that is not all true. A device is waited for once."""
-    for passed, (_, message) in zip(
-        torch.stack([check.all() for check, _ in checks]).tolist(), checks, strict=True
-    ):
+    outcomes = torch.stack([check.all() for check, _ in checks]).tolist()
+    for passed, (_, message) in zip(outcomes, checks, strict=True):
         if not passed:
             raise InputError(message)
 

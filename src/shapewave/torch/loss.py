@@ -67,8 +67,8 @@ class WaveLoss(torch.nn.Module):
 
     def forward(self, source: Wave, target: Wave) -> Tensor:
         *sides, batched = paired(source, target)
-        heard = torch.cat([(atoms.amplitudes != 0).any(dim=1) for atoms in sides])
-        require((heard, "a wave whose amplitudes are all 0 has no shape"))
+        nonzero = torch.cat([(atoms.amplitudes != 0).any(dim=1) for atoms in sides])
+        require((nonzero, "a wave whose amplitudes are all 0 has no shape"))
         corners = [wave._corners_of(atoms) for wave, atoms in zip((source, target), sides, strict=True)]
         width, dim = self._width(sides, corners), source.dim
         depth = EXACTNESS * depth_for(0, sides[0].tolerance)
@@ -103,10 +103,8 @@ class WaveLoss(torch.nn.Module):
     def _width(self, sides: Sequence[Tensors], corners: Sequence[Tensor | None]) -> Tensor:
         """The least σ that both shapes resolve. Points resolve their own; faces are cut, but only so far."""
         widths = [fields.median(atoms.tau, atoms.present).sqrt() for atoms in sides]
-        width, most = (
-            torch.minimum(*widths),
-            MOST_PATCHES * torch.cat([x.present for x in sides], 1).sum(dim=1),
-        )
+        width = torch.minimum(*widths)
+        most = MOST_PATCHES * torch.cat([x.present for x in sides], dim=1).sum(dim=1)
         if self.scales:
             width = torch.full_like(width, self.scales[0] / FINEST_IN_WIDTHS)
         for atoms, own, faces in zip(sides, widths, corners, strict=True):

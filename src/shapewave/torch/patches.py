@@ -50,8 +50,8 @@ class Patches(NamedTuple):
 
         A wide kernel finds the local spacing, and one of that size evens out the points.
         """
-        rough, heard = self._evened(WIDE * width[:, None], depth), self.areas > 0
-        spacing = rough.areas.where(heard, 1) ** (1 / (self.centres.shape[2] - 1)) * heard
+        rough, nonzero = self._evened(WIDE * width[:, None], depth), self.areas > 0
+        spacing = rough.areas.where(nonzero, 1) ** (1 / (self.centres.shape[2] - 1)) * nonzero
         areas = rough._evened(NARROW * width[:, None].maximum(SIGMA_IN_SPACINGS * spacing), depth).areas
         # A narrow kernel sees mostly its own point, and so finds too little in all.
         return self._replace(areas=areas * (rough.areas.sum(dim=1) / areas.sum(dim=1))[:, None])

@@ -155,9 +155,8 @@ class Wave:
 
         def field(atoms: Tensors, points: Tensor) -> Tensor:
             shared = atoms.lam.stride(1) == 0  # one number was given for each shape
-            return (atoms.lam[:, :1] if shared else fields.local_lam(atoms, points)) * fields.phase(
-                atoms, points
-            )
+            lam = atoms.lam[:, :1] if shared else fields.local_lam(atoms, points)
+            return lam * fields.phase(atoms, points)
 
         return self._field(field, x)
 
@@ -226,7 +225,8 @@ class Wave:
         if not isinstance(other, Wave):
             return NotImplemented
         first, second, batched = paired(self, other)
-        both, rows = first.joined(second), list[Tensorial]()
+        both = first.joined(second)
+        rows: list[Tensorial]
         if self._layout.ragged or other._layout.ragged:
             rows = [[row[kept] for row, kept in zip(x, both.present, strict=True)] for x in both[:5]]
         else:
@@ -307,12 +307,9 @@ class Wave:
         return Tensors(centres, normals, amplitudes, tau.expand_as(present), lam.expand_as(present), present)
 
     def _field(self, field: Callable[[Tensors, Tensor], Tensor], x: TensorLike) -> Tensorial:
-        kind = self._kind_with(x)
+        kind = Kind.of(self._kind.empty(), x)
         points, as_asked = self._layout.queries(x, kind, self.dim)
         return as_asked(field(self._tensors(kind), points))
-
-    def _kind_with(self, *values: TensorLike) -> Kind:
-        return Kind.of(torch.empty(0, dtype=self._kind.dtype, device=self._kind.device), *values)
 
     def _through_arrays(self, task: Callable[[arrays.Wave], Any]) -> list[Tensor]:
         with threads():
@@ -354,7 +351,7 @@ def paired(first: Wave, second: Wave) -> tuple[Tensors, Tensors, bool]:
     sizes = [len(layout.counts) for layout in layouts]
     if min(sizes) not in (1, max(sizes)):
         raise InputError(f"a batch of {sizes[0]} waves cannot be paired with one of {sizes[1]}")
-    kind = first._kind_with(torch.empty(0, dtype=second._kind.dtype, device=second._kind.device))
+    kind = Kind.of(first._kind.empty(), second._kind.empty())
 
     def atoms(wave: Wave) -> Tensors:
         return Tensors._make(x.expand(max(sizes), *x.shape[1:]) for x in wave._tensors(kind))
