@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import MAX_COORDINATE, Floats, Ints, as_floats, dots, frozen
+from shapewave.arrays import MAX_COORDINATE, Floats, Ints, as_floats, as_non_negative, dots, frozen
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
@@ -67,9 +67,7 @@ class Comparison(Displayed):
 
     def share_within(self, tolerance: float) -> float:
         """The share of the scan's points that are at most this far from the reference."""
-        limit = as_floats(tolerance, "the tolerance")
-        if limit.ndim or not limit >= 0:
-            raise InputError("the tolerance must be one number that is not negative")
+        limit = as_non_negative(tolerance, "the tolerance", np.inf)
         return float((np.abs(self.distances) <= limit).sum() / np.isfinite(self.distances).sum())
 
     @property
@@ -119,7 +117,9 @@ def rows_of(item: Shape | Curves | Mesh) -> Floats:
 
 
 def has_sides(shape: Shape) -> bool:
-    return shape.dim == 3 or shape.boundary.closed if shape.boundary else shape.normals is not None
+    if shape.boundary:
+        return shape.dim == 3 or shape.boundary.closed
+    return shape.normals is not None
 
 
 def mean_and_largest(

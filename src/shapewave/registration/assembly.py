@@ -11,9 +11,12 @@ from shapewave.registration.result import RELIABLE, Doubt
 from shapewave.registration.survey import FAINT, Ends, Link, Survey
 
 SHARED = 0.5  # of a further link's evidence: scans that overlap each other make the same mistakes
-WORTH_A_LOOK = 3.0  # log odds that witnesses may yet supply
+SHORTFALL = 3.0  # log odds that witnesses may yet supply
 WITNESSES, WITNESS_SHARE = 4, 0.3  # pairs that a join brings together, and how much of them
-EXPECTED, LOUDEST = 1.0, 2.0  # log odds: under which a witness speaks against, and the most that it counts
+EXPECTED, LARGEST_VOTE = (
+    1.0,
+    2.0,
+)  # log odds: under which a witness speaks against, and the most that it counts
 
 
 class Assembly:
@@ -51,7 +54,7 @@ class Assembly:
                 if self._case(self._links[row], odds) not in self._refused
             ]
             best = max(open_, key=supports.__getitem__, default=None)
-            if best is None or supports[best] < self._least - WORTH_A_LOOK:
+            if best is None or supports[best] < self._least - SHORTFALL:
                 return
             if self._join(link := self._links[best], supports[best]):
                 joined = self.groups == self.groups[link.source]
@@ -162,5 +165,5 @@ class Assembly:
     def _votes(self, witnesses: Sequence[Ends], poses: Floats) -> Floats:
         heard = self.survey.verified(witnesses, poses)
         odds = [link.odds - EXPECTED if self.survey.agrees(link, poses) else -np.inf for link in heard]
-        votes = np.clip(odds, -LOUDEST, LOUDEST)
+        votes = np.clip(odds, -LARGEST_VOTE, LARGEST_VOTE)
         return np.where(votes > 0, SHARED * votes, votes)

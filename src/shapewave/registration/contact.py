@@ -39,15 +39,8 @@ class Contact(NamedTuple):
         tolerances = TOLERANCE * cells + target.noise + scales * source.noise
         sums, products = np.zeros((len(poses), 4)), np.zeros((len(poses), 12, 12))
         sides = source.table[rows], target.table, target.grid.nearest, target.grid.frame
-        task = partial(
-            _meet,
-            sides,
-            source.weights[rows],
-            target.empty,
-            target.cell,
-            (poses, tolerances),
-            (sums, products),
-        )
+        given, out = (poses, tolerances), (sums, products)
+        task = partial(_meet, sides, source.weights[rows], target.empty, target.cell, given, out)
         in_chunks(task, len(poses), label="judging poses", first=2)
         whole = len(source.points) * (scales * source.cell / cells) ** (source.dim - 1)
         each = whole / len(rows)

@@ -20,12 +20,12 @@ def fitted(pair: Pair, pose: Floats) -> Floats:
     """Point-to-plane ICP finishes a clean pair. A noisy one is fitted by likelihood."""
     closer, spread = by_icp(pair, pose)
     if spread < (CLEAN if pair.model.scales else CLEAN_IF_RIGID) * pair.cell:
-        return polished(pair, closer)
+        return onto_boundary(pair, closer)
     widest = max(2 * pair.cell, 4 * np.hypot(pair.targets[0].noise, pair.source_noise(pose)))
-    return polished(pair, by_likelihood(pair, pose[None], widest, pair.cell / 2)[0])
+    return onto_boundary(pair, by_likelihood(pair, pose[None], widest, pair.cell / 2)[0])
 
 
-def polished(pair: Pair, pose: Floats) -> Floats:
+def onto_boundary(pair: Pair, pose: Floats) -> Floats:
     """An exact target has no noise of its own, so more of the source's points make a better fit to it.
 
     The weights narrow in steps, or the few points on a plate's rim would be taken for outliers.

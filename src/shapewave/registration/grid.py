@@ -20,9 +20,8 @@ class Grid:
         while np.prod(sizes := np.ceil((high - low) / cell) + 2 * margins + 1) > MOST_NODES:
             cell *= 1.25
         self.axes = axes
-        self.frame: Floats = np.column_stack(
-            [axes.T / cell, margins + 0.5 - low / cell]
-        )  # to a node's indices
+        # (3, 4) from a place to its node's indices
+        self.frame: Floats = np.column_stack([axes.T / cell, margins + 0.5 - low / cell])
         self.nearest: Array = np.full(sizes.astype(int), NONE, np.int32)
         _tabulate_nearest(points, self.frame, self.nearest)
 
@@ -76,10 +75,8 @@ def _tabulate_nearest(points: Floats, frame: Floats, nearest: Array) -> None:
                 across = (i - x) * (i - x) + (j - y) * (j - y)
                 if across < REACH * REACH:
                     for k in range(round(z) - deep, round(z) + deep + 1):
-                        gap, at = (
-                            np.float32(across + (k - z) ** 2),
-                            (np.uint32(i), np.uint32(j), np.uint32(k)),
-                        )
+                        gap = np.float32(across + (k - z) ** 2)
+                        at = np.uint32(i), np.uint32(j), np.uint32(k)
                         nearest[at] = row if gap < gaps[at] else nearest[at]
                         gaps[at] = min(gap, gaps[at])
 

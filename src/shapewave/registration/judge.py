@@ -16,7 +16,7 @@ from shapewave.registration.surfaces import Surface
 # Cells of area that seem to resist a free motion: for clean points, and for those that scatter by NOISY cells or more.
 LOOSE, NOISY = (0.2, 1.5), 0.2
 ABOUT_AS_WELL = 0.1  # of the best pose's chance
-VOUCHED = 2.0  # log odds that a user's start adds
+INIT_PRIOR = 2.0  # log odds that a user's start adds
 FEWEST = 50  # points whose normals mean something
 COMPARED = 8000  # points
 CHANCE_LEAD = 3.0  # standard errors by which one of two equal poses may lead
@@ -57,7 +57,7 @@ def verdict(poses: Floats, chance: Floats, best: Candidate, fixed: float) -> Ver
     return Verdict(confidence, doubt, rivals)
 
 
-def handicaps(pair: Pair, poses: Floats) -> Floats:
+def penalties(pair: Pair, poses: Floats) -> Floats:
     """Log odds to take from each of some poses that all cover one side, by a paired test on the full points.
 
     A small feature, such as a keyway, tells the poses of a nearly symmetric part apart. Voxels are too coarse for it.
@@ -76,7 +76,6 @@ def handicaps(pair: Pair, poses: Floats) -> Floats:
     excess = misses - misses[misses.sum(axis=1).argmin()]
     # The floor stands for what differs between equal poses, as they are never fitted quite alike.
     leads = excess.sum(axis=1) / np.sqrt((excess**2).sum(axis=1) + 0.003 * excess.shape[1])
-    chance = CHANCE_LEAD * min(
-        1, np.sqrt(excess.shape[1] / FEWEST)
-    )  # a handful of points cannot lead by so much
+    # A handful of points cannot lead by so much.
+    chance = CHANCE_LEAD * min(1, np.sqrt(excess.shape[1] / FEWEST))
     return np.asarray((leads / 4 + 2 * np.maximum(leads - chance, 0)) * CHANCE_LEAD / chance)

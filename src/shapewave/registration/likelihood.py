@@ -17,10 +17,8 @@ from shapewave.wave.wave import Wave
 NARROWING = 0.6  # of σ, at each stage
 STEPS, HALVINGS = 30, 12
 NEGLIGIBLE = -14.0  # log size of a term, beside unit amplitudes
-BEHIND, CHANCE = (
-    0.1,
-    3.0,
-)  # a start is given up if its mean L lags by so much, and by so many standard errors more
+# A start is given up if its mean L lags by so much, and by so many standard errors more.
+BEHIND, CHANCE = 0.1, 3.0
 
 
 class Likelihood:
@@ -64,10 +62,8 @@ def _likeliest_share(densities: Floats) -> Floats:
     low, width = np.full((len(densities), 1), 1e-3), 0.9
     for _ in range(HALVINGS):
         width /= 2
-        low += (
-            width
-            * (((1 - densities) / (densities + (low + width) * (1 - densities))).sum(axis=1) > 0)[:, None]
-        )
+        slopes = ((1 - densities) / (densities + (low + width) * (1 - densities))).sum(axis=1, keepdims=True)
+        low += width * (slopes > 0)
     return low
 
 

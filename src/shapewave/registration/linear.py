@@ -7,8 +7,8 @@ from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.registration.evidence import Candidate, weighed
-from shapewave.registration.fitting import CLEAN, by_icp, by_likelihood, fitted, polished
-from shapewave.registration.judge import FEWEST, VOUCHED, Verdict, chances, handicaps, held, verdict
+from shapewave.registration.fitting import CLEAN, by_icp, by_likelihood, fitted, onto_boundary
+from shapewave.registration.judge import FEWEST, INIT_PRIOR, Verdict, chances, held, penalties, verdict
 from shapewave.registration.models import Model, scale_of
 from shapewave.registration.pair import Pair
 from shapewave.registration.result import Registration
@@ -22,7 +22,7 @@ from shapewave.runtime.threads import each
 FEW = 2000  # points, up to which the shapes are first tried as wholes
 WIDEST = 0.22  # σ for those, in sizes
 COVERED = 0.8  # of the smaller side, from which rivals are compared point by point
-MOST, HAIR = 0.8, 0.02  # of the source, and of a cell
+EXACT_OVERLAP, EXACT_RMSE = 0.8, 0.02  # of the source, and of a cell
 IN_THE_RUNNING = 5.0  # log odds behind the best
 
 
@@ -57,7 +57,7 @@ def _searched(pair: Pair, mirror: bool) -> tuple[Floats, Verdict]:
     close = np.flatnonzero(odds > odds[0] - IN_THE_RUNNING)
     if found[0].share > COVERED and len(close) > 1:
         poses[close] = each(lambda pose: by_icp(pair, pose)[0], list(poses[close]), "comparing poses")
-        odds[close] -= handicaps(pair, poses[close])
+        odds[close] -= penalties(pair, poses[close])
     order = np.argsort(-odds, kind="stable")
     order = order[distinct(poses[order], found[0].source, found[0].target, APART, len(order))]
     pose = fitted(pair, poses[order[0]])
@@ -70,7 +70,7 @@ def _from(pair: Pair, start: Floats) -> tuple[Floats, Verdict]:
     pulled = by_likelihood(pair, start[None], size / 3, max(size / 20, pair.cell), 300)
     best = near(pair, np.array([start, *pulled]))
     pose = fitted(pair, best.pose)
-    return pose, _judged(pair, pose, pose[None], np.array([best.odds + VOUCHED]), best)
+    return pose, _judged(pair, pose, pose[None], np.array([best.odds + INIT_PRIOR]), best)
 
 
 def _as_wholes(pair: Pair, start: Floats | None, mirror: bool) -> tuple[Floats, Verdict] | None:
@@ -89,7 +89,7 @@ def _as_wholes(pair: Pair, start: Floats | None, mirror: bool) -> tuple[Floats, 
         closer, spread = by_icp(pair, pose)
         pose[:] = closer if spread < CLEAN * pair.cell else pose
     poses = poses[distinct(poses, source, target, APART, len(poses))]
-    odds = -handicaps(pair, poses)
+    odds = -penalties(pair, poses)
     order = np.argsort(-odds, kind="stable")
     if not differs_by_noise(pair.source, pair.target, pose := poses[order[0]]):
         return None
@@ -97,12 +97,13 @@ def _as_wholes(pair: Pair, start: Floats | None, mirror: bool) -> tuple[Floats, 
     best = max(contacts, key=lambda one: one.share)
     firm = count < FEWEST or (start is None and is_copy(pair.source, pair.target, pose))
     fixed = 1.0 if firm else held(best, pair.measure(pose)[1])
-    return polished(pair, pose), verdict(poses[order], chances(odds[order], -np.inf), best, fixed)
+    return onto_boundary(pair, pose), verdict(poses[order], chances(odds[order], -np.inf), best, fixed)
 
 
 def _judged(pair: Pair, pose: Floats, finalists: Floats, odds: Floats, best: Candidate) -> Verdict:
-    """No chance explains a whole that differs only by noise, or most of a shape that fits to a hair."""
+    """No chance explains a whole that differs only by noise, or most of a shape that fits almost exactly."""
     overlap, rmse = pair.measure(pose)
     cell = min(pair.cell, pair.sources[0].cell * float(scale_of(pose, pair.model.dim)))
-    no_chance = (overlap > MOST and rmse < HAIR * cell) or differs_by_noise(pair.source, pair.target, pose)
+    exact = overlap > EXACT_OVERLAP and rmse < EXACT_RMSE * cell
+    no_chance = exact or differs_by_noise(pair.source, pair.target, pose)
     return verdict(finalists, chances(odds, -np.inf if no_chance else 0.0), best, held(best, rmse))

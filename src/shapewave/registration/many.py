@@ -14,7 +14,7 @@ from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Affine
 from shapewave.registration.assembly import Assembly
 from shapewave.registration.fitting import FLOOR, by_icp
-from shapewave.registration.judge import VOUCHED
+from shapewave.registration.judge import INIT_PRIOR
 from shapewave.registration.models import as_affine
 from shapewave.registration.plane_distance import ExactDistance
 from shapewave.registration.pose_graph import Edge, adjusted
@@ -85,12 +85,12 @@ def register_all(
     given = survey.poses_of(starts) if starts else in_place
     if starts:
         ends = survey.neighbours(given, range(len(survey)), NEIGHBOURS, 0)
-        assembly.add(survey.verified(ends, given, VOUCHED))
+        assembly.add(survey.verified(ends, given, INIT_PRIOR))
     else:
         _search(assembly, ordered)
     sizes = np.bincount(assembly.groups)[assembly.groups]
     anchor = 0 if sizes[0] > 1 else int(sizes.argmax())
-    poses, edges = _closed(assembly, anchor)
+    poses, edges = _close_loops(assembly, anchor)
     joined = (assembly.groups == assembly.groups[anchor])[:, None, None]
     poses = in_place[anchor] @ np.where(joined, *(np.linalg.solve(x[anchor], x) for x in (poses, given)))
     fits = _results(assembly, poses, edges, anchor)
@@ -143,7 +143,7 @@ def _likeliest(assembly: Assembly, tried: Bools) -> list[Ends]:
     return sorted(found)
 
 
-def _closed(assembly: Assembly, anchor: int) -> tuple[Floats, list[Edge]]:
+def _close_loops(assembly: Assembly, anchor: int) -> tuple[Floats, list[Edge]]:
     """The poses of the anchor's group, adjusted to its joins and to the other overlaps that those bring about."""
     survey, poses, members = assembly.survey, assembly.poses, assembly.members(anchor)
     links = [link for link in assembly.joins if link.source in members]

@@ -62,10 +62,10 @@ def merge(fits: Iterable[Registration], *, workers: int | None = None) -> Shape:
         raise InputError("there is no reliable fit to merge")
     warn_of_repair(len(given) - len(shapes), "left out {} scans whose fits are unreliable")
     survey = Survey(each(Scan, list(shapes.values()), "sorting"))
-    sides = [
-        (scan, sides[k]) for scan, sides, k in zip(survey.scans, survey.sides, _agreed(survey), strict=True)
-    ]
-    oriented = each(lambda side: _oriented(*side), sides, "orienting")
+    chosen = _agreed(survey)
+    oriented = each(
+        lambda k: _oriented(survey.scans[k], survey.sides[k][chosen[k]]), range(len(survey)), "orienting"
+    )
     return concatenate([_numbered(shape, number) for shape, number in zip(oriented, shapes, strict=True)])
 
 
@@ -93,7 +93,7 @@ def _agreed(survey: Survey) -> Ints:
 
 
 def _decimated(fields: Floats, couplings: Floats, first: int) -> Floats:
-    """Signs fixed one at a time, the most strongly pulled first. The first of all is turned if `first` is −1."""
+    """Signs fixed one at a time, the most strongly pulled first. The first of all is flipped if `first` is −1."""
     signs = np.zeros(len(fields))
     for step in range(len(fields)):
         pulls = fields + couplings @ signs

@@ -34,8 +34,8 @@ class RoughDistance:
     is_least_squares: bool = True
 
     def __call__(self, poses: Floats) -> Expansion:
-        sums, target = np.empty((len(poses), 13, 13)), self.target
-        sides = self.source.telling(self.count), target.table, target.grid.nearest, target.grid.frame
+        sums, source, target = np.empty((len(poses), 13, 13)), self.source, self.target
+        sides = source.table[source.drawn(self.count)], target.table, target.grid.nearest, target.grid.frame
         task = partial(_sum_on_grid, sides, (target.cell, self.width, self.unit), poses, sums)
         in_chunks(task, len(poses), label="trying poses", first=4)
         return _expansion(sums)
@@ -61,16 +61,12 @@ class ExactDistance:
             float(np.median(np.abs(heights[over]))) / MEDIAN_OF_ABSOLUTE_NORMAL if over.any() else np.inf
         )
         self.tolerance = 1e-11 + SETTLED * self.spread / self.unit
-        weights = over * _weight(heights / (2.5 * self.spread + self.floor + 1e-9 * self.unit))
+        weights = over / (1 + (heights / (2.5 * self.spread + self.floor + 1e-9 * self.unit)) ** 2) ** 2
         arms = (in_3d(images) - poses[0, :3, 3]) / self.unit
         matches = np.vstack([arms.T, np.ones(len(arms)), in_3d(normals).T, heights / self.unit, weights])
         sums = np.empty((1, 13, 13))
         _sum_matches(np.ascontiguousarray(matches), sums[0])
         return _expansion(sums)
-
-
-def _weight(heights: Floats) -> Floats:
-    return 1 / (1 + heights**2) ** 2
 
 
 def _expansion(sums: Floats) -> Expansion:

@@ -7,7 +7,6 @@ import numpy as np
 
 from shapewave.arrays import Bools, Floats, unit
 from shapewave.errors import InputError, RepairWarning, warn
-from shapewave.geometry.boundary import Boundary
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.foreign import as_shape
@@ -90,22 +89,16 @@ class Registration(Displayed):
                 "the fit failed: none of the source lies on the target, so it has no normals to take"
             )
         if self.doubt == "weak":
-            warn(
-                RepairWarning(
-                    "the fit failed: too little of the source fits, so its normals are probably wrong"
-                )
-            )
-        template = orient(self.target).in_given_order()[0]
-        wave, finite = (Wave(template), self._finite())
+            message = "the fit failed: too little of the source fits, so its normals are probably wrong"
+            warn(RepairWarning(message))
+        wave, finite = Wave(orient(self.target).in_given_order()[0]), self._finite()
         wave = wave.replace(tau=np.maximum(wave.tau, self.rmse**2), lam=100 * np.maximum(wave.lam, self.rmse))
         points, normals = self._points[finite], np.full(self._points.shape, np.nan)
         there = wave.normal(self.transform.apply(points))
         normals[finite] = unit(np.einsum("nij,ni->nj", self.transform.jacobian(points), there))
-        return (
-            Shape(self._points, normals, attributes=self.source.attributes)
-            if isinstance(self.source, Boundary)
-            else self.source.replace(normals=normals)
-        )
+        if isinstance(self.source, Shape):
+            return self.source.replace(normals=normals)
+        return Shape(self._points, normals, attributes=self.source.attributes)
 
     @with_workers
     def wave_overlap(self, *, workers: int | None = None) -> float:

@@ -44,19 +44,10 @@ class Sample:
     ) -> Sample:
         """From voxels, with their `given` normals or zeros, and one sensor or one for each."""
         sensors = np.broadcast_to(sensors, cloud.xyz.shape)
-        points, normals, usable, noise = _on_sheets(
-            cloud, given, views_of(cloud.points, sensors[:, : cloud.dim])
-        )
-        return cls(
-            points,
-            normals,
-            sensors[usable],
-            Grid(points, axes, cell, cloud.dim),
-            cloud.dim,
-            cell,
-            noise,
-            prior,
-        )
+        views = views_of(cloud.points, sensors[:, : cloud.dim])
+        points, normals, usable, noise = _denoised(cloud, given, views)
+        grid = Grid(points, axes, cell, cloud.dim)
+        return cls(points, normals, sensors[usable], grid, cloud.dim, cell, noise, prior)
 
     def seen_from(self, sensor: Floats, prior: float) -> Sample:
         """The other side: facing the sensor, or if that is NaN, reversed."""
@@ -97,24 +88,18 @@ class Sample:
         totals = self.weights[rows].cumsum()
         return np.asarray(rows[np.diff(np.floor(totals * (count / totals[-1]) + 0.5), prepend=0) > 0])
 
-    def telling(self, count: int) -> Floats:
-        """About so many rows of the `table`, drawn by their weights."""
-        return self.table[self.drawn(count)]
-
     def thinned(self, step: float, most: int) -> Ints:
         """Rows about `step` apart, or a draw of `most` from those."""
         rows = np.argsort(-self.weights, kind="stable")
         return self.drawn(most, np.sort(rows[voxel_groups(self.points[rows] @ self.grid.axes, step)[0]]))
 
+    def pair_table(self, most: int) -> PairTable:
+        step = PAIR_STEP * self.cell
+        return PairTable.of(self.table[self.thinned(step, most)], step, self.dim)
+
     @cached_property
     def pairs(self) -> PairTable:
-        step = PAIR_STEP * self.cell
-        return PairTable.of(self.table[self.thinned(step, PAIRED[self.dim])], step, self.dim)
-
-    def signature(self, count: int) -> Floats:
-        """How many of the pairs of so many points are of each broad kind, which no pose changes."""
-        step = PAIR_STEP * self.cell
-        return PairTable.of(self.table[self.thinned(step, count)], step, self.dim).census()
+        return self.pair_table(PAIRED[self.dim])
 
     @cached_property
     def wide(self) -> Sample:
@@ -127,7 +112,7 @@ class Sample:
         )
 
 
-def _on_sheets(cloud: Cloud, given: Floats, views: Floats) -> tuple[Floats, Floats, Bools, float]:
+def _denoised(cloud: Cloud, given: Floats, views: Floats) -> tuple[Floats, Floats, Bools, float]:
     """The usable points (n, 3) without their noise, their normals, which those are, and the noise."""
     if lengths(views).all() and np.median((planes := local_planes(cloud)).thickness) < THIN:
         facing = np.where(dots(planes.normals, views) < 0, -1, 1)

@@ -19,10 +19,8 @@ MOST_POINTS = 200_000
 VOXELS = {2: 400, 3: 3600}
 VIEWED = 3000  # points
 ODDS = 60.0  # log odds of a side, for a unit of its evidence
-SOLID, UNLIKELY = (
-    -1.0,
-    -3.5,
-)  # log chances: that what looks like a room is not; and the least that a side keeps
+SOLID = -1.0  # the log chance that what looks like a room is not
+UNLIKELY = -3.5  # the least log chance that a side keeps
 FACING = 0.5  # the mean sign of given normals toward a sensor that they agree with
 NOWHERE = np.full(3, np.nan)
 

@@ -21,7 +21,7 @@ from shapewave.spatial.downsampling import evenly_spaced
 VOTERS, FEW_VOTERS, SCALED_VOTERS = {2: 50, 3: 500}, {2: 10, 3: 50}, 50
 SCALES = 2.0 ** (np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6, -7, -8]) / 4)  # of the ratio of sizes
 STAGES = (80, 1.0, 3, 100), (250, 0.8, 3, 30), (800, 0.5, 3, 30)  # points, width in cells, steps, poses kept
-DRAWING_IN = 120, 1.0, 6  # the first three of those
+COARSE_STAGE = 120, 1.0, 6  # the first three of those
 NEAR = 0.1  # radii of the smaller side, within which two poses will end as one
 APART, FINALISTS = 0.25, 12  # radii between rivals, and how many
 SURE, SURE_ODDS = 0.85, 2.5  # the chance and the log odds that end a search
@@ -44,7 +44,7 @@ def near(pair: Pair, starts: Floats) -> Candidate:
     """The best pose that some starts lead to."""
     found = []
     for source, target in pair.pairings():
-        rough = np.concatenate([starts, drawn_in(source, target, pair.model, starts)])
+        rough = np.concatenate([starts, coarse_icp(source, target, pair.model, starts)])
         poses = narrowed(source, target, pair.model, rough)
         found += weighed(source, target, pair.model, poses)
         if max(one.odds for one in found) > SURE_ODDS:
@@ -63,7 +63,7 @@ def _batches(
     source: Sample, target: Sample, model: Model, given: Floats, mirror: bool, likeliest: bool
 ) -> Iterator[Floats]:
     rough = np.concatenate([given[None], by_moments(source.points, target.points, model, mirror)])
-    rough, votes = drawn_in(source, target, model, rough), partial(by_votes, source, target, mirror)
+    rough, votes = coarse_icp(source, target, model, rough), partial(by_votes, source, target, mirror)
     if model.scales:
         yield rough
         for scale in target.radius / source.radius * SCALES[: 1 if model.shears else None]:
@@ -81,9 +81,9 @@ def finalists(candidates: list[Candidate]) -> list[Candidate]:
     return [ranked[row] for row in distinct(poses, ranked[0].source, ranked[0].target, APART, FINALISTS)]
 
 
-def drawn_in(source: Sample, target: Sample, model: Model, starts: Floats) -> Floats:
+def coarse_icp(source: Sample, target: Sample, model: Model, starts: Floats) -> Floats:
     """Rough starts, after some steps towards a coarser target."""
-    return _stepped(source, target.wide, model, starts, *DRAWING_IN)[0]
+    return _stepped(source, target.wide, model, starts, *COARSE_STAGE)[0]
 
 
 def narrowed(source: Sample, target: Sample, model: Model, poses: Floats) -> Floats:
@@ -126,11 +126,11 @@ def _conflict(source: Sample, target: Sample, poses: Floats, count: int) -> Floa
 def distinct(poses: Floats, source: Sample, target: Sample, apart: float, most: int) -> Ints:
     """The rows of the first few poses that put the smaller side `apart` radii from where earlier ones do."""
     if scale_of(poses[0], source.dim) * source.radius > target.radius:
-        return_to, small = np.linalg.inv(poses), target
+        moves, small = np.linalg.inv(poses), target
     else:
-        return_to, small = poses, source
-    places = placed(return_to, small.points[evenly_spaced(len(small.points), 12)]).reshape(len(poses), -1)
-    limit = apart * small.radius * scale_of(return_to[0], source.dim) * np.sqrt(places.shape[1] / 3)
+        moves, small = poses, source
+    places = placed(moves, small.points[evenly_spaced(len(small.points), 12)]).reshape(len(poses), -1)
+    limit = apart * small.radius * scale_of(moves[0], source.dim) * np.sqrt(places.shape[1] / 3)
     places = places[:COMPARED]
     squares = (places * places).sum(axis=1)
     far = squares[:, None] + squares - 2 * places @ places.T > limit**2

@@ -19,7 +19,7 @@ from shapewave.runtime.threads import each
 from shapewave.spatial.downsampling import evenly_spaced
 
 PROBES = 200  # points of a scan
-DESCRIBED = 400  # points whose pairs make its signature
+DESCRIBED = 400  # points whose pairs make its descriptor
 FAINT, CERTAIN = 0.02, 0.998  # the least chance of a link, and the most that counts
 
 type Ends = tuple[int, int]
@@ -68,7 +68,9 @@ class Survey:
     @cached_property
     def likeness(self) -> Floats:
         """(n, n) the correlation of two scans' counts of each kind of point pair."""
-        counts = each(lambda sides: sides[0].signature(DESCRIBED), self.sides, "describing scans")
+        counts = each(
+            lambda sides: sides[0].pair_table(DESCRIBED).histogram(), self.sides, "describing scans"
+        )
         roots = unit(np.sqrt(counts))
         roots = (roots - roots.mean(axis=0)) / (roots.std(axis=0) + 0.1 * roots.mean() + 1e-9)
         return np.asarray(unit(roots) @ unit(roots).T)
@@ -94,15 +96,15 @@ class Survey:
         """Whether a link is the motion between its scans' poses."""
         return self._apart(link, poses) < APART
 
-    def verified(self, pairs: Sequence[Ends], poses: Floats, vouched: float = 0.0) -> list[Link]:
-        """The links that the poses lead to. Only those that are `vouched` for are doubted for sliding."""
+    def verified(self, pairs: Sequence[Ends], poses: Floats, prior: float = 0.0) -> list[Link]:
+        """The links that the poses lead to. Only a user's poses, which have a `prior`, are doubted for sliding."""
 
         def verify(ends: Ends) -> Link:
             if (known := self._verified.get(ends)) and self._apart(known[0], poses) < NEAR:
                 return known[1]
             expected = Link(*ends, relative(poses, *ends), 0.0)
             best = near(self.pair(*ends), expected.pose[None])
-            chance = chances([best.odds + vouched])[0] * (held(best) if vouched else 1)
+            chance = chances([best.odds + prior])[0] * (held(best) if prior else 1)
             link = Link(*ends, best.pose, float(logit(np.clip(chance, 1 - CERTAIN, CERTAIN))))
             self._verified[ends] = expected, link
             return link

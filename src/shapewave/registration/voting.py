@@ -33,7 +33,7 @@ class PairTable(NamedTuple):
     def of(cls, points: Floats, step: float, dim: int) -> PairTable:
         return cls(points, *_tabulate(points, _columns(points, step), dim), step, dim)
 
-    def census(self) -> Floats:
+    def histogram(self) -> Floats:
         """The number of pairs of each kind, in bins that are two lengths and three angles wide."""
         counts = np.diff(self.offsets[: KINDS + 1]).reshape(LENGTHS // 2, 2, *[ANGLES // 3, 3] * 3, 2)
         return np.asarray(counts.sum(axis=(1, 3, 5, 7), dtype=np.float64).ravel())
@@ -71,9 +71,9 @@ def _describe(first: tuple[Point, Point], columns: Array, dim: int, kinds: Array
         m, length = (columns[3, j], columns[4, j], columns[5, j]), np.sqrt(dot(offset, offset))
         a, b, inverse = dot(offset, u), dot(offset, v), f(1) / (length + f(1e-9))
         # In the plane there is no spin, and the second point's side tells a pair from its mirror image.
-        hand = (a * dot(m, v) > b * dot(m, u)) if dim == 3 else a > 0
+        chirality = (a * dot(m, v) > b * dot(m, u)) if dim == 3 else a > 0
         kind = np.int32(min(length, f(LENGTHS))) * ANGLES + _bin(dot(offset, n) * inverse)
-        kind = ((kind * ANGLES + _bin(dot(offset, m) * inverse)) * ANGLES + _bin(dot(n, m))) * 2 + hand
+        kind = ((kind * ANGLES + _bin(dot(offset, m) * inverse)) * ANGLES + _bin(dot(n, m))) * 2 + chirality
         kinds[j] = min(kind, KINDS) if length > f(0.5) else KINDS
         ratio = (abs(b) - abs(a)) / (abs(b) + abs(a) + f(1e-9))
         turn = f(0.125) + ratio * (f(0.15625) - f(0.03125) * ratio * ratio)  # the arc tangent, in turns

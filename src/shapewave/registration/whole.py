@@ -9,7 +9,7 @@ from shapewave.arrays import Floats, dots, lengths
 from shapewave.registration.models import placed
 from shapewave.registration.scans import Scan
 from shapewave.spatial.cloud import Cloud
-from shapewave.spatial.neighbours import nearest
+from shapewave.spatial.neighbours import nearest_one
 from shapewave.spatial.tree import build_tree
 
 PROBES = {2: 100, 3: 30}
@@ -41,15 +41,15 @@ def differs_by_noise(source: Scan, target: Scan, pose: Floats) -> bool:
     """Whether each shape covers the other, and what is left between them has no pattern."""
     moved = placed(pose, source.some(3000))
     feet = target.nearest_to(moved)
-    back = nearest(build_tree(moved), target.some(1000), 1)[1]
+    back = nearest_one(build_tree(moved), target.some(1000))[1]
     residuals = moved - feet
     typical = float(np.median(lengths(residuals)))
-    if np.quantile([*lengths(residuals), *back[:, 0]], 0.95) < 0.01 * target.size:
+    if np.quantile([*lengths(residuals), *back], 0.95) < 0.01 * target.size:
         return True
     covered = np.quantile(back, 0.95) <= 3 * typical + 3 * target.spacing
     if len(moved) < 50 or typical > 0.15 * target.size or not covered:
         return False
     cloud = Cloud.of(feet + 1e-3 * residuals)
     residuals = residuals / np.maximum(lengths(residuals), 2 * typical + 1e-300)[:, None]
-    around = np.column_stack([cloud.mean_around(column) for column in residuals.T])
+    around = cloud.mean_vectors(residuals)
     return bool(dots(residuals, around).sum() < RANDOM * dots(residuals, residuals).sum())

@@ -54,11 +54,8 @@ def _touched(places: Floats, shape: tuple[int, ...]) -> tuple[Ints, Floats, Ints
     """Each point's nodes and their weights, where the nodes that any point touches are numbered; and those nodes."""
     layers = min(3, shape[2])
     rows, weights = np.empty((len(places), 9 * layers), np.int64), np.empty((len(places), 9 * layers))
-    numbers, nodes, count = (
-        np.full(shape[0] * shape[1] * shape[2], -1, np.int32),
-        np.empty(rows.size, np.int64),
-        0,
-    )
+    numbers = np.full(shape[0] * shape[1] * shape[2], -1, np.int32)
+    nodes, count = np.empty(rows.size, np.int64), 0
     for p in range(len(places)):
         (i, wx, _), (j, wy, _) = taps(places[p, 0], shape[0]), taps(places[p, 1], shape[1])
         k, wz, _ = taps(places[p, 2], shape[2])

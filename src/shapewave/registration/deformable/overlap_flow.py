@@ -14,7 +14,7 @@ from shapewave.geometry.flow import FlowStep
 from shapewave.registration.deformable.flowing import yielding
 from shapewave.registration.deformable.pairing import both_ways
 from shapewave.runtime.compiling import kernel
-from shapewave.runtime.vectors import along, cross, dot, minus, normalised, vector
+from shapewave.runtime.vectors import along, cross, dot, minus, normalised, times, vector
 from shapewave.spatial.downsampling import evenly_spaced
 from shapewave.spatial.tree import build_tree
 
@@ -81,11 +81,8 @@ class Flowing:
         for _ in range(steps):
             source = self.moved(rows)
             springs, forces = _pulls(source, target, NORMAL_LENGTH * spacing, reach * spacing)
-            pins = np.tile(PINNED * np.eye(3), (len(self._pins), 1, 1))
-            springs, forces = (
-                np.vstack([springs, pins]),
-                np.vstack([forces, PINNED * (self._pins - self._pinned)]),
-            )
+            springs = np.vstack([springs, np.tile(PINNED * np.eye(3), (len(self._pins), 1, 1))])
+            forces = np.vstack([forces, PINNED * (self._pins - self._pinned)])
             points = np.vstack([source.points, self._pinned])
             self.take(yielding(points, springs, forces, spacing, RIDGE * stiffness, self.dim))
 
@@ -101,13 +98,8 @@ def _carried(jacobians: Floats, normals: Floats) -> Floats:
     """Normals, by the cofactors."""
     out = np.empty_like(normals)
     for i in range(len(normals)):
-        a, b, c, normal = (
-            vector(jacobians[i], 0),
-            vector(jacobians[i], 1),
-            vector(jacobians[i], 2),
-            vector(normals, i),
-        )
-        out[i] = normalised((dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal)))
+        a, b, c = vector(jacobians[i], 0), vector(jacobians[i], 1), vector(jacobians[i], 2)
+        out[i] = normalised(times((cross(b, c), cross(c, a), cross(a, b)), vector(normals, i)))
     return out
 
 

@@ -34,9 +34,8 @@ def refine(space: WarpSpace, pair: Pair, found: Fits) -> Fits:
     source = downsampled(sample, max(int(len(sample) * resolved), FEWEST_POINTS))
     some = pair._replace(source=source, target=downsampled(pair.target, MOST_POINTS))
     fit = _refine(space, some, found._replace(exclusive=np.array([False])), STEPS[dim])
-    if len(pair.source) > CONVERGENCE_POINTS or len(pair.target) > len(
-        pair.downsampled(CONVERGENCE_POINTS).target
-    ):
+    seen = pair.downsampled(CONVERGENCE_POINTS)
+    if len(seen.source) < len(pair.source) or len(seen.target) < len(pair.target):
         return fit
     restart = fit._replace(exclusive=np.array([True]), noise=np.maximum(fit.noise, found.noise))
     matching = converge(space, pair, restart, MATCHING_STEPS)

@@ -22,15 +22,15 @@ CONVERGENCE_POINTS, DENSE = 500, 1500
 LEAST_NOISE = 1e-4
 ANNEALED_NOISE = 0.06
 ANNEALING_STEPS = 20
-ANNEALED = {2: 400, 3: 12}  # starts; more are first tried in haste
-HASTY_POINTS, HASTY_STEPS = 100, 6
+ANNEALED = {2: 400, 3: 12}  # starts; more are first screened
+SCREENING_POINTS, SCREENING_STEPS = 100, 6
 ANNEALING_SWEEPS, CONVERGENCE_SWEEPS = 3, 10  # of belief propagation
 SEMIFINALISTS, FINALISTS = {2: 8, 3: 4}, {2: 2, 3: 1}  # of each kind
 SAME_POSE = 0.1  # a distance between two fits' affine parts
 RIVAL_POSE = 0.6  # a mean distance between two fits' points
 POSES = 4  # that are compared for the verdict
 BLURRED = 0.035  # a noise that hides the gaps between samples
-VOICES = 25  # independent observations that a shape is worth
+EFFECTIVE_POINTS = 25  # independent observations that a shape is worth
 MOMENTUM = 0.9
 INLIER_PRIOR_WEIGHT = 10  # the prior against calling everything clutter, as a number of explained points
 
@@ -48,6 +48,12 @@ class Fits(NamedTuple):
     def take(self, rows: Array | slice) -> Fits:
         return Fits._make(field[rows] for field in self)
 
+    def joined(self, others: Fits) -> Fits:
+        return Fits._make(map(np.concatenate, zip(self, others, strict=True)))
+
+    def ranked(self) -> Fits:
+        return self.take(np.argsort(-self.evidence, kind="stable"))
+
     def ahead_of(self, before: Fits) -> Fits:
         """Nesterov's look ahead. Without it, a warp slides along the shape very slowly."""
         lead = MOMENTUM * (self.coefficients - before.coefficients)
@@ -55,7 +61,7 @@ class Fits(NamedTuple):
 
     def best(self, count: int) -> Fits:
         """The best `count` mixtures and the best `count` matchings, best first and without repeats."""
-        ranked = self.take(np.argsort(-self.evidence, kind="stable"))
+        ranked = self.ranked()
         poses = ranked.coefficients[:, : 1 + ranked.coefficients.shape[2]]
         alike = np.linalg.norm(poses[:, None] - poses, axis=(2, 3)) < SAME_POSE
         ranked = ranked.take(
@@ -102,15 +108,15 @@ def search(space: WarpSpace, pair: Pair, starts: list[tuple[Floats, Schedule]]) 
     poses = smooth.padded(np.array([pose for pose, _ in starts]))
     schedules = [schedule for _, schedule in starts]
     if len(starts) > (kept := ANNEALED[space.dim]):
-        hasty = _anneal(smooth, pair.downsampled(HASTY_POINTS), poses, schedules, HASTY_STEPS, 1)
-        rows = np.sort(np.argsort(-hasty.evidence, kind="stable")[:kept])
+        screened = _anneal(smooth, pair.downsampled(SCREENING_POINTS), poses, schedules, SCREENING_STEPS, 1)
+        rows = np.sort(np.argsort(-screened.evidence, kind="stable")[:kept])
         poses, schedules = poses[rows], [schedules[row] for row in rows]
     fits = _anneal(smooth, few, poses, schedules)
     others = converge(smooth, few, fits.best(SEMIFINALISTS[space.dim]), 12)
     fits = others.best(FINALISTS[space.dim])
     # A good fit may have left a limb behind, or be a mixture where a matching would do better.
     again = _anneal(smooth, few, fits.coefficients.repeat(len(RESTARTS), axis=0), RESTARTS * len(fits.noise))
-    others = Fits._make(map(np.concatenate, zip(others, converge(smooth, few, again, 8), strict=True)))
+    others = others.joined(converge(smooth, few, again, 8))
     fits, more = others.best(FINALISTS[space.dim]), pair.downsampled(CONVERGENCE_POINTS)
     fits = converge(space, more, fits._replace(coefficients=space.padded(fits.coefficients)), 6)
     if not pair.is_dense:
@@ -125,8 +131,7 @@ def _rivals(space: WarpSpace, pair: Pair, best: Fits, others: Fits) -> tuple[Fit
 
     Neighbours' misfits are alike, so the lags are tempered.
     """
-    others = others.take(np.argsort(-others.evidence, kind="stable"))
-    fits = Fits._make(map(np.concatenate, zip(best, others, strict=True)))
+    fits = best.joined(others.ranked())
     images = space.features(pair.source) @ fits.coefficients
     alike = np.linalg.norm(images[:, None] - images, axis=3).mean(axis=2) < RIVAL_POSE
     fits = fits.take(np.flatnonzero(~np.tril(alike, -1).any(axis=1))[:POSES])
@@ -136,7 +141,9 @@ def _rivals(space: WarpSpace, pair: Pair, best: Fits, others: Fits) -> tuple[Fit
         exclusive=np.zeros_like(fits.exclusive),
     )
     evidence = converge(space, pair, level, 6, BLURRED).evidence
-    return fits.take(slice(1, None)), (evidence[0] - evidence[1:]) * min(1, VOICES / len(pair.source))
+    return fits.take(slice(1, None)), (evidence[0] - evidence[1:]) * min(
+        1, EFFECTIVE_POINTS / len(pair.source)
+    )
 
 
 def _anneal(

@@ -35,9 +35,8 @@ class Step(NamedTuple):
     change: Floats  # (b, k, d) to the coefficients
     amplitudes: Floats  # (b, bands) that the data suggest
     freedom: Floats  # (b,) how many numbers the data determine
-    log_prior: (
-        Floats  # (b,) with the known matches and Laplace's factor; the log likelihood makes it evidence
-    )
+    # (b,) with the known matches and Laplace's factor; the log likelihood makes it evidence
+    log_prior: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +109,8 @@ class WarpSpace:
         change = (covariance @ slope.reshape(count, size * coupled, -1)).reshape(slope.shape)
 
         # MacKay's update (1992): a band's variance is its sum of squares over its effective degrees of freedom.
-        freedom = dim * (1 - stiffness * covariance[:, diagonal, diagonal]).reshape(count, size, -1).mean(
-            axis=2
-        )
+        determined = 1 - stiffness * covariance[:, diagonal, diagonal]
+        freedom = dim * determined.reshape(count, size, -1).mean(axis=2)
         members = bands[:, None] == np.arange(len(AMPLITUDES))
         squares = ((departures + change) ** 2).sum(axis=2) / scales**2 @ members
         learned = np.sqrt((squares + PRIOR_WEIGHTS * AMPLITUDES**2) / (freedom @ members + PRIOR_WEIGHTS))
