@@ -14,7 +14,7 @@ from skimage.measure import marching_cubes
 import shapewave.torch as swt
 
 from .common import geometric_mean, header, row, run, timed
-from .meshes import compare, sample
+from .meshes import compare, distances, sample
 from .outlines import even_points, outline_set, smoothed
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -154,6 +154,34 @@ def surfaces(data):
     )
 
 
+def free_points(data):
+    """A thousand bare points start in a small ball. Each loss gets the better of three rates on every other solid."""
+    header("loss", "rate", "points to surface × 1000, the other solids", "surface to points", "seconds")
+    meshes = list(solids(data).values())
+    scans = torch.tensor(np.stack([sample(mesh, 1000)[0] for mesh in meshes])).float()
+
+    def plain_chamfer(x, y):
+        return sum((a - nearest(a, b)).norm(dim=2).mean() for a, b in ((x, y), (y, x)))
+
+    def errors(loss, rate, part):
+        x = (0.05 * torch.randn(scans[part].shape, generator=torch.manual_seed(0))).requires_grad_()
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam := torch.optim.Adam([x], rate), 2 * STEPS)
+        for _ in range(2 * STEPS):
+            adam.zero_grad()
+            loss(x, scans[part]).backward()
+            adam.step()
+            schedule.step()
+        pairs = list(zip(x.detach().double().numpy(), meshes[part], strict=True))
+        there = [distances(points, mesh).mean() for points, mesh in pairs]
+        back = [KDTree(points).query(sample(mesh, 20_000, seed=1)[0])[0].mean() for points, mesh in pairs]
+        return 1e3 * geometric_mean(there), 1e3 * geometric_mean(back)
+
+    for name, loss in ("wave", swt.WaveLoss()), ("Chamfer", plain_chamfer):
+        rate = min((0.01, 0.03, 0.1), key=lambda rate: sum(errors(loss, rate, slice(0, None, 2))))
+        found, seconds = timed(lambda: errors(loss, rate, slice(1, None, 2)))
+        row(name, rate, *found, seconds)
+
+
 def rings(data):
     shapes, labels = outline_set(data, "mpeg7")
     chosen = {str(labels[k]): smoothed(shapes[k][0]) for k in range(0, len(shapes), len(shapes) // 10)}
@@ -180,4 +208,4 @@ def outlines(data):
 
 
 if __name__ == "__main__":
-    run(surfaces, outlines)
+    run(surfaces, outlines, free_points)

@@ -8,6 +8,7 @@ from torch.testing import assert_close
 
 import shapewave as sw
 import shapewave.torch as swt
+from shapewave import examples
 from shapewave.torch.patches import Patches
 
 
@@ -109,6 +110,40 @@ def test_cut_faces_keep_their_area_and_centroid_and_fill_them_evenly(device, dim
     assert_close(radius**2, moment, rtol=0, atol=1e-4)
 
 
+@pytest.mark.parametrize("oriented", [False, True])
+def test_free_points_end_on_the_target(oriented):
+    fish = examples.fish(n_points=96)
+    start = 0.1 * torch.randn(96, 4, generator=torch.manual_seed(0))
+    optimiser, target = torch.optim.Adam([start.requires_grad_()], 0.03), swt.Wave(fish.points, fish.normals)
+    for _ in range(150):
+        optimiser.zero_grad()
+        swt.WaveLoss()(swt.Wave(*start.split(2, dim=1)) if oriented else start[:, :2], target).backward()
+        optimiser.step()
+    gaps = torch.cdist(start[:, :2].double(), target.centres)
+    assert gaps.amin(dim=1).max() < 0.15
+    assert oriented or gaps.amin(dim=0).max() < 0.15
+
+
+def test_bare_points_may_be_uneven_collapsed_ragged_or_in_any_units(device):
+    points, loss = torch.rand(2, 60, 3, generator=torch.manual_seed(0)).to(device) ** 3, swt.WaveLoss()
+    assert loss(points, points).abs() < 1e-4
+    assert_close(loss(1e3 * points[0], 1e3 * points[1]), loss(*points), rtol=1e-3, atol=0)
+    assert loss(0 * points[0], points[1]) > loss(*points)
+    each = torch.stack([loss(points[0, :40], points[1]), loss(points[1], points[0, :50])])
+    assert_close(
+        loss([points[0, :40], points[1]], [points[1], points[0, :50]]), each.mean(), rtol=1e-3, atol=0
+    )
+
+
+def test_a_mask_hides_padding_of_zeros(device):
+    vertices, faces = sphere(50, device)
+    padded, target = torch.cat([vertices, 0 * vertices]), swt.Wave.from_mesh(1.2 * vertices, faces)
+    masked = swt.Wave(padded, padded, tau=0.2, amplitudes=padded.norm(dim=1).round()).to(torch.float64)
+    assert_close(
+        swt.WaveLoss()(masked, target), swt.WaveLoss()(swt.Wave(vertices, vertices, tau=0.2), target)
+    )
+
+
 def test_a_few_huge_faces_give_the_loss_of_many_small_ones(device):
     square = torch.tensor([[0.0, 0], [1, 0], [1, 1], [0, 1]], device=device)
     steps = torch.linspace(0, 1, 30, device=device)[:-1, None]
@@ -144,6 +179,7 @@ def test_the_loss_hardly_depends_on_pose_or_sampling(device):
         (lambda v, f: swt.Wave.from_mesh(0 * v, f), "no area"),
         (lambda v, f: swt.Wave.from_mesh(v / 0, f), "finite"),
         (lambda v, f: swt.Wave.from_polygon(v), "2D"),
+        (lambda v, f: swt.WaveLoss()(v, swt.Wave(*[ball(50, 3).points] * 2, tau=1e-6)), "data's units"),
         (lambda v, f: swt.WaveLoss([0]), "scales"),
         (lambda v, f: swt.WaveLoss([]), "scales"),
         (lambda v, f: swt.WaveLoss(reduction="max"), "reduction"),

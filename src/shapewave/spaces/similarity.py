@@ -97,7 +97,7 @@ class Dissimilarity:
         """Of the whole waves, and of those near the hulls."""
         views = (first.whole, second.whole), (first.hull, second.hull)
         if first.dim == 3:
-            return self._overlaps_in_3d(*(Specimens.join(view) for view in views), len(first))
+            return self._overlaps_in_3d(Specimens.join(views[0]), Specimens.join(views[1]), len(first))
         if "rotation" in self.keep:
             return [np.tensordot(a.conj(), b, ((1, 2), (1, 2))).real.astype(np.float64) for a, b in views]
         return [rotations_from_spectra(a, b, self.mirror)[1] for a, b in views]

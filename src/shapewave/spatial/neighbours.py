@@ -45,7 +45,7 @@ def typical_spacing(tree: Tree, dim: int) -> float:
     k = 5 if dim == 2 else 9
     _, distances = nearest(tree, tree.points, k)
     if distances.shape[1] == 1:
-        raise InputError("a single point has no spacing to take a scale from")
+        raise InputError("a single point, or many in one place, has no spacing to take a scale from")
     if not distances[:, 1].all():
         distinct = build_tree(np.unique(tree.points, axis=0))
         if len(distinct.points) < len(tree.points):

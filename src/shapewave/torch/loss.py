@@ -10,7 +10,7 @@ from torch import Tensor
 from shapewave.arrays import as_positive
 from shapewave.errors import InputError
 from shapewave.torch import fields, sums
-from shapewave.torch.inputs import require
+from shapewave.torch.inputs import Kind, TensorLike, require
 from shapewave.torch.patches import Patches
 from shapewave.torch.subdivision import least_step
 from shapewave.torch.wave import Wave, paired
@@ -25,15 +25,17 @@ LAM_IN_SIGMAS = 0.7  # short, so that the two sides of a thin wall overlap littl
 CELL_IN_SIGMAS = 0.8  # patches that share such a cell, and face alike, count as one
 MOST_PATCHES = 4  # for each atom of the two waves
 POWER = 0.5  # of σ, in each scale's weight
+DISTANCE_WEIGHT = 3.0  # of free points from the target; more slows their spreading
 EXACTNESS = 0.4  # the share of the usual digits that a loss needs
 
 
 class WaveLoss(torch.nn.Module):
     """How far one surface is from another, seen at every scale from their spacing to their extent.
 
-    Call it with two `Wave`s, the source and the target; either may be a batch. It is 0 where they agree, and
-    has no units. Normals count, so both must face outwards. Each surface is weighted by its area: a mesh's
-    own, or that which scattered points cover, however unevenly.
+    Call it with the source and the target; either may be a batch. It is 0 where they agree, and has no units.
+    Between two `Wave`s normals count, so both must face outwards, and each surface is weighted by its area: a
+    mesh's own, or that which scattered points cover. Either may also be bare points, given as a `Wave`'s
+    centres are, and then no normals count. A bare source is drawn to spread evenly over the target.
 
     Parameters
     ----------
@@ -65,14 +67,27 @@ class WaveLoss(torch.nn.Module):
         if reduction not in ("mean", "sum", "none"):
             raise InputError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
 
-    def forward(self, source: Wave, target: Wave) -> Tensor:
+    def forward(self, source: Wave | TensorLike, target: Wave | TensorLike) -> Tensor:
+        bare_source, bare_target = (not isinstance(side, Wave) for side in (source, target))
+        target = _of_bare(target) if bare_target else target
+        source = _of_bare(source, target) if bare_source else source
         *sides, batched = paired(source, target)
         nonzero = torch.cat([(atoms.amplitudes != 0).any(dim=1) for atoms in sides])
         require((nonzero, "a wave whose amplitudes are all 0 has no shape"))
         corners = [wave._corners_of(atoms) for wave, atoms in zip((source, target), sides, strict=True)]
         width, dim = self._width(sides, corners), source.dim
         depth = EXACTNESS * depth_for(0, sides[0].tolerance)
-        own, other = (_patches(*side, width, depth) for side in zip(sides, corners, strict=True))
+        other = _patches(sides[1], corners[1], width, depth)
+        if bare_source:
+            area = other.areas.sum(dim=1)
+            own, other = (
+                Patches.evenly(sides[0], area),
+                Patches.evenly(sides[1], area) if bare_target else other,
+            )
+        else:
+            own = _patches(sides[0], corners[0], width, depth)
+        if bare_source or bare_target:
+            own, other = own.unoriented(), other.unoriented()
         # Lengths are measured in radii of the target, from its centroid.
         with torch.no_grad():
             (own_centre, own_radius), (centre, radius) = own.spread(), other.spread()
@@ -88,6 +103,9 @@ class WaveLoss(torch.nn.Module):
         # A surface's squared norm is about σ^(2d − 1) while it looks flat, and σ^d once it looks like a point.
         relative = squares * (sigmas ** (1 - 2 * dim) + sigmas**-dim) / (2 * pi) ** dim
         losses = (shares * sigmas**POWER * relative).sum(dim=0)
+        if corners[0] is None:
+            surface = sides[1] if corners[1] is None else other.wave(STEP_IN_WIDTHS * width[:, None], 1)
+            losses = losses + DISTANCE_WEIGHT * _mean_distance(sides[0], surface) / radius
         if self.reduction == "none":
             return losses if batched else losses[0]
         return losses.mean() if self.reduction == "mean" else losses.sum()
@@ -117,3 +135,26 @@ def _patches(atoms: Tensors, corners: Tensor | None, width: Tensor, depth: float
         return Patches.of_faces(atoms, corners, STEP_IN_WIDTHS * width).merged(CLOSEST_IN_WIDTHS * width)
     points = Patches(atoms.centres, atoms.normals, atoms.amplitudes.abs())
     return points.merged(CLOSEST_IN_WIDTHS * width).covering(width, depth)
+
+
+def _of_bare(points: TensorLike, target: Wave | None = None) -> Wave:
+    """With one normal for all. A source takes the spacing that it would have on its target, wherever it is now."""
+    kind = Kind.of(points)
+    centres, layout = kind.vectors(points, "points")
+    normals, tau = layout.per_atom(torch.ones_like(centres)), None
+    if target is not None:
+        atoms, counts = target.atoms, layout.present(kind.device).sum(dim=1)
+        # Batches that do not pair are refused later.
+        taus = fields.median(atoms.tau, atoms.present).detach() * atoms.present.sum(dim=1) ** (
+            2 / (target.dim - 1)
+        )
+        taus = taus if len(taus) == len(counts) else taus.mean()
+        tau = layout.per_shape(taus.to(kind.device, kind.dtype) / counts ** (2 / (target.dim - 1)))
+    return Wave(points, normals, tau=tau)
+
+
+def _mean_distance(points: Tensors, target: Tensors) -> Tensor:
+    """Of points, however little area they cover. Waves alone let a few hide in a clump, or far from the rest."""
+    distances = fields.unsigned_distance(target._replace(present=target.amplitudes != 0), points.centres)
+    shares = points.amplitudes.abs()
+    return (shares * distances).sum(dim=1) / shares.sum(dim=1)

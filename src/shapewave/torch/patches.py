@@ -9,11 +9,13 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from shapewave.torch import sums
+from shapewave.torch.inputs import require
 from shapewave.torch.subdivision import subdivide
 from shapewave.wave.backends.batches import Tensors
 from shapewave.wave.wave import SIGMA_IN_SPACINGS
 
 WIDE, NARROW = 3.0, 1.2  # kernels that measure the density of points, in widths
+ALONE, FEW = 0.5, 16  # a point that covers this share of the wide kernel has no neighbours, as a few may
 CELL_BITS = 57  # that the coordinates share, in a patch's key
 
 
@@ -39,6 +41,14 @@ class Patches(NamedTuple):
         normals = atoms.normals.take_along_dim(faces[..., None], dim=1)
         return cls(centres, normals, shares * atoms.amplitudes.real.gather(1, faces))
 
+    @classmethod
+    def evenly(cls, atoms: Tensors, area: Tensor) -> Patches:
+        """Points that have equal shares of an area (b,)."""
+        return cls(atoms.centres, atoms.normals, atoms.present * (area / atoms.present.sum(dim=1))[:, None])
+
+    def unoriented(self) -> Patches:
+        return self._replace(normals=torch.zeros_like(self.normals))
+
     def wave(self, sigmas: Tensor, lam_in_sigmas: float) -> Tensors:
         sigmas = sigmas.expand_as(self.areas)
         return Tensors(
@@ -51,6 +61,13 @@ class Patches(NamedTuple):
         A wide kernel finds the local spacing, and one of that size evens out the points.
         """
         rough, nonzero = self._evened(WIDE * width[:, None], depth), self.areas > 0
+        alone = rough.areas > ALONE * (pi**0.5 * WIDE * width[:, None]) ** (self.centres.shape[2] - 1)
+        require(
+            (
+                (alone != nonzero).any(dim=1) | (nonzero.sum(dim=1) < FEW),
+                "tau is far below the points' spacing; it is a squared length, in the data's units",
+            )
+        )
         spacing = rough.areas.where(nonzero, 1) ** (1 / (self.centres.shape[2] - 1)) * nonzero
         areas = rough._evened(NARROW * width[:, None].maximum(SIGMA_IN_SPACINGS * spacing), depth).areas
         # A narrow kernel sees mostly its own point, and so finds too little in all.
@@ -100,7 +117,7 @@ class Patches(NamedTuple):
         peaks = self.areas / (pi * sigmas**2) ** ((dim - 1) / 2)
         terms = pad(pad(self.normals, (0, 3 - dim)), (0, 1), value=1).unflatten(2, (2, 2))
         terms = torch.view_as_complex(terms).movedim(2, 0).flatten(0, 1)
-        envelope = self._replace(normals=torch.zeros_like(self.normals)).wave(sigmas, 1)
+        envelope = self.unoriented().wave(sigmas, 1)
         twice = Tensors._make(torch.cat([x, x]) for x in envelope)._replace(
             amplitudes=terms * peaks.repeat(2, 1)
         )

@@ -206,10 +206,10 @@ class Wave:
         wave._corners = self._corners if amplitudes is None else None
         return wave
 
-    def to(self, device: torch.device | str | None = None, dtype: torch.dtype | None = None) -> Wave:
-        """A copy on another device, or in another precision."""
-        wave, dtype = copy(self), torch.promote_types(dtype or self._kind.dtype, torch.float32)
-        wave._kind = Kind(dtype, torch.empty(0, device=device or self._kind.device).device)
+    def to(self, *where: Any, **options: Any) -> Wave:
+        """A copy on another device, or in another precision. It takes what `Tensor.to` does."""
+        wave = copy(self)
+        wave._kind = Kind.of(self._kind.empty().to(*where, **options))
         wave._given = {name: wave._kept(value, name, move=True) for name, value in self._given.items()}
         return wave
 
@@ -295,6 +295,8 @@ class Wave:
             else layout.numbers(given["lam"], "lam", kind)
         )
         amplitudes = layout.numbers(given["amplitudes"], "amplitudes", kind, complex_=True) * present
+        masked = ((amplitudes == 0) & (normals == 0).all(dim=2))[..., None]  # a caller's own padding
+        normals = normals.where(~masked, 1)
         normals = normals / normals.norm(dim=2, keepdim=True)
         tiny = torch.finfo(kind.dtype).tiny
         require(

@@ -56,7 +56,7 @@ def _worth_interpolating(atoms: Atoms, points: Floats, floor: float | None) -> I
 def _radians(atoms: Atoms, points: Floats) -> Floats:
     """The most that ψ's phase turns over half of the points' box, along each axis."""
     low, high = bounds(points)
-    return bandwidth(*atoms.parameters.band, atoms.parameters.depth) * (high - low) / 2
+    return np.asarray(bandwidth(*atoms.parameters.band, atoms.parameters.depth) * (high - low) / 2)
 
 
 def _interpolate(atoms: Atoms, points: Floats, counts: Ints, gradient: bool) -> Complexes:
