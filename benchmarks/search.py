@@ -7,6 +7,8 @@ import shapewave as sw
 from benchmarks.common import header, row, run, timed
 from benchmarks.outlines import outline_set
 from shapewave import examples
+from shapewave.spaces.descriptors import Descriptors
+from shapewave.spaces.specimens import as_specimens
 
 SETS = {"mpeg7": 20, "kimia99": 11, "thakoor-planes": 30}  # shapes in a class
 
@@ -86,5 +88,29 @@ def solids(data):
         row(title, float(right), float(scores[same].min()), float(scores[~same].max()), seconds)
 
 
+def real_solids(data):
+    """Room fragments, hippocampi and mouse skulls, shuffled."""
+    shapes, rng = list(sw.read_many(data / "hippocampi")), np.random.default_rng(0)
+    for path in sorted((data / "mouse-skulls").glob("*.npz")):
+        with np.load(path) as skull:
+            shapes.append(sw.Shape.from_mesh(skull["vertices"], skull["faces"]))
+    for path in sorted((data / "rooms").glob("[!3]*.npz")):
+        with np.load(path) as scene:
+            shapes += [sw.Shape(points.T / 1000, viewpoint=np.zeros(3)) for points in scene.values()]
+    return [shapes[k] for k in rng.permutation(len(shapes))]
+
+
+def shortlist(data):
+    """Queries are no members. The first third of the solids chose the shortlist's rule, and the second is reported."""
+    header("members", "queries", "best match found, %", "ms a query", "ms a pair")
+    specimens = as_specimens(real_solids(data))
+    asked = np.arange(len(specimens)) * 3 // len(specimens) == 1
+    index, probes = sw.ShapeIndex(specimens[~asked]), Descriptors.of(specimens[asked])
+    table, all_pairs = timed(lambda: index._measure.between(probes, index._members))
+    (found, _), seconds = timed(lambda: index._nearest(probes, 1))
+    right = 100 * np.mean(found[:, 0] == table.argmin(axis=1))
+    row(len(index), len(probes), right, 1e3 * seconds / len(probes), 1e3 * all_pairs / table.size)
+
+
 if __name__ == "__main__":
-    run(retrieval, reranked_queries, query_time, solids)
+    run(retrieval, reranked_queries, query_time, solids, shortlist)
