@@ -174,15 +174,26 @@ def test_a_silhouette_with_a_palette_is_one_outline(tmp_path, ground, blur, n_co
     assert_outlines(shape, disc, within=1)
 
 
-@pytest.mark.parametrize("blur", [0, 0.7])
+@pytest.mark.parametrize(("blur", "mode"), [(0, "RGB"), (0.7, "RGB"), (0, "P"), (0.7, "P")])
 @pytest.mark.parametrize(("ink", "line"), [((0, 0, 0), "red"), ((0, 0, 0), "yellow"), ((0, 0, 160), "red")])
-def test_a_coloured_line_across_a_silhouette_is_left_out(tmp_path, ink, line, blur):
+def test_a_coloured_line_across_a_silhouette_is_left_out(tmp_path, ink, line, blur, mode):
     disc = np.hypot(*np.mgrid[-80:80, -120:120]) < 50
     cover = gaussian_filter(disc * 1.0, blur)[..., None]
     image = Image.fromarray(np.rint(255 + cover * np.subtract(ink, 255)).astype(np.uint8))
     ImageDraw.Draw(image).line([(10, 60), (230, 100)], line, width=3)
+    image.convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / "a.png")
+    (shape,) = sw.read_many(tmp_path / "a.png")
+    assert_outlines(shape, disc, within=2)
+
+
+@pytest.mark.parametrize(("ground", "row"), [(255, 140), (0, 80)], ids=["apart", "on black"])
+def test_a_thin_index_beside_one_other_is_a_label(tmp_path, ground, row):
+    labels = np.zeros((160, 240), np.uint8)
+    labels[20:120, 60:180], labels[row : row + 3, 10:230] = 1, 2
+    image = Image.fromarray(labels)
+    image.putpalette([ground] * 3 + [0, 0, 200, 255, 0, 0])
     image.save(tmp_path / "a.png")
-    assert_outlines(sw.read(tmp_path / "a.png"), disc, within=2)
+    assert [shape.name for shape in sw.read_many(tmp_path / "a.png")] == ["a-1", "a-2"]
 
 
 def test_a_coloured_rim_is_part_of_the_object(tmp_path):

@@ -42,7 +42,7 @@ class Segments(NamedTuple):
 def segment(picture: Picture) -> Segments:
     pixels, alpha, indices = picture.pixels, picture.alpha, picture.palette_indices
     if indices is not None and (labelled := _by_index(indices, pixels, alpha)):
-        return labelled
+        return segment(Picture(pixels)) if _is_crossed_silhouette(picture) else labelled
     if alpha is not None and alpha.min() < alpha.max() / 2:
         return Segments(alpha > alpha.max() / 2, "what is opaque")
     if pixels.dtype.kind == "f":
@@ -109,6 +109,16 @@ def _by_index(indices: Array, pixels: Array, alpha: Array | None) -> Segments | 
     tones = np.zeros(int(levels[-1]) + 1)
     tones[levels] = np.abs(colours).max(axis=1) * are_blends(colours)
     return None if is_soft(tones[indices], mask, 3) else Segments(mask, f"labels on {base}", indices)
+
+
+def _is_crossed_silhouette(picture: Picture) -> bool:
+    """Whether its only other hues are thin lines across it. On black or on nothing, those too are labels."""
+    pixels, alpha = picture.pixels, picture.alpha
+    background, clear = background_of(pixels)
+    if not (clear and background.any() and (alpha is None or alpha.all())):
+        return False
+    cleaned = without_lines(pixels, background)
+    return bool((cleaned[(cleaned != pixels).any(axis=-1)] != background).any())
 
 
 def _whole(pixels: Array) -> bool:
