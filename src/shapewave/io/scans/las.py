@@ -12,11 +12,12 @@ from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.concatenation import concatenate
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, COLORS, shape_from_columns
+from shapewave.io.columns import shape_from_columns
 from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
 from shapewave.io.limits import check_point_count
 from shapewave.io.options import ReadOptions
+from shapewave.io.roles import AXES, COLORS
 from shapewave.io.scans.las_checks import check_points, check_records
 from shapewave.io.scans.sensors import with_viewpoint
 

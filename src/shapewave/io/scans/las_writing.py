@@ -8,9 +8,10 @@ import numpy as np
 from shapewave.arrays import Array, Floats, bounds, in_3d
 from shapewave.geometry.parts import check_vertices
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, COLORS, unused_name
+from shapewave.io.columns import unused_name
 from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
+from shapewave.io.roles import AXES, COLORS
 from shapewave.io.scans.sensors import point_columns
 from shapewave.spools import slices
 

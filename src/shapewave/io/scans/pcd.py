@@ -9,10 +9,11 @@ import numpy as np
 from shapewave.arrays import Array
 from shapewave.errors import InputError, warn
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import COLORS, shape_from_columns, unused_name
+from shapewave.io.columns import shape_from_columns, unused_name
 from shapewave.io.extras import optional
 from shapewave.io.limits import check_point_count
 from shapewave.io.options import ReadOptions
+from shapewave.io.roles import COLORS
 from shapewave.io.scans.mesh_text import lines_of, numbers
 from shapewave.io.scans.sensors import with_viewpoint
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapewave.arrays import bounds, in_3d
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, COLORS, NORMALS
+from shapewave.io.roles import AXES, COLORS, NORMALS
 from shapewave.io.scans.pcd import OPAQUE
 from shapewave.io.scans.sensors import point_columns
 

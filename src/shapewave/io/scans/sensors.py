@@ -9,7 +9,8 @@ from shapewave.arrays import MAX_COORDINATE, Array, in_3d
 from shapewave.errors import warn
 from shapewave.geometry.boundary import Boundary
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, NORMALS, columns_of, unused_name
+from shapewave.io.columns import columns_of, unused_name
+from shapewave.io.roles import AXES, NORMALS
 
 VIEWPOINT = ("vp_x", "vp_y", "vp_z")  # the fields of PCL's PointWithViewpoint
 

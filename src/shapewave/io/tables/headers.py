@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from shapewave.arrays import Array
 from shapewave.errors import InputError
-from shapewave.io.columns import find_roles, unused_name
+from shapewave.io.columns import unused_name
+from shapewave.io.roles import find_roles
 from shapewave.io.tables.dialects import PLAIN_NUMBER, Dialect
 from shapewave.io.tables.specimens import is_key
 

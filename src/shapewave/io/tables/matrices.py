@@ -15,12 +15,12 @@ from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, NORMALS, quality_columns, unused_name
+from shapewave.io.columns import curve_columns, quality_columns, role_columns, unused_name
 from shapewave.io.damage import refusing
 from shapewave.io.limits import open_zip
 from shapewave.io.options import ReadOptions
+from shapewave.io.roles import AXES, NORMALS
 from shapewave.io.tables.mat_check import checked_names
-from shapewave.io.tables.text import curve_columns, role_columns
 from shapewave.io.tables.unnamed import is_evident
 from shapewave.io.tables.variables import Variables
 

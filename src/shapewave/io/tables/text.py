@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
@@ -11,18 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapewave.arrays import Array
-from shapewave.errors import InputError, naming
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape, all_rows
-from shapewave.io.columns import AXES, COLORS, NORMALS, columns_of, find_roles, shape_from_columns
+from shapewave.io.columns import columns_of, curve_columns, role_columns
 from shapewave.io.options import ReadOptions
+from shapewave.io.roles import AXES, COLORS, NORMALS
 from shapewave.io.tables.delimited import read_delimited
 from shapewave.io.tables.dialects import as_utf8
 from shapewave.io.tables.headers import guarded
-from shapewave.io.tables.ordered import as_rings
-from shapewave.io.tables.specimens import specimens_in
-from shapewave.io.tables.unnamed import guess_roles, is_evident
+from shapewave.io.tables.shapes import finished, shapes_from_columns
+from shapewave.io.tables.unnamed import is_evident
 from shapewave.spools import slices
 
 ROWS_AT_ONCE = 50_000
@@ -31,36 +29,6 @@ ROWS_AT_ONCE = 50_000
 def read_table(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     columns = read_delimited(as_utf8(path, options.notes), options.notes)
     return finished(shapes_from_columns(columns, options.notes), options)
-
-
-def shapes_from_columns(columns: dict[str, Array], notes: dict[str, str]) -> list[Shape]:
-    """One shape with no name, or a named one for each specimen."""
-    roles = find_roles(columns)
-    if not roles:
-        guesses = guess_roles(columns)
-        roles = {role: name for name, role in guesses.items()}
-        # Names such as V1, V2 say no more than the order does. Any others may not be coordinates at all.
-        if len({re.sub(r"[\W\d_]", "", roles[axis]) for axis in AXES if axis in roles}) > 1:
-            raise InputError(
-                f"cannot tell which columns are x and y among {', '.join(map(repr, columns))[:200]}; "
-                "name them so, or remove the header to take the columns in order"
-            )
-        columns = {guesses.get(name, name): values for name, values in columns.items()}
-    notes["columns"] = ", ".join(role if role == name else f"{role}={name}" for role, name in roles.items())
-    rows = shape_from_columns(columns)
-    # Resampling repeats a point's `id` in runs, which in a file that we wrote are no specimens.
-    ours = list(columns)[: rows.dim + 1] in ([*AXES[: rows.dim], after] for after in ("nx", "support"))
-    return specimens_in(rows, sure_only=ours, notes=notes)
-
-
-def finished(shapes: list[Shape], options: ReadOptions) -> Shape | list[Shape]:
-    """What a reader returns for these rows."""
-    if len(shapes) == 1:
-        return as_rings(shapes[0]) if options.ordered else shapes[0]
-    return [
-        naming(shape.name or f"shape {number}")(as_rings)(shape) if options.ordered else shape
-        for number, shape in enumerate(shapes, 1)
-    ]
 
 
 def write_csv(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
@@ -88,17 +56,6 @@ def write_columns(file: BinaryIO, columns: Mapping[str, ArrayLike]) -> None:
     """Named columns of one length, as CSV. None is an empty cell."""
     write_rows(file, [map(guarded, columns)])
     write_rows(file, _rows(columns))
-
-
-def curve_columns(item: Shape | Curves | Mesh) -> dict[str, Array]:
-    if not isinstance(item, Curves):
-        return {}
-    curve = np.repeat(np.arange(len(item.offsets) - 1), np.diff(item.offsets))
-    return {"curve": curve, "closed": curve < item.n_rings}
-
-
-def role_columns(item: Shape | Curves | Mesh, roles: tuple[str, ...]) -> dict[str, Array]:
-    return {name: values for name, values in columns_of(item).items() if name in roles}
 
 
 def write_rows(

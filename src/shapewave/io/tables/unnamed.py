@@ -4,7 +4,7 @@ import numpy as np
 
 from shapewave.arrays import Array, Floats, lengths
 from shapewave.errors import InputError
-from shapewave.io.columns import AXES, COLORS, NORMALS
+from shapewave.io.roles import AXES, COLORS, NORMALS
 
 JUDGED_ROWS = 20_000
 ID_NAMES = {"id", "index", "no", "nr", "#", "point", "landmark"}

@@ -10,9 +10,9 @@ import numpy as np
 from shapewave.arrays import Array
 from shapewave.errors import InputError, warn
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import find_roles
 from shapewave.io.options import ReadOptions
-from shapewave.io.tables.text import finished, shapes_from_columns
+from shapewave.io.roles import find_roles
+from shapewave.io.tables.shapes import finished, shapes_from_columns
 
 MAX_COLUMNS = 12  # a wider matrix is an image, or has a specimen a row
 MAX_SHAPES = 1_000_000

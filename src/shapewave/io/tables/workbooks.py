@@ -14,12 +14,12 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from shapewave.errors import InputError, naming
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import find_roles
 from shapewave.io.damage import refusing
 from shapewave.io.limits import open_zip
 from shapewave.io.options import ReadOptions
+from shapewave.io.roles import find_roles
 from shapewave.io.tables.delimited import NoRowsError, read_delimited
-from shapewave.io.tables.text import finished, shapes_from_columns
+from shapewave.io.tables.shapes import finished, shapes_from_columns
 
 MAX_CELLS = 20_000_000
 MAX_EMPTY_CELLS = 2_000_000  # in a sheet that is almost all empty
