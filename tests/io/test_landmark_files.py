@@ -42,6 +42,12 @@ def test_a_tps_file_gives_its_landmarks_and_not_its_outline(tmp_path):
     assert sw.read_landmarks(tmp_path / "a.tps")[0].points.tolist() == [[0.5, 0.5]]
 
 
+def test_a_landmark_at_the_mark_for_missing_ones_is_kept(tmp_path):
+    square = [[-1, -1], [1, -1], [1, 1], [-1, 1]]
+    sw.write_landmarks(tmp_path / "a.tps", [square])
+    np.testing.assert_allclose(sw.read_landmarks(tmp_path / "a.tps")[0].points, square, rtol=1e-15)
+
+
 def test_what_slicer_cannot_hold_is_refused(tmp_path):
     for specimens in [POINTS, POINTS], [POINTS[:, :2]]:
         with pytest.raises(sw.InputError, match="one specimen in 3D"):

@@ -70,3 +70,17 @@ def test_an_interrupted_write_keeps_the_earlier_file(tmp_path, failure):
     with pytest.raises(type(failure)):
         write_half()
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.npz"])
+def test_a_copy_of_a_reconstruction_keeps_its_support(tmp_path, name):
+    faces, support = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]], [0, 0.25, 0.5, 1]
+    sw.write(tmp_path / name, sw.Mesh(np.eye(4, 3, -1), faces, support=support, uncertainty=[0.5] * 4))
+    sw.write(tmp_path / name, sw.read(tmp_path / name).boundary)
+    attributes = sw.read(tmp_path / name).boundary.attributes
+    assert (list(attributes), sorted(attributes["support"])) == (["support", "uncertainty"], support)
+
+
+def test_an_attribute_named_like_normals_is_kept(tmp_path):
+    sw.write(tmp_path / "a.npz", sw.Shape(VERTICES, attributes={"n": range(5)}))
+    assert sw.read(tmp_path / "a.npz").attributes["n"].tolist() == list(range(5))

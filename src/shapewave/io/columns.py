@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats
+from shapewave.arrays import Array
 from shapewave.errors import InputError
 from shapewave.geometry.boundary import Boundary
 from shapewave.geometry.colors import as_color
@@ -38,8 +38,8 @@ def columns_of(item: Shape | Boundary) -> dict[str, Array]:
         if item.normals is not None:
             columns.update(zip(NORMALS, item.normals.T, strict=False))
     else:
-        columns = dict(zip(AXES, item.vertices.T, strict=False)) | quality_columns(item)
-    for name, values in item.attributes.items():
+        columns = dict(zip(AXES, item.vertices.T, strict=False))
+    for name, values in attributes_of(item).items():
         if name == "color" and values.shape[1:] in ((3,), (4,)):
             parts = dict(zip((*COLORS, "alpha"), as_color(values).T, strict=False))
         elif values.ndim > 1:
@@ -62,10 +62,18 @@ def role_columns(item: Shape | Boundary, roles: tuple[str, ...]) -> dict[str, Ar
     return {name: values for name, values in columns_of(item).items() if name in roles}
 
 
-def quality_columns(boundary: Boundary) -> dict[str, Floats]:
-    """Its support, and its uncertainty unless it is exact."""
-    uncertainty = {"uncertainty": boundary.uncertainty} if sampled(boundary.uncertainty).any() else {}
-    return {"support": boundary.support, **uncertainty}
+def attributes_of(item: Shape | Boundary) -> Mapping[str, Array]:
+    """A boundary's start with its support, and its uncertainty unless that is all zero."""
+    if isinstance(item, Shape):
+        return item.attributes
+    named = {"support": item.support}
+    if sampled(item.uncertainty).any():
+        named["uncertainty"] = item.uncertainty
+    elif (sampled(item.support) == 1).all():  # it is exact, and any support is that of the file it came from
+        return {**named, **item.attributes}
+    for name, values in item.attributes.items():
+        named[unused_name(name, named)] = values
+    return named
 
 
 def unused_name(name: str, taken: Iterable[str]) -> str:

@@ -163,6 +163,11 @@ def test_written_points_come_back(name, size, place):
         assert_array_equal(back.attributes[key], values)
 
 
+def test_a_lone_band_named_red_is_no_colour():
+    sw.write("a.las", sw.Shape(POINTS, attributes={"red": np.linspace(0, 1, 50)}))
+    assert_array_equal(sw.read("a.las").attributes["red"], np.linspace(0, 1, 50))
+
+
 @pytest.mark.parametrize(("version", "layout"), [("1.2", 2), ("1.4", 7)])
 def test_a_survey_keeps_its_lattice_colours_and_system(version, layout):
     header = laspy.LasHeader(version=version, point_format=layout)

@@ -95,5 +95,5 @@ def _crs(header: Any, file: BinaryIO, size: int) -> str | None:
 
 def _columns(points: Any) -> dict[str, Array]:
     layout = points.point_format
-    colors = COLORS if "red" in layout.dimension_names else ()
+    colors = COLORS if "red" in layout.standard_dimension_names else ()
     return {name: np.array(points[name]) for name in (*AXES, *colors, *KEPT, *layout.extra_dimension_names)}

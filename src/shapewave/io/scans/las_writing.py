@@ -24,12 +24,13 @@ def write_points(file: BinaryIO, item: Shape, *, compressed: bool) -> None:
     laspy, _ = optional("laspy"), optional("lazrs")
     columns = point_columns(item)
     header, names = _header(item, columns)
+    colors = COLORS if "color" in item.attributes else ()
     with laspy.open(file, "w", header=header, do_compress=compressed, closefd=False) as writer:
         for rows in slices(len(item)):
             records = laspy.ScaleAwarePointRecord.zeros(len(item.points[rows]), header=header)
             records.return_number[:] = records.number_of_returns[:] = 1
             for key, name in names.items():
-                records[name] = columns[key][rows] * np.uint16(256) if name in COLORS else columns[key][rows]
+                records[name] = columns[key][rows] * np.uint16(256) if name in colors else columns[key][rows]
             writer.write_points(records)
 
 

@@ -15,7 +15,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import curve_columns, quality_columns, role_columns, unused_name
+from shapewave.io.columns import attributes_of, curve_columns, role_columns, unused_name
 from shapewave.io.damage import refusing
 from shapewave.io.limits import open_zip
 from shapewave.io.options import ReadOptions
@@ -74,8 +74,8 @@ def write_npz(file: BinaryIO, item: Shape | Curves | Mesh) -> None:
         arrays = {"points": item.points} | ({} if item.normals is None else {"normals": item.normals})
     else:
         parts = {"faces": item.faces} if isinstance(item, Mesh) else curve_columns(item)
-        arrays = {"points": item.vertices, **quality_columns(item), **parts}
-    for name, values in item.attributes.items():
+        arrays = {"points": item.vertices, **parts}
+    for name, values in attributes_of(item).items():
         plain = values.astype(str) if values.dtype == object else values
         arrays[unused_name(name, RESERVED | arrays.keys())] = plain
     np.savez(file, **arrays)  # type: ignore[arg-type]

@@ -63,7 +63,9 @@ def read_tps(path: Path, options: ReadOptions) -> Shape | list[Shape]:
 
 def write_tps(file: BinaryIO, *specimens: Shape) -> None:
     for shape in specimens:
-        points = np.where(np.isfinite(shape.points).all(axis=1, keepdims=True), shape.points, MISSING)
+        points = shape.points.copy()
+        points[(points == MISSING).all(axis=1)] = np.nextafter(MISSING, 0)  # or it would be read as missing
+        points[~np.isfinite(points).all(axis=1)] = MISSING
         rows = "".join(" ".join(map(repr, point)) + "\n" for point in points.tolist())
         keyword, name = "LM3" if shape.dim == 3 else "LM", " ".join(str(shape.name).splitlines())
         file.write(f"{keyword}={len(points)}\n{rows}ID={name}\n".encode())

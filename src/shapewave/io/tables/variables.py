@@ -115,10 +115,11 @@ class Variables:
 
     def _completed(self, shapes: list[Shape], others: dict[str, Array]) -> list[Shape]:
         """With the normals, faces and attributes that lie beside the points."""
-        if (key := _key(others, NORMALS)) and others[key].ndim and (normals := self._in(others.pop(key), "")):
+        if (key := _key(others, NORMALS)) and others[key].ndim and (normals := self._in(others[key], "")):
             if len(normals) != len(shapes):
                 raise InputError(f"{key!r} does not match the points")
             shapes = [shape.replace(normals=n.points) for shape, n in zip(shapes, normals, strict=True)]
+            del others[key]
         if len(shapes) > 1:
             return shapes
         shape, key = shapes[0], _key(others, FACES)
