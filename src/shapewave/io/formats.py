@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from operator import methodcaller
 from os import PathLike
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
@@ -134,17 +133,17 @@ def shapes_in(path: Path, options: ReadOptions, *, known_as: Path | None = None)
         if path.stat().st_size == 0:
             raise InputError("the file is empty")
         found = reader(path, options)
+        shapes = [found] if isinstance(found, Shape) else found
         if options.viewpoint:
-            seen = methodcaller("replace", viewpoint=options.viewpoint)
-            found = seen(found) if isinstance(found, Shape) else list(map(seen, found))
+            shapes = [shape.replace(viewpoint=options.viewpoint) for shape in shapes]
     if isinstance(found, Shape):
-        return [found.replace(name=stem(known_as))]
+        return [shapes[0].replace(name=stem(known_as))]
     # The labels of an image are only numbers, which every image in a folder shares.
     return [
         shape
         if shape.name and not (shape.frame and shape.frame.size)
         else shape.replace(name=f"{stem(known_as)}-{shape.name or number}")
-        for number, shape in enumerate(found, 1)
+        for number, shape in enumerate(shapes, 1)
     ]
 
 
@@ -182,29 +181,19 @@ def write(path: str | PathLike[str], item: Shape | Curves | Mesh | SignedDistanc
     2
     """
     path, item = Path(path), as_writable(item)
-    if (
-        isinstance(item, Shape)
-        and item.boundary
-        and item.prefers_boundary
-        and extension(path) in EXACT[item.dim]
-    ):
+    suffix = extension(path)
+    if isinstance(item, Shape) and item.boundary and item.prefers_boundary and suffix in EXACT[item.dim]:
         item = item.boundary
     if not isinstance(item, Shape | Curves | Mesh):
         from shapewave.reconstruction.distance import SignedDistance
 
-        if not (isinstance(item, SignedDistance) and extension(path) in RASTERS):
+        if not (isinstance(item, SignedDistance) and suffix in RASTERS):
             kinds = "a Shape, Curves or a Mesh, or a SignedDistance as an image"
             raise InputError(f"can write {kinds}, not {type(item).__name__}")
-    if (
-        isinstance(item, Curves | Mesh)
-        and extension(path) in RASTERS
-        and not (len(item.vertices) or (item.frame and item.frame.size))
-    ):
-        raise InputError("there is nothing to draw")
-    if extension(path) in ONLY_POINTS and not isinstance(item, Shape):
+    if suffix in ONLY_POINTS and not isinstance(item, Shape):
         raise InputError(f"{path}: {path.suffix} holds only points, not faces or curves; use .ply")
     check_writable(path, dim=item.dim)
-    writer: Writer = resolve_name("shapewave.io." + WRITERS[extension(path)])
+    writer: Writer = resolve_name("shapewave.io." + WRITERS[suffix])
     with replacing(path) as file:
         writer(file, item)
 

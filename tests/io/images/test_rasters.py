@@ -75,6 +75,12 @@ def test_an_open_curve_has_no_mask(tmp_path):
         sw.write(tmp_path / "a.png", diamond([0, 0], 1, n_rings=0))
 
 
+@pytest.mark.parametrize("frame", [None, sw.Frame((9, 9), (1.0, 1.0))])
+def test_an_empty_result_has_no_mask(tmp_path, frame):
+    with pytest.raises(sw.InputError, match="nothing to draw"):
+        sw.write(tmp_path / "a.png", Curves(np.empty((0, 2)), [0], 0, frame=frame))
+
+
 def test_a_slice_of_a_field(tmp_path):
     axes = {"x": np.linspace(1, 2, 5), "y": np.array([7.0]), "z": np.linspace(-1, 0, 3)}
     values = np.arange(15.0).reshape(5, 1, 3)

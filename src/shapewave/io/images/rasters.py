@@ -58,6 +58,8 @@ def _raster(item: Item, *, inside: int) -> tuple[Array, Frame]:
         frame = frame_for(item.boundary)
         return distance_on(frame, item), frame
     boundary = reconstruct(item) if isinstance(item, Shape) else item
+    if not len(boundary.vertices):
+        raise InputError("there is nothing to draw")
     if not boundary.closed:
         raise InputError("an open boundary has no inside to make a mask of; reconstruct with closed=True")
     frame = frame_for(boundary)
