@@ -74,7 +74,7 @@ def test_outlines(browser, tmp_path):
     assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
 
 
-def test_surfaces_turn_together(browser, tmp_path):
+def test_surfaces_rotate_together(browser, tmp_path):
     stretches = [sw.Affine.from_parts(np.diag([length, 1, 0.7])) for length in (1.3, 1.4, 1.5)]
     shapes = [stretch(examples.sphere(300)).replace(name=f"egg {n}") for n, stretch in enumerate(stretches)]
     show(browser, shapes, tmp_path, 1)

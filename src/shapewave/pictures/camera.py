@@ -38,10 +38,15 @@ def camera(layers: Sequence[Layer], view: Direction | None = None, up: Direction
     return unit(np.array([right, np.cross(eye, right), eye]))
 
 
+def thinnest_axis(extents: Floats) -> int:
+    """Near ties go to z, then to y."""
+    return int(np.argmin(extents * [1.15, 1.1, 1]))
+
+
 def _usual_view(layers: Sequence[Layer]) -> tuple[Floats, Floats]:
     """Nearly along the axis on which the shapes are thinnest, and from the side that a scan faces."""
     spread = np.vstack([layer.points[some_rows(len(layer.points), SAMPLE)] for layer in layers]).std(axis=0)
-    axis = int(np.argmin(spread * [1.15, 1.1, 1]))  # near ties go to z, then to y
+    axis = thinnest_axis(spread)
     on_ground = spread[2] < FLAT * spread[:2].min()
     eye = unit(ABOVE_GROUND if on_ground else OBLIQUE[axis])
     top = AXES["y" if axis == 2 and not on_ground else "z"]

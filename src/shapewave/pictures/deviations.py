@@ -52,18 +52,12 @@ def deviation_figure(gap: Comparison, width: float, tolerance: float | None = No
     figure = new_figure(width, 0.45 * width)
     left, right = figure.subplots(1, 2, width_ratios=[3, 2])
     draw_deviations(left, gap)
-    counts, edges = np.histogram(gap.distances[np.isfinite(gap.distances)], BINS, (_scale(gap).get_clim()))
+    scale = _scale(gap)
+    counts, edges = np.histogram(gap.distances[np.isfinite(gap.distances)], BINS, scale.get_clim())
     middles = (edges[:-1] + edges[1:]) / 2
+    colors = scale.to_rgba(middles)
     # Counts on a log scale, or a small dent would vanish beside the sound surface.
-    right.bar(
-        middles,
-        counts,
-        np.diff(edges),
-        color=_scale(gap).to_rgba(middles),
-        edgecolor=INK,
-        linewidth=0.3,
-        log=True,
-    )
+    right.bar(middles, counts, np.diff(edges), color=colors, edgecolor=INK, linewidth=0.3, log=True)
     low, high = gap.quantile([0, 1])
     title = f"from {low:.3g} to {high:.3g}, RMS {gap.rms:.3g}"
     if tolerance is not None:

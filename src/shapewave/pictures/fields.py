@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from shapewave.arrays import Array, Floats, bounds
 from shapewave.errors import InputError
+from shapewave.pictures.camera import thinnest_axis
 from shapewave.pictures.style import INK, need_flat, new_figure, printable, to_scale
 from shapewave.reconstruction.distance import SignedDistance
 from shapewave.wave.wave import Wave
@@ -89,7 +90,7 @@ def _grid(
         if plane is not None or at is not None:
             raise InputError("plane and at choose a slice in 3D, and this is 2D")
         return axes, axes
-    plane = names[np.argmin(sides * [1.15, 1.1, 1])] if plane is None else plane  # near ties go to z
+    plane = names[thinnest_axis(sides)] if plane is None else plane
     if plane not in names or not (at is None or isinstance(at, Real)):
         raise InputError(f'plane is "x", "y" or "z", and at is a number, not {plane!r} and {at!r}')
     middle = round(box[:, names.index(plane)].mean(), -int(np.floor(np.log10(step)))) + 0.0  # to a cell

@@ -94,9 +94,8 @@ def _departures(model: ShapePCA, changes: Floats) -> dict[str, Any]:
         waves = [span.combination(model.origin_ + change, model.workers) for change in changes]
         return {"gain": 1, "pictures": parallel_map(thumbnail_of_wave, waves, "drawing")}
     mean, shifts = span.shape(model.origin_), np.tensordot(changes, span.specimens.points, 1)
-    gain = int(
-        np.clip(READABLE / (np.sqrt(np.square(shifts).sum(axis=2).mean(axis=1).max()) + 1e-12), 1, 100)
-    )
+    largest_rms = np.sqrt(dots(shifts, shifts).mean(axis=1).max())
+    gain = int(np.clip(READABLE / (largest_rms + 1e-12), 1, 100))
     values = lengths(shifts) if mean.normals is None else dots(shifts, mean.normals)
     values = (values / (np.quantile(np.abs(values), 0.98) + 1e-12)).clip(-1, 1)
     moved = (span.shape(model.origin_ + gain * change) for change in changes)
@@ -104,11 +103,9 @@ def _departures(model: ShapePCA, changes: Floats) -> dict[str, Any]:
 
 
 def _map(model: ShapePCA, tests: ShapeAnova | None) -> Thumbnail | None:
-    if (
-        not (tests and isinstance(model.span_, PointSpan))
-        or tests.differences is None
-        or tests.point_p is None
-    ):
+    if not (tests and isinstance(model.span_, PointSpan)):
+        return None
+    if tests.differences is None or tests.point_p is None:
         return None
     values = tests.differences / (tests.differences.max() + 1e-12) * (tests.point_p <= SIGNIFICANT)
     return thumbnail_of_matched(model.span_.shape(model.origin_), values)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from shapewave.arrays import Floats, bounds
+from shapewave.arrays import Floats, bounds, longest_side
 from shapewave.errors import InputError, holding_warnings
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.camera import camera
@@ -50,7 +50,7 @@ def _draw_scores(ax: Axes, model: ShapePCA, labels: Labels, components: tuple[in
     scores = np.pad(model.scores_, [(0, 0), (0, 2)])[:, chosen]
     shares = np.pad(model.explained_variance_ratio_, (0, 2))[chosen]
     box = bounds(scores)
-    size = OUTLINE * (np.ptp(box, axis=0).max() or 1)
+    size = OUTLINE * (longest_side(box) or 1)
     shown = _well_apart(scores, size)
     rest = np.setdiff1d(np.arange(count), shown)
     ax.scatter(

@@ -5,7 +5,7 @@ from base64 import b64encode
 import numpy as np
 from scipy.spatial import KDTree
 
-from shapewave.arrays import Floats, lengths
+from shapewave.arrays import Floats, bounds, lengths
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.shape import Shape
@@ -60,7 +60,7 @@ def thumbnail_of_wave(wave: Wave) -> Thumbnail | None:
 
 def _packed(points: Floats, *vectors: Floats) -> Thumbnail:
     """Rows of 16-bit numbers in base 64, in steps of `unit` from `centre`."""
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    centre = bounds(points).mean(axis=0)
     rows = np.hstack([points - centre, *vectors])
     unit = np.abs(rows).max() / LEVELS
     return {

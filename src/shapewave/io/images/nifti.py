@@ -77,9 +77,8 @@ def _header(start: bytes) -> Any:
 
 def _frame(header: Any) -> Frame:
     shape, affine = header.get_data_shape(), header.get_best_affine()
-    if not (
-        header["sform_code"] or header["qform_code"]
-    ):  # method 1 of nifti1.h; nibabel guesses at Analyze's
+    space = int(header["sform_code"] or header["qform_code"])
+    if not space:  # method 1 of nifti1.h; nibabel guesses at Analyze's
         affine = np.diag([*header["pixdim"][1:4], 1.0])
     if min(shape) < 1:
         raise InputError("its header gives it no voxels")
@@ -89,8 +88,7 @@ def _frame(header: Any) -> Frame:
     if size[2] == 1 and not affine[2, :2].any():  # a single plane at one z is an image
         size = size[:2]
     check_size(size)
-    space = int(header["sform_code"] or header["qform_code"] or 1)
-    frame = Frame.from_affine(size, affine, UNITS.get(int(header["xyzt_units"]) & 7), space)
+    frame = Frame.from_affine(size, affine, UNITS.get(int(header["xyzt_units"]) & 7), space or 1)
     return replace(frame, header=tuple((name, header[name].tolist()) for name in PLACING))
 
 

@@ -30,7 +30,7 @@ def outline(picture: Picture, frame: Frame, options: ReadOptions) -> Shape | lis
         split = options.split and not options.whole_images
         notes["labels"] = f"{len(levels):,}, " + ("a shape each" if split else "taken together")
         if options.whole_images:
-            notes["levels"] = str(levels[: FEW_LABELS + 1].tolist()) if 1 < len(levels) <= FEW_LABELS else ""
+            notes["levels"] = str(levels.tolist()) if len(levels) <= FEW_LABELS else ""
         if split:
             coloured = picture.pixels.shape[-1] == 3 and labels.dtype.kind == "f"
             names = [f"{int(level):06x}" if coloured else str(int(level)) for level in levels]

@@ -1,7 +1,7 @@
 """The samples of a TIFF's pages, without the 80 MB of imagecodecs for any common compression.
 
-Alone, tifffile has no LZW, fax, JPEG, float predictor or packed bits. Pillow has, but version 13 refuses or alters
-32 of 44 kinds of LZW file (float64, uint32, 16-bit RGB…). So it is given each page as an image of plain bytes.
+Alone, tifffile has no LZW, fax, JPEG, float predictor or packed bits. Pillow has, but refuses or alters
+many kinds of LZW file (float64, uint32, 16-bit RGB…). So it is given each page as an image of plain bytes.
 """
 
 from io import BytesIO
@@ -76,9 +76,8 @@ def _decompressed(strips: tuple[bytes, ...], page: Any, cols: int, rows: int, he
         "StripByteCounts": tuple(sizes),
     }
     if page.compression.name in OF_PIXELS:
-        tags |= {name: page.tags[name].value for name in PIXEL_TAGS if name in page.tags} | {
-            "ImageWidth": cols
-        }
+        tags |= {name: page.tags[name].value for name in PIXEL_TAGS if name in page.tags}
+        tags["ImageWidth"] = cols
         if page.shaped[-1] > 1:
             tags["PhotometricInterpretation"] = page.photometric
     header, file = TiffImagePlugin.ImageFileDirectory_v2(), BytesIO()

@@ -9,17 +9,9 @@ from shapewave.arrays import as_positive
 from shapewave.errors import InputError, warn
 
 METRES = {
-    "km": 1e3,
-    "m": 1,
-    "dm": 0.1,
-    "cm": 1e-2,
-    "mm": 1e-3,
-    "um": 1e-6,
-    "nm": 1e-9,
-    "Å": 1e-10,
-    "pm": 1e-12,
-}
-METRES |= {"in": 0.0254, "inch": 0.0254, "ft": 0.3048, "meter": 1}
+    "km": 1e3, "m": 1, "meter": 1, "dm": 0.1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "Å": 1e-10,
+    "pm": 1e-12, "in": 0.0254, "inch": 0.0254, "ft": 0.3048,
+}  # fmt: skip
 MICRONS = {"μm", "micron", "microns", "micrometer"}
 ESCAPED = "raw_unicode_escape"
 

@@ -83,7 +83,7 @@ def read_each(
         whole = options.split and (_are_parts(files, options) if split is None else not split)
         attempt = partial(_attempt, options=replace(options, whole_images=whole), prepare=prepare)
         outcomes, notes = zip(*parallel_map(attempt, files, "reading"), strict=True)
-    if any(one.get("labels", "1").partition(", ")[0] != "1" for one in notes):
+    if any("labels" in one for one in notes):
         how = "all the labels of an image together" if whole else "each label of an image"
         options.notes["specimens"] = how
     found = []

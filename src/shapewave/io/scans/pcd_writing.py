@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from shapewave.arrays import bounds, in_3d
+from shapewave.arrays import bounds, in_3d, longest_side
 from shapewave.geometry.shape import Shape
 from shapewave.io.roles import AXES, COLORS, NORMALS
 from shapewave.io.scans.pcd import OPAQUE
@@ -21,14 +21,14 @@ def write_pcd(file: BinaryIO, item: Shape) -> None:
     columns = point_columns(item, one_viewpoint=shared)
     finite = item.points[np.isfinite(item.points).all(axis=1)]
     box = bounds(finite) if len(finite) else np.zeros((2, 3))
-    near = np.abs(box).max() <= FAR * np.ptp(box, axis=0).max() or (finite == finite.astype(np.float32)).all()
+    near = np.abs(box).max() <= FAR * longest_side(box) or (finite == finite.astype(np.float32)).all()
     columns |= {axis: columns[axis].astype("<f4" if near else "<f8") for axis in AXES}
     if item.normals is not None:
         columns |= {f"normal_{name[1]}": columns.pop(name).astype("<f4") for name in NORMALS}
     if columns.keys() >= {*COLORS} and "color" in item.attributes:
         red, green, blue = (columns.pop(name).astype("<u4") for name in COLORS)
         columns["rgb"] = OPAQUE | red << 16 | green << 8 | blue
-    position = in_3d(item.viewpoint[None])[0] if shared and item.viewpoint is not None else np.zeros(3)
+    position = in_3d(item.viewpoint) if shared and item.viewpoint is not None else np.zeros(3)
     header: dict[str, Iterable[object]] = {
         "VERSION": ["0.7"],
         "FIELDS": columns,

@@ -83,13 +83,9 @@ def _header(data: bytes) -> tuple[str | None, list[_Element], int]:
     end = re.search(rb"[\r\n]end_header[ \t]*(\r\n|\n|\r|\Z)", data)
     if not re.match(rb"(\xef\xbb\xbf)?\s*ply\s", data, re.IGNORECASE) or not end:
         raise InputError("not a PLY file: it needs a header from 'ply' to 'end_header'")
-    return *_parse_header(data[: end.start()]), end.end()
-
-
-def _parse_header(header: bytes) -> tuple[str | None, list[_Element]]:
     layout = None
     elements: list[_Element] = []
-    for line in header.splitlines():
+    for line in data[: end.start()].splitlines():
         text = line.decode(errors="replace")
         match text.split():
             case ["format", name, _] if name in BYTE_ORDERS:
@@ -104,7 +100,7 @@ def _parse_header(header: bytes) -> tuple[str | None, list[_Element]]:
                 raise InputError(f"cannot understand the header line {text[:80]!r}")
     if layout is None:
         raise InputError("the header has no format line")
-    return BYTE_ORDERS[layout], elements
+    return BYTE_ORDERS[layout], elements, end.end()
 
 
 class _Body:

@@ -36,13 +36,10 @@ def point_columns(item: Shape | Boundary, *, one_viewpoint: bool = False) -> dic
     columns = columns_of(item)
     leading = [*AXES, *NORMALS] if "nx" in columns else AXES
     columns = dict.fromkeys(leading, np.zeros(len(columns["x"]))) | columns
-    if (
-        isinstance(item, Shape)
-        and item.viewpoint is not None
-        and not (one_viewpoint and item.viewpoint.ndim == 1)
-    ):
-        positions = item.viewpoint if item.dim == 3 else in_3d(item.viewpoint)
-        columns.update(zip(VIEWPOINT, np.broadcast_to(positions, (len(item), 3)).T, strict=True))
+    viewpoint = item.viewpoint if isinstance(item, Shape) else None
+    if viewpoint is not None and not (one_viewpoint and viewpoint.ndim == 1):
+        positions = viewpoint if item.dim == 3 else in_3d(viewpoint)
+        columns.update(zip(VIEWPOINT, np.broadcast_to(positions, (len(columns["x"]), 3)).T, strict=True))
     kept: dict[str, Array] = {}
     for key, values in columns.items():
         if values.dtype.kind in "biuf":

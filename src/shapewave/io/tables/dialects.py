@@ -1,7 +1,6 @@
 """How a text file spells things: its encoding, its separator and its decimal mark.
 
-Of 195 tables with title rows, decimal commas and the like, csv.Sniffer missed the separator of 26, DuckDB of 34 and
-CleverCSV, which takes 0.3 s to import, of 5. None of them tells the decimal mark, so both are judged here.
+csv.Sniffer, DuckDB and CleverCSV miss the separator under title rows and decimal commas, and none tells the decimal mark.
 """
 
 import csv
@@ -35,7 +34,7 @@ def as_utf8(path: Path, notes: dict[str, str]) -> bytes:
     """With composed accents, so that a name is the same however it was typed."""
     content = read_at_most(path, MAX_BYTES)
     matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0)
-    # `best()` ranks them as prose, which misread 4 of 120 tables in valid UTF-8.
+    # `best()` ranks them as prose, and so misreads some tables in valid UTF-8.
     text = max(
         matches, key=lambda match: match.encoding == "utf_8" and match.multi_byte_usage > 0, default=None
     )

@@ -1,7 +1,7 @@
 """A MAT-file's structure, checked first: SciPy allocates what a header claims, and crashes on a wrong type.
 
-Of 500 damaged files of level 5, SciPy 1.18 crashed on 5 and allocated over 100 MB for 7. It checks level 4 itself.
-The layout is in MathWorks' "MAT-File Format": tagged elements, of which arrays hold others.
+This is for level 5, as SciPy checks level 4 itself. The layout is in MathWorks' "MAT-File Format":
+tagged elements, of which arrays hold others.
 """
 
 import math

@@ -37,7 +37,6 @@ def finished(shapes: list[Shape], options: ReadOptions) -> Shape | list[Shape]:
     """What a reader returns for these rows."""
     if len(shapes) == 1:
         return as_rings(shapes[0]) if options.ordered else shapes[0]
-    return [
-        naming(shape.name or f"shape {number}")(as_rings)(shape) if options.ordered else shape
-        for number, shape in enumerate(shapes, 1)
-    ]
+    if not options.ordered:
+        return shapes
+    return [naming(shape.name or f"shape {n}")(as_rings)(shape) for n, shape in enumerate(shapes, 1)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapewave.arrays import Array, Floats, lengths
+from shapewave.arrays import Array, Floats, lengths, longest_side
 from shapewave.errors import InputError
 from shapewave.io.roles import AXES, COLORS, NORMALS
 
@@ -81,7 +81,7 @@ def _are_normals(vectors: Floats, points: Floats) -> bool:
         return True
     # Pure red, green and blue have unit length too. As normals, they would have to face across a plane.
     depths = [np.ptp(points[vectors[:, axis] == 1, axis]) for axis in range(3) if vectors[:, axis].any()]
-    return bool(max(depths) <= 0.01 * np.ptp(points, axis=0).max())
+    return bool(max(depths) <= 0.01 * longest_side(points))
 
 
 def _are_unit(vectors: Floats) -> bool:

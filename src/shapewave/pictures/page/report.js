@@ -155,4 +155,4 @@ fillTests();
 fillVariance();
 fillWorst();
 drawAll();
-onresize = () => drawAll();
+onresize = drawAll;

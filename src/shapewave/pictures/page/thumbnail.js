@@ -38,7 +38,7 @@ function thumbnailCanvas(layers, frame) {
       draw(context, rowsOf(thumbnail, frame, 0.47 * size / frame.radius), colour, thumbnail);
     }
   };
-  if (frame.centre.length === 3) makeTurnable(canvas);
+  if (frame.centre.length === 3) makeRotatable(canvas);
   return canvas;
 }
 
@@ -85,15 +85,15 @@ function drawStrokes(context, rows, colour, { values }) {
   });
 }
 
-function turner() {
+function rotation() {
   const [cy, sy, cp, sp] = [view.yaw, view.pitch].flatMap(angle => [Math.cos(angle), Math.sin(angle)]);
   return (x, y, z) => [cy * x + sy * z, cp * y - sp * (cy * z - sy * x), sp * y + cp * (cy * z - sy * x)];
 }
 
 function drawDots(context, rows, colour, { values }) {
-  const turned = turner();
+  const rotated = rotation();
   rows.forEach((point, row) => {
-    const [x, y] = point.length === 3 ? turned(...point) : point;
+    const [x, y] = point.length === 3 ? rotated(...point) : point;
     context.fillStyle = rgb(colourOf(colour, values, row));
     context.beginPath();
     context.arc(x, -y, 3.5, 0, 2 * Math.PI);
@@ -103,8 +103,8 @@ function drawDots(context, rows, colour, { values }) {
 
 // Far discs first, each foreshortened and lit by its normal.
 function drawDiscs(context, rows, colour, { values }) {
-  const turned = turner();
-  const discs = rows.map((row, i) => [...turned(...row), ...turned(...row.slice(3)), i]).sort((a, b) => a[2] - b[2]);
+  const rotated = rotation();
+  const discs = rows.map((row, i) => [...rotated(...row), ...rotated(...row.slice(3)), i]).sort((a, b) => a[2] - b[2]);
   for (const [x, y, , nx, ny, nz, row] of discs) {
     const radius = Math.hypot(nx, ny, nz) || 1, lit = Math.max(0, -0.35 * nx + 0.45 * ny + 0.82 * nz) / radius;
     context.fillStyle = rgb(colourOf(colour, values, row), 0.45 + 0.89 * lit);
@@ -115,8 +115,8 @@ function drawDiscs(context, rows, colour, { values }) {
 }
 
 // Only the dragged thumbnail follows the pointer, so that it stays smooth. The rest catch up on release.
-function makeTurnable(canvas) {
-  canvas.classList.add("turnable");
+function makeRotatable(canvas) {
+  canvas.classList.add("rotatable");
   canvas.onpointerdown = event => canvas.setPointerCapture(event.pointerId);
   canvas.onpointermove = event => {
     if (!canvas.hasPointerCapture(event.pointerId)) return;
@@ -124,9 +124,9 @@ function makeTurnable(canvas) {
     view.pitch += event.movementY / 80;
     canvas.draw();
   };
-  canvas.onlostpointercapture = () => drawAll();
+  canvas.onlostpointercapture = drawAll;
 }
 
-function drawAll(within = document) {
-  for (const canvas of within.querySelectorAll("canvas")) canvas.draw();
+function drawAll() {
+  for (const canvas of document.querySelectorAll("canvas")) canvas.draw();
 }

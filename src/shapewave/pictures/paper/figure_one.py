@@ -5,6 +5,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from shapewave.arrays import bounds, longest_side
 from shapewave.pictures.style import ACCENT, BLUE, INK, new_figure
 from shapewave.wave.wave import Wave
 
@@ -14,8 +15,8 @@ PIXELS = 500
 def figure_one(wave: Wave, *, scanline: float) -> Figure:
     """A 2D wave's unsigned distance, oriented points and modular distance, and both along y = `scanline`."""
     points = wave.shape.points
-    size = np.ptp(points, axis=0).max()
-    low, high = points.min(axis=0) - 0.08 * size, points.max(axis=0) + 0.08 * size
+    size = longest_side(points)
+    low, high = bounds(points) + 0.08 * size * np.array([[-1], [1]])
     xs, ys = (np.arange(start, stop, size / PIXELS) for start, stop in zip(low, high, strict=True))
     grid = np.stack(np.meshgrid(xs, ys), axis=-1)
     line = np.stack([xs, np.full_like(xs, scanline)], axis=1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from shapewave.arrays import bounds
+from shapewave.arrays import bounds, longest_side
 from shapewave.geometry.shape import Shape
 from shapewave.pictures.flat import draw_flat
 from shapewave.pictures.layers import Layer
@@ -30,10 +30,8 @@ def figure_three(families: Sequence[Sequence[Shape]]) -> Figure:
         for (above, below), shape in zip(part.subplots(2, n_unseen).T, family[N_TRAINING:], strict=True):
             wave = model.project(shape)
             draw_flat(above, [Layer(reconstruct(wave)), Layer(shape)])
-            box = bounds(shape.points)
-            xs, ys = (
-                box.mean(axis=0) + np.linspace(-0.58, 0.58, PIXELS)[:, None] * np.ptp(box, axis=0).max()
-            ).T
+            steps = np.linspace(-0.58, 0.58, PIXELS) * longest_side(shape.points)
+            xs, ys = np.add.outer(bounds(shape.points).mean(axis=0), steps)
             density = np.abs(wave.grid(xs, ys).T) ** 2
             # Thin tips, where two sides add up, would take the whole scale.
             below.pcolormesh(xs, ys, density, cmap="Blues", vmax=1.5 * np.quantile(density, 0.99))

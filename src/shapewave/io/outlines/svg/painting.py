@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from shapewave.arrays import Floats, lengths
+from shapewave.arrays import Floats, lengths, longest_side
 from shapewave.geometry.outlines.regions import filled, layered, nested, stitched, united
 from shapewave.io.outlines.svg.document import Mark, with_polylines
 from shapewave.io.outlines.svg.styles import WHITE, Colour, paint
@@ -60,7 +60,7 @@ def _is_page(lines: list[Floats], page: Any) -> bool:
 
 
 def _stroke(line: Floats) -> Any:
-    if len(line) > 3 and lengths(line[-1] - line[0]) <= CLOSED * np.ptp(line, axis=0).max():
+    if len(line) > 3 and lengths(line[-1] - line[0]) <= CLOSED * longest_side(line):
         line = np.vstack([line[:-1], line[0]])
     return shapely.LineString(line)
 

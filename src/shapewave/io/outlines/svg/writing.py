@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from shapewave.arrays import Floats, unit
+from shapewave.arrays import Floats, bounds, longest_side, unit
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.frame import Frame, Page
@@ -51,7 +51,7 @@ def _page(points: Floats, frame: Frame | None) -> tuple[tuple[int, ...], Floats,
     if frame and frame.size and not frame.affine:
         return frame.size, np.array([0, frame.size[1] * frame.spacing[1]]), np.divide([1, -1], frame.spacing)
     # Viewers work in float32, which could not draw map coordinates or nanometres as they are.
-    low, high = points.min(axis=0), points.max(axis=0)
+    low, high = bounds(points)
     scale = PAGE / ((high - low).max() or 1.0)
     size = tuple(round(extent * scale) + 2 * MARGIN for extent in high - low)
     return size, np.array([low[0] - MARGIN / scale, high[1] + MARGIN / scale]), np.array([scale, -scale])
@@ -75,7 +75,7 @@ def _dots(shape: Shape, place: Callable[[Floats], Floats], pen: float) -> list[s
     centres = place(shape.points)
     marks = [f'<circle cx="{u}" cy="{v}" r="{pen:.3g}" fill="{INK}"/>' for u, v in centres.tolist()]
     if shape.normals is not None:
-        directions = unit(np.nan_to_num(shape.normals)) * np.ptp(shape.points, axis=0).max()
+        directions = unit(np.nan_to_num(shape.normals)) * longest_side(shape.points)
         tips = centres + 8 * pen * unit(place(shape.points + directions) - centres)
         marks.append(f'<path d="{" ".join(map(_subpath, np.stack([centres, tips], axis=1)))}"/>')
     return marks
