@@ -1,6 +1,6 @@
 """How a text file spells things: its encoding, its separator and its decimal mark.
 
-csv.Sniffer, DuckDB and CleverCSV miss the separator under title rows and decimal commas, and none tells the decimal mark.
+csv.Sniffer, DuckDB and CleverCSV are misled by title rows and decimal commas, and none tells the decimal mark.
 """
 
 import csv
