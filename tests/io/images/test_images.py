@@ -186,10 +186,14 @@ def test_a_coloured_line_across_a_silhouette_is_left_out(tmp_path, ink, line, bl
     assert_outlines(shape, disc, within=2)
 
 
-@pytest.mark.parametrize(("ground", "row"), [(255, 140), (0, 80)], ids=["apart", "on black"])
-def test_a_thin_index_beside_one_other_is_a_label(tmp_path, ground, row):
+@pytest.mark.parametrize(
+    ("ground", "row", "end"),
+    [(255, 140, 230), (255, 80, 70), (0, 80, 230)],
+    ids=["apart", "a stalk", "on black"],
+)
+def test_a_thin_index_beside_one_other_is_a_label(tmp_path, ground, row, end):
     labels = np.zeros((160, 240), np.uint8)
-    labels[20:120, 60:180], labels[row : row + 3, 10:230] = 1, 2
+    labels[20:120, 60:180], labels[row : row + 3, 10:end] = 1, 2
     image = Image.fromarray(labels)
     image.putpalette([ground] * 3 + [0, 0, 200, 255, 0, 0])
     image.save(tmp_path / "a.png")

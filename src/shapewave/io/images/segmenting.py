@@ -112,13 +112,17 @@ def _by_index(indices: Array, pixels: Array, alpha: Array | None) -> Segments | 
 
 
 def _is_crossed_silhouette(picture: Picture) -> bool:
-    """Whether its only other hues are thin lines across it. On black or on nothing, those too are labels."""
+    """Whether its only other hues are thin lines that cut it in pieces. On black or on nothing, those are labels."""
     pixels, alpha = picture.pixels, picture.alpha
     background, clear = background_of(pixels)
     if not (clear and background.any() and (alpha is None or alpha.all())):
         return False
-    cleaned = without_lines(pixels, background)
-    return bool((cleaned[(cleaned != pixels).any(axis=-1)] != background).any())
+    if (cleaned := without_lines(pixels, background)) is pixels:
+        return False
+    from scipy.ndimage import label
+
+    silhouette, lines = (cleaned != background).any(axis=-1), (cleaned != pixels).any(axis=-1)
+    return bool(label(silhouette & ~lines)[1] > label(silhouette)[1])
 
 
 def _whole(pixels: Array) -> bool:
