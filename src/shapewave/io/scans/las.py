@@ -12,11 +12,12 @@ from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.concatenation import concatenate
 from shapewave.geometry.frame import Frame
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, COLORS, shape_from_columns
+from shapewave.io.columns import shape_from_columns
 from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
 from shapewave.io.limits import check_point_count
 from shapewave.io.options import ReadOptions
+from shapewave.io.roles import AXES, COLORS
 from shapewave.io.scans.las_checks import check_points, check_records
 from shapewave.io.scans.sensors import with_viewpoint
 
@@ -94,5 +95,5 @@ def _crs(header: Any, file: BinaryIO, size: int) -> str | None:
 
 def _columns(points: Any) -> dict[str, Array]:
     layout = points.point_format
-    colors = COLORS if "red" in layout.dimension_names else ()
+    colors = COLORS if "red" in layout.standard_dimension_names else ()
     return {name: np.array(points[name]) for name in (*AXES, *colors, *KEPT, *layout.extra_dimension_names)}

@@ -8,9 +8,10 @@ import numpy as np
 from shapewave.arrays import Array, Floats, bounds, in_3d
 from shapewave.geometry.parts import check_vertices
 from shapewave.geometry.shape import Shape
-from shapewave.io.columns import AXES, COLORS, unused_name
+from shapewave.io.columns import unused_name
 from shapewave.io.damage import refusing
 from shapewave.io.extras import optional
+from shapewave.io.roles import AXES, COLORS
 from shapewave.io.scans.sensors import point_columns
 from shapewave.spools import slices
 
@@ -23,12 +24,13 @@ def write_points(file: BinaryIO, item: Shape, *, compressed: bool) -> None:
     laspy, _ = optional("laspy"), optional("lazrs")
     columns = point_columns(item)
     header, names = _header(item, columns)
+    colors = COLORS if "color" in item.attributes else ()
     with laspy.open(file, "w", header=header, do_compress=compressed, closefd=False) as writer:
         for rows in slices(len(item)):
             records = laspy.ScaleAwarePointRecord.zeros(len(item.points[rows]), header=header)
             records.return_number[:] = records.number_of_returns[:] = 1
             for key, name in names.items():
-                records[name] = columns[key][rows] * np.uint16(256) if name in COLORS else columns[key][rows]
+                records[name] = columns[key][rows] * np.uint16(256) if name in colors else columns[key][rows]
             writer.write_points(records)
 
 
