@@ -97,7 +97,7 @@ def register_all(
     if lost := [shapes[k].name or f"number {k + 1}" for k, fit in enumerate(fits) if not fit.reliable]:
         message = "scans that fit nowhere, or in more than one way, stay where they are"
         warn(RepairWarning(f"{message} ({len(lost):,}): {', '.join(lost)}"))
-    return list(map(as_given, fits, scans))
+    return list(map(as_given, fits, scans, strict=True))
 
 
 def _checked_starts(init: Iterable[Affine | ArrayLike], shapes: Sequence[Shape]) -> list[Affine]:

@@ -73,7 +73,7 @@ def register(
     if model == "deformable":
         from shapewave.registration.deformable.fitting import register_deformable
 
-        pairs = None if matches is None else _checked_matches(matches, map(_n_rows, given, [source, target]))
+        pairs = None if matches is None else _checked_matches(matches, given, [source, target])
         stiffness = 1.0 if stiffness is None else as_non_negative(stiffness, "stiffness")
         if not stiffness:
             raise InputError("stiffness must be positive")
@@ -123,14 +123,14 @@ def checked_init(init: Transform | ArrayLike, dim: int) -> Transform:
     return transform
 
 
-def _n_rows(item: Geometry, shape: Shape) -> int:
-    return len(item.vertices if isinstance(item, Curves | Mesh) else shape)
-
-
-def _checked_matches(matches: ArrayLike, counts: Iterable[int]) -> Ints:
+def _checked_matches(matches: ArrayLike, given: list[Geometry], shapes: list[Shape]) -> Ints:
+    counts = [
+        len(item.vertices if isinstance(item, Curves | Mesh) else shape)
+        for item, shape in zip(given, shapes, strict=True)
+    ]
     pairs = np.asarray(matches)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
         raise InputError("matches must be pairs of whole numbers: (source row, target row)")
-    if (pairs < 0).any() or (pairs >= list(counts)).any():
+    if (pairs < 0).any() or (pairs >= counts).any():
         raise InputError("a match names a row that its shape does not have")
     return pairs.astype(np.int64)

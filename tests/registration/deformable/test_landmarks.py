@@ -83,4 +83,5 @@ def test_the_command_goes_on_past_a_specimen_with_too_few_points(tmp_path, monke
     line = "landmarks bad.csv good.csv --template template.csv template.tps -o all.tps"
     result = CliRunner().invoke(main, line, catch_exceptions=False)
     assert (result.exit_code, "bad.csv" in result.stderr) == (1, True)
-    assert [shape.name for shape in sw.read_landmarks("all.tps")] == ["good"]
+    (found,) = sw.read_landmarks("all.tps")
+    np.testing.assert_allclose(found.points, bent(outline(99))[:3], atol=0.01)
