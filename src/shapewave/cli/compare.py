@@ -120,7 +120,8 @@ def _figures(gap: sw.Comparison, tolerance: float | None) -> tuple[dict[str, Any
     from shapewave.inspection import rows_of
 
     names = "signed", "mean", "mean_absolute", "rms", "chamfer", "hausdorff"
-    facts = {name: getattr(gap, name) for name in names} | {"points": int(np.isfinite(gap.distances).sum())}
+    facts = {name: getattr(gap, name) for name in names}
+    facts["points"] = int(np.isfinite(gap.distances).sum())
     lines = {"mean": f"{gap.mean:.4g}, or {gap.mean_absolute:.4g} without signs", "rms": f"{gap.rms:.4g}"}
     for name, row in ("lowest", np.nanargmin(gap.distances)), ("highest", np.nanargmax(gap.distances)):
         deviation, place = float(gap.distances[row]), rows_of(gap.scan)[row].copy()

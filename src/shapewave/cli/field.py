@@ -67,7 +67,8 @@ def _field(
         values=partial(grid_values, name, shape, tau=tau, lam=lam),
         title=f"{shape.name}: {name.replace('-', ' ')}",
         signed=name in ("modular-distance", "phase"),
-        **grid,
+        cells=grid["cells"],
+        plane=grid["plane"],
     )
     counts = write(output)
     if picture := job.picture():
