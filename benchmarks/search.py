@@ -101,7 +101,7 @@ def real_solids(data):
 
 
 def shortlist(data):
-    """Queries are no members. The first third of the solids chose the shortlist's rule, and the second is reported."""
+    """Queries are no members. The defaults were chosen on queries from the first third, and the second is reported."""
     header("members", "queries", "best match found, %", "ms a query", "ms a pair")
     specimens = as_specimens(real_solids(data))
     asked = np.arange(len(specimens)) * 3 // len(specimens) == 1

@@ -114,7 +114,7 @@ def test_variables_are_read_like_any_table(text):
     ("text", "cause"),
     [
         ("name\n007\n", "needs a header"),
-        (f"name,age\n007,1\n#2,NA\n{COMPOSED},3\n", "age has no value for 1"),
+        (f"name,age\n007,1\n#2,NA\n{COMPOSED},3\n", "age has no value for 1 of the specimens, such as #2"),
         (f"name,age\n007,1\n#2,2\n{COMPOSED},three\n", "line 4 has 'three'"),
         (f"name,age\n007,1\n#2,2\n{COMPOSED},3\n{DECOMPOSED},4\n", "more than one"),
     ],
@@ -123,3 +123,20 @@ def test_bad_variables_name_the_cause(text, cause):
     Path("t.csv").write_text(text, "utf-8")
     with pytest.raises(sw.InputError, match=cause):
         variables_of(SPECIMENS, Path("t.csv"))
+
+
+def test_a_table_gives_the_groups_and_its_slips_are_named():
+    shapes = [examples.aircraft(("delta", "swing")[seed % 2], seed) for seed in range(8)]
+    for number, shape in enumerate(shapes):
+        Path("set", shape.label).mkdir(parents=True, exist_ok=True)
+        sw.write(Path("set", shape.label, f"s{number}.csv"), sw.Shape(shape.points, shape.normals))
+    rows = [
+        f"s{k},{shape.label if k else 'swing'},{'FFMMFFMm'[k]},{'' if k else 'bent'}"
+        for k, shape in enumerate(shapes)
+    ]
+    Path("t.csv").write_text("\n".join(["name,kind,sex,notes", *rows]))
+    said = CliRunner().invoke(main, "pca set -o out --table t.csv").output
+    for words in "kind names the classes, but disagrees for s0", "sex has M and m", "notes is mostly empty":
+        assert words in said
+    assert "at any one place" in CliRunner().invoke(main, "pca set -o out --table t.csv --groups kind").output
+    assert Path("out/scores.csv").read_text().splitlines()[1].startswith("s0,swing,")

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from matplotlib.figure import Figure
 from oracles import ball, rotation
 from scipy.spatial import KDTree
 from scipy.stats import f_oneway
@@ -182,6 +183,7 @@ def test_the_anova_finds_each_effect_and_its_place():
     peak = pca.correspondences_[1, result.differences.argmax()] / sizes[1]
     assert abs(peak[0]) < 0.4 < 1 < peak[1]
     assert result.point_p[result.differences.argmax()] < 0.01
+    assert "least p 0.00" in sw.plot(result, Figure().add_subplot()).get_title()
     for bad, cause in (
         ({"same": groups}, "cannot be tested"),
         ({"age": [np.nan] * 24}, "no value"),

@@ -11,7 +11,7 @@ from shapewave.cli import collection
 from shapewave.cli.files import FILE, OUTPUT, inputs_argument, plot_option
 from shapewave.cli.messages import counted, reporter
 from shapewave.cli.outputs import PICTURES
-from shapewave.cli.variables import tested, variables_of
+from shapewave.cli.variables import checked, grouped_by, tested, variables_of
 from shapewave.cli.verb import Verb
 from shapewave.errors import InputError
 
@@ -40,6 +40,7 @@ BASES = {"warp": "matched points", "wave": "waves", "landmarks": "landmarks"}
     help="Matched points wherever the set can be matched, or else the paper's waves.",
 )
 @click.option("--table", "covariates", type=FILE, help="Variables to test, with each specimen's name first.")
+@click.option("--groups", metavar="COLUMN", help="Take the classes from this column of the table.")
 @click.option("--points", type=FILE, multiple=True, help="Also write the matched points, as .tps or .csv.")
 @plot_option
 @collection.collection_options
@@ -49,6 +50,7 @@ def pca(
     components: int,
     basis: Literal["auto", "warp", "wave", "landmarks"],
     covariates: Path | None,
+    groups: str | None,
     points: tuple[Path, ...],
     plot: Path | None,
     mirror: bool,
@@ -58,7 +60,7 @@ def pca(
 ) -> None:
     """Find how the shapes in folders, zips or files vary: a table of scores, and a report to open in a browser.
 
-    Sub-folders name the classes.
+    Sub-folders name the classes, and it tests whether those differ in shape, allowing for size.
     """
     from shapewave.io.atomic import replacing
     from shapewave.pictures.report import pca_report
@@ -84,12 +86,15 @@ def pca(
     if basis == "landmarks":
         shapes = [shape.replace(attributes={"landmark": range(1, len(shape) + 1)}) for shape in shapes]
     given = variables_of(shapes, covariates) if covariates else {}
+    shapes = grouped_by(groups, shapes, given) if groups else shapes
+    variables = checked(shapes, given)
     model = sw.ShapePCA(components, basis=basis, keep=keep, mirror=mirror).fit(shapes)
     if points and model.basis_ == "wave":
         raise InputError("these shapes are analysed as waves, which have no matched points; try --basis warp")
-    tests = tested(model, shapes, given)
+    tests = tested(model, shapes, variables)
 
     columns = _columns(model, shapes)
+    columns |= {title: values for title, values in given.items() if title not in columns}
     summary = f"{len(shapes):,} specimens, {model.explained_variance_ratio_.sum():.0%} of the variance in "
     collection.write_table(
         table, columns, f"{summary}{counted(model.n_components_, 'component')} of {BASES[model.basis_]}"
@@ -106,6 +111,8 @@ def pca(
         file.write(report.encode())
     facts = {"report": page, "basis": model.basis_, "variance": model.explained_variance_ratio_}
     facts["tests"] = {name: term._asdict() for name, term in tests.terms.items()} if tests else {}
+    if tests and tests.point_p is not None:
+        facts["least_point_p"] = tests.point_p.min()
     reporter().result(f"{page}: the report", facts)
     if tests:
         reporter().aside(repr(tests))

@@ -47,7 +47,8 @@ def plot(
     ----------
     item : object
         A Shape, bare points, Curves or a Mesh, or a list of those; a Wave or a SignedDistance; a Registration
-        or a list of them; a Comparison; a fitted ShapePCA, as its scores; or a ShapeDictionary, as its waves.
+        or a list of them; a Comparison; a fitted ShapePCA, as its scores; a ShapeAnova, as its map; or a
+        ShapeDictionary, as its waves.
     ax : matplotlib.axes.Axes, optional
         By default a new pyplot one.
     color : colour, optional
@@ -96,6 +97,10 @@ def plot(
         draw_distance(ax, item, plane, at)
     elif isinstance(item, Comparison):
         draw_deviations(ax, item, view=view, up=up)
+    elif hasattr(item, "point_p"):
+        from shapewave.pictures.spaces import draw_differences
+
+        draw_differences(ax, item, view=view, up=up)
     elif hasattr(item, "get_params"):
         from shapewave.pictures.spaces import draw_space  # on use, as it loads scikit-learn
 

@@ -72,6 +72,7 @@ def pca_report(
             "classMeans": _departures(model, members / members.sum(axis=1, keepdims=True) - model.origin_),
             "tests": {name: term._asdict() for name, term in tests.terms.items()} if tests else {},
             "map": _map(model, tests),
+            "mapP": None if tests is None or tests.point_p is None else float(tests.point_p.min()),
             "worst": worst.tolist(),
         }
     return Template(_part("report.html")).substitute(

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 
 from shapewave.arrays import Floats, bounds, longest_side
 from shapewave.errors import InputError, holding_warnings
@@ -37,6 +39,17 @@ def draw_space(ax: Axes, model: object, labels: Labels, components: tuple[int, i
             draw_wave(cell, wave)
     elif isinstance(model, ShapePCA):
         _draw_scores(ax, model, labels, components, **view)
+
+
+def draw_differences(ax: Axes, tests: Any, **view: Any) -> None:
+    """A ShapeAnova's mean, coloured by how far apart the groups lie. Its p value is in the title."""
+    if tests.points is None:
+        raise InputError("there is no map: it needs groups, and a model of matched points")
+    scale = ScalarMappable(Normalize(0, tests.differences.max()), "viridis")
+    colors = np.asarray(scale.to_rgba(tests.differences, bytes=True))[:, :3]
+    draw_scene(ax, [Layer(Shape(tests.points, attributes={"color": colors}))], **view)
+    ax.figure.colorbar(scale, ax=ax, shrink=0.8, label="difference, as a share of the size")
+    ax.set_title(f"least p {tests.point_p.min():.3f}, corrected for all places")
 
 
 def _draw_scores(ax: Axes, model: ShapePCA, labels: Labels, components: tuple[int, int], **view: Any) -> None:

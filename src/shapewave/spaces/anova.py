@@ -30,7 +30,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShapeAnova:
-    """What `shape_anova` found. Printing it gives the table.
+    """What `shape_anova` found. Printing it gives the table, and `plot` the map.
 
     Attributes
     ----------
@@ -64,6 +64,10 @@ class ShapeAnova:
             f"{name:{width}} {x.df:4} {x.r_squared:6.3f} {x.f:9.2f} {x.z:6.2f} {x.p:6.3f}"
             for name, x in self.terms.items()
         ]
+        if self.point_p is not None:
+            rows.append(
+                f"at any one place, the groups differ with p {self.point_p.min():.3f}, corrected for all"
+            )
         return "\n".join([f"{'term':{width}} {'df':>4} {'R²':>6} {'F':>9} {'Z':>6} {'p':>6}", *rows])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
+from math import isqrt
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from shapewave.spaces.similarity import Dissimilarity
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 
 ROWS = 128  # of an (m, m) table that are held at once
+SHORTLIST_IN_ROOTS = 4  # of the number of members, as a larger collection has more near misses
 
 
 @dataclass(eq=False, repr=False)
@@ -144,7 +146,8 @@ class ShapeIndex(Transformer):
         return Descriptors.of(specimens)
 
     def _nearest(self, probes: Descriptors, count: int) -> tuple[Ints, Floats]:
-        measure, members, listed = self._measure, self._members, max(count, probes.settings.shortlist)
+        measure, members = self._measure, self._members
+        listed = max(count, probes.settings.shortlist, SHORTLIST_IN_ROOTS * isqrt(len(members)))
         if probes.dim == 2 or len(members) <= listed or "rotation" in measure.keep:
             return _smallest(measure.between(probes, members), count)
         table = np.full((len(probes), len(members)), np.inf)

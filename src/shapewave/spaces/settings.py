@@ -29,7 +29,9 @@ class Settings:
     spectrum_depth: float = 15.0  # minus the log size of the smallest term, where the weights add up to 1
     start_reach: int = 2  # of `cubic_rotations`
     # In 3D: atoms, σ, steps of ascent, and how many starts go on to the next stage.
-    stages: tuple[tuple[int, float, int, int], ...] = ((48, 0.5, 0, 12), (96, 0.4, 4, 2), (256, 0.3, 6, 1))
+    stages: tuple[tuple[int, float, int, int], ...] = (
+        (32, 0.45, 0, 40), (48, 0.4, 2, 8), (96, 0.3, 3, 2), (160, 0.3, 2, 1), (256, 0.3, 3, 1),
+    )  # fmt: skip
     max_step: float = 0.4  # radians
     alignment_atoms: ByDim = (128, 256)  # of each shape, and twice as many of the mean
     alignment_steps: int = 6
@@ -53,11 +55,7 @@ class Settings:
     invariant_weight: float = 0.5  # of the part of a wave that no rotation changes, which most shapes share
     chord_atoms: ByDim = (128, 768)
     chord_range: tuple[float, float] = (0.08, 2.5)
-    chord_bins: tuple[int, int, int] = (
-        8,
-        5,
-        3,
-    )  # of the length, each end's elevation, and the normals' cosine
+    chord_bins: tuple[int, int, int] = (8, 5, 3)  # of length, each end's elevation, and the normals' cosine
     mismatch_floor: float = 0.002  # added to each mismatch, so that one perfect match cannot hide the others
     # Search and re-ranking.
     shortlist: int = 64  # in 3D, where a pair is slow, only so many members are scored in full

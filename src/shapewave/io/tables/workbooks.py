@@ -30,7 +30,7 @@ COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 def read_workbook(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     """The tables on the visible sheets. If some name x and y, the others are taken for notes."""
     tables = {}
-    for name, text in _sheets(path):
+    for name, text in sheets_of(path):
         with naming(f"sheet {name!r}"), suppress(NoRowsError):
             tables[name] = read_delimited(text, {})
     tables = {name: table for name, table in tables.items() if find_roles(table)} or tables
@@ -46,7 +46,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Shape | list[Shape]:
     return finished(shapes, options)
 
 
-def _sheets(path: Path) -> Iterator[tuple[str, bytes]]:
+def sheets_of(path: Path) -> Iterator[tuple[str, bytes]]:
     with path.open("rb") as file:
         if file.read(4) == COMPOUND_FILE:
             raise InputError("it needs a password, or is an old .xls; save it as a plain .xlsx")

@@ -127,7 +127,9 @@ function fillTests() {
   table.append(row("th", ["term", "df", "R²", "F", "Z", "p"]), ...terms.map(([name, { df, r_squared, f, z, p }]) =>
     row("td", [name, df, r_squared.toFixed(3), rounded(f), z.toFixed(2), p.toFixed(3)])));
   if (!data.map) return;
-  const caption = element("small", "Where the classes differ, at p ≤ 0.05 for the whole map. Redder is more.");
+  const caption = element("small", data.mapP <= 0.05
+    ? `Where the classes differ, at p ≤ 0.05 for the whole map (least p ${data.mapP.toFixed(3)}). Redder is more.`
+    : `No one place differs between the classes at p ≤ 0.05 for the whole map (least p ${data.mapP.toFixed(3)}).`);
   table.after(element("figure", thumbnailCanvas([[data.map, GREY]]), element("figcaption", caption)));
 }
 
