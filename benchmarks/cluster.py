@@ -1,10 +1,10 @@
-"""Work over a collection on one core, on threads, on processes and on a local Dask cluster.
+"""Work over a collection on one core, by default, on processes and on a local Dask cluster.
 
 Run with `python -m benchmarks.cluster`. Workers are started and warmed before they are timed.
 """
 
 import argparse
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -56,11 +56,11 @@ def local_cluster(cores):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--shapes", type=int, default=256)
+    parser.add_argument("--shapes", type=int, default=2000)
     count, cores = parser.parse_args().shapes, count_workers()
     ways = {
         "one core": (1, lambda: joblib.parallel_config("threading")),
-        "threads": (cores, lambda: joblib.parallel_config("threading")),
+        "default": (cores, nullcontext),
         "processes": (cores, lambda: joblib.parallel_config("loky")),
         "Dask": (cores, lambda: local_cluster(cores)),
     }

@@ -60,3 +60,10 @@ def compare(result, truth, n=100_000):
         distances(sample(result, n, seed=1)[0], truth), distances(sample(truth, n, seed=2)[0], result)
     )
     return both.mean(), both.max(), bool(result.is_watertight), result.euler_number == truth.euler_number
+
+
+def slender_bone():
+    """Made up, and ten times as long as it is thick."""
+    along = np.linspace(-0.5, 0.5, 200)
+    radii = (0.04 + 0.5 * along**4) * np.sqrt(1 - (2 * along) ** 20)
+    return trimesh.creation.revolve(np.column_stack([radii, along]), sections=128)

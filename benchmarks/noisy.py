@@ -5,7 +5,15 @@ import trimesh
 
 import shapewave as sw
 from benchmarks.common import geometric_mean, header, row, run, timed
-from benchmarks.meshes import compare, distances, pca_normals, poisson, sample, watertight_meshes
+from benchmarks.meshes import (
+    compare,
+    distances,
+    pca_normals,
+    poisson,
+    sample,
+    slender_bone,
+    watertight_meshes,
+)
 from shapewave import examples
 
 # Of WNNC at the better of two presets and then PoissonRecon at depth 8, in the order of the files.
@@ -105,11 +113,8 @@ def machined(data):
 
 
 def slender(data):
-    """A made-up long bone, ten times as long as it is thick."""
     header("noise", "error ratio", "ours, s", "speed-up")
-    along = np.linspace(-0.5, 0.5, 200)
-    radii = (0.04 + 0.5 * along**4) * np.sqrt(1 - (2 * along) ** 20)
-    truth = trimesh.creation.revolve(np.column_stack([radii, along]), sections=128)
+    truth = slender_bone()
     for noise in (0, 0.0025):
         points, normals = sample(truth, 100_000, noise)
         normals = pca_normals(points, normals) if noise else normals

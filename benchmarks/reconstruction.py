@@ -9,7 +9,15 @@ import numpy as np
 
 import shapewave as sw
 from benchmarks.common import geometric_mean, header, row, run, timed
-from benchmarks.meshes import compare, distances, pca_normals, poisson, sample, watertight_meshes
+from benchmarks.meshes import (
+    compare,
+    distances,
+    pca_normals,
+    poisson,
+    sample,
+    slender_bone,
+    watertight_meshes,
+)
 from benchmarks.outlines import even_points, iou, outline_set, region, smoothed
 from shapewave import examples
 
@@ -57,7 +65,7 @@ def signed_distances(data):
         return igl.signed_distance(x, np.array(mesh.vertices), np.array(mesh.faces))[0]
 
     sw.signed_distance(examples.sphere(), [0, 0, 0])
-    for name, mesh in watertight_meshes(data):
+    for name, mesh in [*watertight_meshes(data), ("slender bone", slender_bone())]:
         points, normals = sample(mesh, 100_000)
         x = np.vstack([rng.uniform(*1.2 * mesh.bounds, (150_000, 3)), sample(mesh, 150_000, 0.01, seed=3)[0]])
         truth = igl.signed_distance(x, np.array(mesh.vertices), np.array(mesh.faces))[0]
@@ -75,7 +83,7 @@ def signed_distances(data):
         in_box = [100 * np.mean(((result < 0) == (truth < 0))[:150_000]) for result in (ours, theirs)]
         table[-1] += in_box
         row(name, *table[-1])
-    row("**all**", *map(geometric_mean, np.array(table).T))
+    row("**the eight**", *map(geometric_mean, np.array(table[:-1]).T))
 
 
 def outlines(data):

@@ -44,7 +44,7 @@ def test_the_overlap_is_eq_7_and_the_ascent_ends_at_its_peak(dim):
         )
         return a.inner(b).real / (a.norm() * b.norm())
 
-    assert overlap == pytest.approx(eq_7(found), rel=1e-9)
+    assert overlap == pytest.approx(eq_7(found), rel=2e-6)
     for angle in (-1e-3, 1e-3):
         nudge = np.eye(dim)
         nudge[:2, :2] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]

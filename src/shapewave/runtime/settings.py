@@ -24,9 +24,7 @@ class Execution(NamedTuple):
     # Only the command allows processes. A library cannot know that its host, which may be a GIS or a server
     # about to fork, can start copies of itself and leave them running.
     processes: bool = False
-    compiles_ahead: str = (
-        ""  # a module that the command runs in a second process, once there is compiling to do
-    )
+    compiles_ahead: str = ""  # a module for a second process to run, once there is compiling to do
     scratch: Path | None = None  # for large temporary files, in place of the system's folder
 
 
@@ -94,7 +92,7 @@ def check_workers(workers: Any) -> None:
 def count_workers() -> int:
     if current().workers != ALL_CORES:
         return int(current().workers)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def shows_progress() -> bool:

@@ -12,7 +12,7 @@ from shapewave.registration.deformable.flowing import COARSEST, spacings
 from shapewave.registration.deformable.overlap_flow import Flowing, Surfels
 from shapewave.registration.deformable.pairing import both_ways
 from shapewave.runtime.jobs import blocks, parallel_map
-from shapewave.spaces.rotation_search import maximise_overlap
+from shapewave.spaces.rotation_search import overlaps_of
 from shapewave.spaces.specimens import Specimens
 from shapewave.spaces.topology import topology
 from shapewave.spatial.axes import procrustes
@@ -115,10 +115,8 @@ def _can_be_matched(shapes: Specimens, matched: Matched) -> bool:
 
 
 def _most_central(shapes: Specimens) -> int:
-    few, pairs = shapes.downsampled(256), np.indices((len(shapes), len(shapes))).reshape(2, -1).T
-    rotations = np.tile(np.eye(few.dim), (len(pairs), 1, 1))
-    overlaps = maximise_overlap(few, few, pairs, rotations, few.settings.sigma, 0)[1]
-    return int(overlaps.reshape(len(few), -1).sum(axis=0).argmax())
+    pairs = np.indices((len(shapes), len(shapes))).reshape(2, -1).T
+    return int(overlaps_of(shapes.downsampled(256), pairs).reshape(len(shapes), -1).sum(axis=0).argmax())
 
 
 def _match_each(mean: Specimens, shapes: Specimens) -> list[tuple[Floats, Floats, float, float]]:

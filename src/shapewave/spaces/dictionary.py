@@ -91,8 +91,7 @@ def _most_different(vectors: Vectors, count: int) -> Ints:
 def _pursuit(products: Floats, gram: Floats, sparsity: int) -> Floats:
     """Orthogonal matching pursuit (Pati et al. 1993)."""
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Orthogonal matching pursuit ended prematurely"
-        )  # fewer waves sufficed
+        # Fewer waves sufficed.
+        warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended prematurely")
         codes = orthogonal_mp_gram(gram, products.T, n_nonzero_coefs=min(sparsity, len(gram)))
     return np.reshape(codes.T, products.shape)

@@ -25,7 +25,7 @@ from shapewave.spaces.configurations import Configurations, are_landmarks, as_co
 from shapewave.spaces.estimator import as_count
 from shapewave.spaces.outliers import outlier_scores
 from shapewave.spaces.point_span import PointSpan
-from shapewave.spaces.rotation_search import maximise_overlap
+from shapewave.spaces.rotation_search import overlaps_of
 from shapewave.spaces.span import Span, Vectors
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 from shapewave.wave.wave import Wave
@@ -197,10 +197,7 @@ class ShapePCA(Basis):
     def _usual_width(self, aligned: Specimens) -> float:
         """Wide enough that the boundaries blend into one, and do not fade into each other."""
         few = aligned[aligned.representatives(PROBES)].downsampled(256)
-        pairs = np.column_stack(np.triu_indices(len(few)))
-        overlap = maximise_overlap(
-            few, few, pairs, np.tile(np.eye(few.dim), (len(pairs), 1, 1)), few.settings.sigma, 0
-        )[1].mean()
+        overlap = overlaps_of(few, np.column_stack(np.triu_indices(len(few)))).mean()
         return float(
             np.clip(WIDENING * np.sqrt(-np.log(overlap.clip(0.01, 1))), super()._usual_width(few), WIDEST)
         )

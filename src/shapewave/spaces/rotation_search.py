@@ -24,9 +24,20 @@ def best_rotations(moving: Specimens, fixed: Specimens, mirror: bool) -> tuple[F
     """For all pairs, the matrices (m, n, d, d) that rotate `moving` onto `fixed`, and the overlaps (m, n)."""
     if moving.dim == 2:
         return rotations_from_spectra(polar_spectra(moving), polar_spectra(fixed), mirror)
-    pairs = np.indices((len(moving), len(fixed))).reshape(2, -1).T + np.array([0, len(moving)])
+    pairs = pairs_across(len(moving), len(fixed))
     rotations, overlaps = rotations_in_3d(Specimens.join([moving, fixed]), pairs, mirror)
     return rotations.reshape(len(moving), len(fixed), 3, 3), overlaps.reshape(len(moving), len(fixed))
+
+
+def pairs_across(first: int, second: int) -> Ints:
+    """Each of the first rows with each of those that follow them."""
+    return np.indices((first, second)).reshape(2, -1).T + np.array([0, first])
+
+
+def overlaps_of(shapes: Specimens, pairs: Ints, rotations: Floats | None = None) -> Floats:
+    """Of pairs (p, 2) as they lie, or with the first of each rotated."""
+    rotations = np.tile(np.eye(shapes.dim), (len(pairs), 1, 1)) if rotations is None else rotations
+    return maximise_overlap(shapes, shapes, pairs, rotations, shapes.settings.sigma, 0)[1]
 
 
 def rotations_in_3d(shapes: Specimens, pairs: Ints, mirror: bool) -> tuple[Floats, Floats]:

@@ -10,7 +10,12 @@ from shapewave.arrays import Floats, dots
 from shapewave.runtime.jobs import blocks, parallel_map
 from shapewave.runtime.settings import with_workers
 from shapewave.spaces.descriptors import Descriptors
-from shapewave.spaces.rotation_search import maximise_overlap, rotations_from_spectra, rotations_in_3d
+from shapewave.spaces.rotation_search import (
+    overlaps_of,
+    pairs_across,
+    rotations_from_spectra,
+    rotations_in_3d,
+)
 from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 
 MOST_SHAPES = 30_000  # whose table takes 7 GB
@@ -104,17 +109,13 @@ class Dissimilarity:
 
     def _overlaps_in_3d(self, whole: Specimens, hull: Specimens, count: int) -> list[Floats]:
         """Of the first `count` shapes with the rest. One search serves both views, as it is slow."""
-        pairs = np.indices((count, len(whole) - count)).reshape(2, -1).T + np.array([0, count])
+        pairs = pairs_across(count, len(whole) - count)
         # The search may end elsewhere if the two swap roles, so the flatter one always moves.
         pairs = np.take_along_axis(
             pairs, np.linalg.det(whole.covariances)[pairs].argsort(stable=True), axis=1
         )
-        sigma, rotations = whole.settings.sigma, np.tile(np.eye(3), (len(pairs), 1, 1))
-        if "rotation" not in self.keep:
-            rotations = rotations_in_3d(whole, pairs, self.mirror)[0]
-        return [
-            maximise_overlap(v, v, pairs, rotations, sigma, 0)[1].reshape(count, -1) for v in (whole, hull)
-        ]
+        rotations = None if "rotation" in self.keep else rotations_in_3d(whole, pairs, self.mirror)[0]
+        return [overlaps_of(view, pairs, rotations).reshape(count, -1) for view in (whole, hull)]
 
     def _chords(self, first: Descriptors, second: Descriptors) -> Floats:
         reflections = [first.chords.copy()]  # NumPy rounds a @ a.T another way, but not once pickled apart

@@ -21,9 +21,7 @@ from shapewave.spatial.farthest_points import farthest_point_groups
 from shapewave.wave.backends import Parameters
 
 OPEN = 0.08  # the length of the mean normal
-CURVED = (
-    0.1  # the mean height of the tangent planes over the centre, in sizes, at which a shape has a convex side
-)
+CURVED = 0.1  # the tangent planes' mean height over the centre, in sizes, that makes a side convex
 NOTHING = 0.01  # of a full weight
 KEEPABLE = ("position", "size", "rotation")
 

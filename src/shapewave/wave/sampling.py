@@ -1,7 +1,5 @@
 """Draws from a wave's density, by rejection sampling from the mixture of its atoms' envelopes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np
