@@ -176,6 +176,7 @@ def test_a_shape_keeps_its_boundary_until_its_points_change(tmp_path):
     loaded = sw.load(tmp_path / "a.npz")
     assert (loaded.boundary.volume, loaded.prefers_boundary) == (pytest.approx(1), True)
     assert shape.replace(points=2 * shape.points).boundary is None
+    assert shape.replace(points=2 * shape.points, frame=None).boundary is None
     assert shape.select(np.arange(9)).boundary is None
     sw.write(tmp_path / "a.ply", sw.Shape.from_mesh(box().vertices, box().faces, n_points=50))
     assert len(sw.read(tmp_path / "a.ply")) == 50

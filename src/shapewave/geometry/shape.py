@@ -329,15 +329,13 @@ class Shape(Immutable, Displayed):
         To move both, use a transform.
         """
         same_rows = not changes.keys() & {"points", "normals", "attributes", "boundary"}
-        if self.boundary and "frame" in changes:
-            changes = {"boundary": self.boundary.replace(frame=changes["frame"])} | changes
-        if changes.keys() <= {"name", "label", "frame"} or (
-            changes.keys() == {"frame", "boundary"} and changes["boundary"]
-        ):
+        boundary = None if changes.keys() & {"points", "normals", "boundary"} else self.boundary
+        if boundary and "frame" in changes:
+            boundary = boundary.replace(frame=changes["frame"])
+        if changes.keys() <= {"name", "label", "frame"}:  # so the points need not be sampled
             copy = Shape.__new__(Shape)
-            vars(copy).update(vars(self) | changes)
+            vars(copy).update(vars(self) | changes, boundary=boundary)
             return copy
-        boundary = None if changes.keys() & {"points", "normals"} else self.boundary
         kept: dict[str, Any] = {
             "name": self.name,
             "label": self.label,
