@@ -27,6 +27,13 @@ def test_measures_and_topology():
     assert sw.Affine(np.diag([-1.0, 2, 1]))(curves).area == 30
 
 
+@pytest.mark.parametrize("start", range(3))
+def test_a_hole_that_touches_its_outer_ring_stays_a_hole(start):
+    curves = sw.Curves.from_rings([SQUARE, np.roll([[4, 2], [2, 1], [2, 3]], start, axis=0)])
+    assert curves.to_shapely().area == curves.area == 14
+    assert curves.offset(0.01).area < 15
+
+
 def test_a_thin_wall_is_exact():
     shape = sw.Shape.from_rings([circle(), circle(0.99999)])
     assert sw.reconstruct(shape).area == pytest.approx(2e-5 * np.pi, rel=1e-3)

@@ -275,8 +275,10 @@ class Curves(Boundary):
         if not self.closed:
             return {"type": "MultiLineString", "coordinates": loops + [arc.tolist() for arc in self.arcs]}
         areas = np.array([signed_area(ring) for ring in rings])
-        starts = self.vertices[self.offsets[:-1]]
-        parents = nesting(rings, lambda ring, others: ring_windings(rings[ring], starts[others]) > 0)[1]
+        # A hole may touch the ring around it, so it is probed just inside its first segment.
+        firsts = self.offsets[:-1]
+        probes = self.vertices[self.simplices[firsts]].mean(axis=1) + 1e-6 * self._area_vectors[firsts]
+        parents = nesting(rings, lambda ring, others: ring_windings(rings[ring], probes[others]) > 0)[1]
         polygons = {int(i): [loops[i]] for i in np.argsort(-areas, kind="stable") if areas[i] > 0}
         for hole in np.flatnonzero(areas < 0):
             if parents[hole] < 0:
