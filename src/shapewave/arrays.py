@@ -34,6 +34,13 @@ def as_positive(value: ArrayLike, what: str) -> Floats:
     return array
 
 
+def as_length(value: float, what: str) -> float:
+    number = as_positive(value, what)
+    if number.ndim:
+        raise InputError(f"{what} must be one number")
+    return float(number)
+
+
 def as_non_negative(value: float, what: str, most: float = MAX_COORDINATE) -> float:
     number = as_floats(value, what)
     if number.ndim or not 0 <= number <= most:

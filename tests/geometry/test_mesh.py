@@ -150,6 +150,19 @@ def test_a_sheet_stays_open_and_a_resolution_remeshes():
     assert remeshed.volume == pytest.approx(1, rel=0.03)
 
 
+def test_a_numpy_false_leaves_holes_open():
+    holed = sw.Mesh(box().vertices, box().faces[1:])
+    assert sw.reconstruct(holed).closed
+    assert sw.reconstruct(holed, closed=np.False_) is holed
+
+
+def test_a_length_for_each_axis_is_refused():
+    with pytest.raises(sw.InputError, match="resolution must be one number"):
+        sw.reconstruct(mesh_of(box()), resolution=[0.1, 0.1, 0.2])
+    with pytest.raises(sw.InputError, match="tolerance must be one number"):
+        mesh_of(box()).simplified([0.1, 0.1, 0.2])
+
+
 def test_reading_and_measuring_samples_no_points(tmp_path, monkeypatch):
     box().export(tmp_path / "cube.stl")
     monkeypatch.setattr("shapewave.geometry.sampling.meshes.sample_mesh", lambda *_: pytest.fail("sampled"))

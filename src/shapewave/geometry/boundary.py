@@ -17,7 +17,7 @@ from shapewave.arrays import (
     Floats,
     Ints,
     as_floats,
-    as_positive,
+    as_length,
     as_queries,
     dots,
     frozen,
@@ -229,7 +229,7 @@ def simplification_goal(tolerance: float | None, n_faces: int | None) -> tuple[f
         raise InputError("give a tolerance or a number of faces to simplify to")
     if n_faces is not None and not (isinstance(n_faces, int | np.integer) and n_faces > 0):
         raise InputError(f"n_faces must be a positive whole number, not {n_faces!r}")
-    return None if tolerance is None else float(as_positive(tolerance, "tolerance")), int(n_faces or 0)
+    return None if tolerance is None else as_length(tolerance, "tolerance"), int(n_faces or 0)
 
 
 def offset_distance(boundary: Boundary, distance: float) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapewave.arrays import as_non_negative, as_positive
+from shapewave.arrays import as_length, as_non_negative
 from shapewave.errors import InputError
 
 
@@ -17,9 +17,8 @@ class Options:
     repair: bool = True
 
     def __post_init__(self) -> None:
-        self.resolution = (
-            None if self.resolution is None else float(as_positive(self.resolution, "resolution"))
-        )
+        self.closed = None if self.closed is None else bool(self.closed)
+        self.resolution = None if self.resolution is None else as_length(self.resolution, "resolution")
         self.noise = None if self.noise is None else as_non_negative(self.noise, "noise")
         self.max_gap = None if self.max_gap is None else as_non_negative(self.max_gap, "max_gap")
         if not isinstance(self.repair, bool | np.bool_):
