@@ -8,6 +8,7 @@ from shapewave.arrays import MAX_COORDINATE, Floats, Ints, bounds, lengths, unit
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.parts import MAX_POINTS
 from shapewave.geometry.shape import Shape
+from shapewave.normals.filled import fills_region
 from shapewave.spatial.cloud import Cloud
 
 
@@ -35,8 +36,7 @@ def clean(shape: Shape, *, whole: bool = True) -> Cleaned:
     if shape.normals is not None:
         shape = shape.replace(normals=_unit_or_zero(shape.normals))
     low, high = bounds(shape.points)
-    level = whole and shape.dim == 3 and low[2] == high[2]
-    if level and (shape.normals is None or np.abs(shape.normals[:, 2]).max() < 1e-6):
+    if whole and shape.dim == 3 and low[2] == high[2] and not _faces_out_of_plane(shape):
         warn_of_repair(len(shape), "all {} points have the same third coordinate: solving in 2D")
         shape = shape.replace(
             points=shape.points[:, :2],
@@ -59,6 +59,17 @@ def _unit_or_zero(normals: Floats) -> Floats:
     usable = np.isfinite(sizes) & (sizes > 0)
     warn_of_repair((usable & (np.abs(sizes - 1) > 0.01)).sum(), "scaled {} normals to unit length")
     return np.divide(normals, sizes[:, None], out=np.zeros_like(normals), where=usable[:, None])
+
+
+def _faces_out_of_plane(level: Shape) -> bool:
+    """Whether points at one height are a flat surface, and not an outline with a spare column."""
+    if level.normals is not None and np.abs(level.normals[:, 2]).max() >= 1e-6:
+        return True
+    if level.viewpoint is None or not (np.abs(level.viewpoint[..., 2] - level.points[0, 2]) > 0).any():
+        return False
+    # A section through a scan keeps its sensor too, but does not fill its plane.
+    places = np.unique(level.points[:, :2], axis=0)
+    return len(places) > 1 and fills_region(Cloud.of(places), np.zeros_like(places))
 
 
 def _check_extent(shape: Shape, low: Floats, high: Floats) -> None:
