@@ -11,6 +11,7 @@ import numpy as np
 from shapewave.arrays import Array, Bools, Floats, Ints, dots, in_3d, lengths
 from shapewave.contouring.sheet import Sheet
 from shapewave.contouring.wedges import APART, ORIGIN, REACH, Wedges, choose, fit_wedges, project, put
+from shapewave.geometry.meshes.topology import edge_keys, ends_of
 from shapewave.runtime.compiling import inline, kernel
 from shapewave.runtime.vectors import Point, along, cross, dot, minus, normalised, vector
 from shapewave.spatial.tree import Tree, build_tree
@@ -125,9 +126,8 @@ def _split_on_creases(band: Band, simplices: Array, seam: Bools) -> tuple[Band, 
     if simplices.shape[1] == 3:
         free[_snap_to_corners(band, simplices[crossed.all(axis=1)])] = False
     crossed &= free[tails] & free[heads] & ~(seam[tails] & seam[heads])
-    keys = np.minimum(tails, heads) * len(free) + np.maximum(tails, heads)
-    edges, numbers = np.unique(keys[crossed], return_inverse=True)
-    ends = np.array(np.divmod(edges, len(free)))
+    edges, numbers = np.unique(edge_keys(tails, heads)[crossed], return_inverse=True)
+    ends = ends_of(edges).T
 
     places, normals = band.new[ends], band.normals[ends]
     # Along each end's face towards the crease, and as long as the sine of the angle between the faces.

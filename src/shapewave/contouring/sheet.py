@@ -129,6 +129,11 @@ class Sheet:
         return Curves(offsets=offsets, n_rings=len(rings), **at(order), **details)._as_solid()
 
 
+def equivalent_radii(areas: Floats, dim: int) -> Floats:
+    """Of the circles with these lengths, or the spheres with these areas."""
+    return (areas / (2 * np.pi * (dim - 1))) ** (1 / (dim - 1))
+
+
 @kernel
 def _add_vertex_areas(vertices: Floats, simplices: Array, out: Floats) -> None:
     """Share each simplex's outward normal, times its length or area, among its vertices."""

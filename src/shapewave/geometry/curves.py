@@ -209,12 +209,12 @@ class Curves(Boundary):
         >>> sw.Curves.from_rings([[(0, 0), (1, 0.01), (2, 0), (2, 2), (0, 2)]]).simplified(0.1)
         Curves(1 rings, 0 arcs, 4 vertices)
         """
-        from shapewave.geometry.outlines.regions import thinned
+        from shapewave.geometry.outlines.simplification import simplified
 
         tolerance, count = simplification_goal(tolerance, n_faces)
         if len(self.simplices) <= count:
             return self
-        fewer = self._redrawn(*thinned(self.rings, self.arcs, tolerance, count))
+        fewer = self._redrawn(*simplified(self.rings, self.arcs, tolerance, count))
         if tolerance is None and len(fewer.simplices) > count:
             warn(UserWarning(f"these curves need {len(fewer.simplices):,} segments to keep their topology"))
         return fewer

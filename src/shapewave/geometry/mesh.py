@@ -150,11 +150,9 @@ class Mesh(Boundary):
         """What the surface encloses, counting overlaps once."""
         if not self.closed:
             raise InputError("an open mesh has no volume; reconstruct with closed=True")
-        return (
-            float(cone_volumes(self.solid.vertices.take(self.solid.faces, axis=0)).sum())
-            if len(self.faces)
-            else 0.0
-        )
+        if not len(self.faces):
+            return 0.0
+        return float(cone_volumes(self.solid.vertices.take(self.solid.faces, axis=0)).sum())
 
     @cached_property
     def _labels(self) -> Ints:

@@ -6,6 +6,7 @@ The method is WNNC (Lin, Shi and Liu 2024), on a sample, with a kernel that shar
 import numpy as np
 
 from shapewave.arrays import Floats, dots, lengths, unit
+from shapewave.normals.local_geometry import spacing_in_radii
 from shapewave.normals.potentials import Potentials
 from shapewave.spatial.cloud import Cloud
 from shapewave.spatial.downsampling import evenly_spaced, strided
@@ -21,8 +22,7 @@ def enclosing_field(cloud: Cloud, masses: Floats) -> WindingNumber:
     rows = cloud.tree.order[evenly_spaced(len(cloud), SAMPLE[cloud.dim])]
     some, order = Cloud.sorted(cloud.points[rows])
     dim, size = cloud.dim, np.ptp(some.points, axis=0).max()
-    count = some.neighbours.shape[1] - 1
-    spacings = some.mean_around(some.radii) * ((2 if dim == 2 else np.pi) / count) ** (1 / (dim - 1)) / size
+    spacings = some.mean_around(some.radii) * spacing_in_radii(some.neighbours.shape[1] - 1, dim) / size
     masses = masses[rows[order]]
     weights = masses / some.regions.mean(masses)
     potentials = Potentials((some.xyz - some.xyz.mean(axis=0)) / size, dim)

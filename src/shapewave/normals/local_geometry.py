@@ -38,6 +38,11 @@ class LocalGeometry(NamedTuple):
         return float(np.sqrt(np.median(self.scatter / self.areas ** (2 / (dim - 1))) / 2))
 
 
+def spacing_in_radii(neighbours: int, dim: int) -> float:
+    """The spacing of even points, of which so many lie within a unit radius."""
+    return float(((2 if dim == 2 else np.pi) / neighbours) ** (1 / (dim - 1)))
+
+
 @inline
 def pair(points: Floats, normals: Floats, i: int, j: int) -> tuple[float, float, float]:
     """The squared distance, the cosine between the normals, and the offset along the mean normal."""

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shapewave.arrays import Array, Floats, Ints, dots, in_3d, lengths, unit
+from shapewave.normals.local_geometry import spacing_in_radii
 from shapewave.normals.planes import Planes, local_planes
 from shapewave.spatial.cloud import Cloud
 from shapewave.spatial.downsampling import evenly_spaced, strided
@@ -38,7 +39,7 @@ class Surfels:
     def of(cls, cloud: Cloud) -> Surfels:
         dim, rows = cloud.dim, evenly_spaced(len(cloud), SURFELS[cloud.dim])
         some = Cloud.of(cloud.points[rows], NEIGHBOURS[dim])
-        spacings = some.radii * ((2 if dim == 2 else np.pi) / NEIGHBOURS[dim]) ** (1 / (dim - 1))
+        spacings = some.radii * spacing_in_radii(NEIGHBOURS[dim], dim)
 
         # Noise and scan lines spoil the fine planes, and detail spoils the coarse ones.
         coarse, fine = local_planes(some), _planes_at(cloud, rows)

@@ -12,7 +12,7 @@ from shapewave.errors import InputError
 from shapewave.geometry.shape import Shape
 from shapewave.reconstruction.fitting import NOISY, FittedWave
 from shapewave.reconstruction.thin_walls import Thickened
-from shapewave.reconstruction.trimming import CHANCE
+from shapewave.reconstruction.trimming import widest_gap
 from shapewave.spatial.neighbours import nearest, nearest_one
 from shapewave.spatial.tree import build_tree
 from shapewave.spatial.winding import WindingNumber
@@ -70,9 +70,8 @@ def margin_for(wave: FittedWave, resolution: float | None) -> float:
 
 def _traced(wave: FittedWave, resolution: float | None, fallback: Fallback) -> Sheet:
     if resolution is not None:
-        resolution = min(
-            resolution, 1e6 * float(wave.spacings.sum())
-        )  # as useless, but its powers stay finite
+        coarsest = 1e6 * float(wave.spacings.sum())  # as useless as any larger, but its powers stay finite
+        resolution = min(resolution, coarsest)
         if 1.5 * wave.areas.sum() > MAX_VERTICES * resolution ** (wave.dim - 1):
             raise InputError(f"a resolution of {resolution:g} is past the limit of {MAX_VERTICES:,} vertices")
     atoms, sizes, weak = sampling(wave, resolution, cell_in_spacings(wave.masses.sum(), wave.dim))
@@ -112,7 +111,7 @@ def _winding_field(
 
     def field(x: Floats) -> Floats:
         rows, gaps = nearest_one(wave.tree, x)
-        widest = CHANCE[wave.dim] * spacings[rows] if max_gap is None else max_gap
+        widest = widest_gap(spacings[rows], wave.dim, max_gap)
         near, out = is_solid | (gaps < widest / 2 + 2 * spacings[rows]), np.full(len(x), np.nan)
         if not near.any():
             return out

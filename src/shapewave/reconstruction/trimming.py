@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapewave.arrays import Bools, Floats
-from shapewave.contouring.sheet import Sheet
+from shapewave.contouring.sheet import Sheet, equivalent_radii
 from shapewave.errors import InputError
 from shapewave.reconstruction.fitting import FittedWave
 from shapewave.spatial.neighbours import nearest_one
@@ -34,9 +34,8 @@ def trimmed(sheet: Sheet, wave: FittedWave, closed: bool | None, max_gap: float 
         return sheet, True
     sheet = sheet.cut_out(unwanted)
     if not len(sheet.vertices):
-        raise InputError(
-            "no boundary passes through these points" + ": max_gap is too small" * (max_gap is not None)
-        )
+        cause = "" if max_gap is None else ": max_gap is too small"
+        raise InputError(f"no boundary passes through these points{cause}")
     sheet = _without_spurious_parts(sheet, wave)
     return sheet, not sheet.rim().any()
 
@@ -51,9 +50,12 @@ def within_reach(sheet: Sheet, wave: FittedWave, max_gap: float | None) -> Sheet
 
 def in_wide_gaps(vertices: Floats, wave: FittedWave, max_gap: float | None) -> Bools:
     atoms, distances = nearest_one(wave.tree, vertices)
-    return np.asarray(
-        2 * distances > (CHANCE[wave.dim] * wave.spacings[atoms] if max_gap is None else max_gap)
-    )
+    return 2 * distances > widest_gap(wave.spacings[atoms], wave.dim, max_gap)
+
+
+def widest_gap(spacings: Floats, dim: int, max_gap: float | None) -> Floats | float:
+    """The widest that is bridged beside atoms of these spacings."""
+    return CHANCE[dim] * spacings if max_gap is None else max_gap
 
 
 def _mostly_guessed(sheet: Sheet) -> Bools:
@@ -80,7 +82,7 @@ def evidence(sheet: Sheet, atoms: Floats, noises: Floats) -> Floats:
 def are_spurious(evidence: Floats, dim: int) -> Bools:
     """The parts that few atoms are nearest to, and bubbles within the noise."""
     areas, counts, noises = evidence
-    radii = (areas / (2 * np.pi * (dim - 1))) ** (1 / (dim - 1))
+    radii = equivalent_radii(areas, dim)
     spurious: Bools = (counts < LEAST_POINTS[dim]) | (counts * radii < SIGNIFICANT * noises)
     spurious[counts.argmax()] = False
     return spurious

@@ -12,7 +12,6 @@ from shapewave.geometry.outlines.polylines import signed_area
 from shapewave.spatial.containment import nesting, ring_windings
 
 MAX_CROSSINGS = 100_000
-BISECTIONS = 16
 SAME_VERTEX = 3e-5  # of the size of all the lines
 
 
@@ -38,24 +37,6 @@ def rings_of(region: Any) -> list[Floats]:
     """With the inside on their left."""
     rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(region)))
     return [shapely.get_coordinates(ring)[:-1] for ring in rings if not ring.is_empty]
-
-
-def thinned(
-    rings: list[Floats], arcs: list[Floats], tolerance: float | None, count: int
-) -> tuple[list[Floats], list[Floats]]:
-    """Within the tolerance, or the least one that leaves at most `count` segments if that is less."""
-    whole = shapely.GeometryCollection([*map(shapely.linearrings, rings), *map(shapely.linestrings, arcs)])
-    low, high = 0.0, tolerance or float(np.ptp(np.reshape(whole.bounds, (2, 2)), axis=0).sum())
-    finer, coarser = whole, None
-    for _ in range(BISECTIONS if count else 0):
-        middle = np.sqrt(max(low, 1e-8 * high) * high)
-        trial = finer.simplify(middle)  # the method's results nest, so a finer one is as good a start
-        if shapely.get_num_coordinates(trial) - len(rings) - len(arcs) > count:
-            low, finer = middle, trial
-        else:
-            high, coarser = middle, trial
-    lines = [shapely.get_coordinates(line) for line in shapely.get_parts(coarser or whole.simplify(high))]
-    return [line[:-1] for line in lines[: len(rings)]], lines[len(rings) :]
 
 
 def _arrangement(loops: list[Floats], count: Callable[[Floats, Ints], Ints]) -> tuple[Any, Ints]:

@@ -11,7 +11,6 @@ from shapewave.geometry.outlines.rings import closed_up, directed
 from shapewave.reconstruction.trimming import MOST_INVENTED
 
 SMALL = 0.02  # of the largest part
-
 LEAST_VOLUME = 0.5  # of what the open faces span: with less, the patches lie back on the faces
 
 
