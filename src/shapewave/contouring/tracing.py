@@ -25,9 +25,7 @@ MARCH_BATCH = 1 << 13
 class Fallback(NamedTuple):
     """What to follow where the wave is weak."""
 
-    field: Callable[
-        [Floats], Floats
-    ]  # negative inside, about as steep as the phase, and NaN to end the sheet
+    field: Callable[[Floats], Floats]  # negative inside, about as steep as the phase; NaN ends the sheet
     caution: Atoms | None  # a real wave that raises the threshold of "weak" in places
 
 

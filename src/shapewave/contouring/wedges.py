@@ -56,7 +56,7 @@ def _fit(
     centres, spacings, faces, counts, concave, trust = wedges
     stack, found, squares = np.empty(STACK, np.int64), np.empty(ROOM, np.int32), np.empty(ROOM)
     x, normals, weights, free = np.empty((ROOM, 3)), np.empty((ROOM, 3)), np.empty(ROOM), np.empty(ROOM)
-    heights, turns, system = np.empty((ROOM, FACES)), np.empty((ROOM, FACES)), np.empty((6, 8))
+    heights, tilts, system = np.empty((ROOM, FACES)), np.empty((ROOM, FACES)), np.empty((6, 8))
     waiting, i = np.empty(len(order), np.int64), 0  # each point's row in the tree, or −1 once it is covered
     for row in range(len(order)):
         waiting[order[row]] = row
@@ -79,14 +79,14 @@ def _fit(
                 break
             for j in range(k):
                 heights[j, count], direction = _height(faces[i, count], vector(x, j))
-                turns[j, count] = _square(minus(direction, vector(normals, j)))
+                tilts[j, count] = _square(minus(direction, vector(normals, j)))
                 # The far side of a thin wall is another face, however near it is.
-                if j == seed or (abs(heights[j, count]) < ON_FACE and turns[j, count] < 3):
+                if j == seed or (abs(heights[j, count]) < ON_FACE and tilts[j, count] < 3):
                     free[j] = 0.0
             count += 1
         misfit = np.inf
         if count > 1 and k + LEAF <= ROOM:
-            misfit = _assemble(faces[i], count, heights[:k], turns, weights[:k], concave[i], strictness)
+            misfit = _assemble(faces[i], count, heights[:k], tilts, weights[:k], concave[i], strictness)
         # Where there is no crease, the next try is further away.
         cover = spacing * (APART if misfit < MAX_MISFIT else radius)
         for j in range(k):
@@ -187,29 +187,29 @@ def _assemble(
     faces: Floats,
     count: int,
     heights: Floats,
-    turns: Floats,
+    tilts: Floats,
     weights: Floats,
     concave: Bools,
     strictness: float,
 ) -> float:
     """Write which pairs of faces are concave, and return the wedge's misfit for its sharpness.
 
-    For each point and face, `heights` are signed distances and `turns` the squared gaps between normals.
+    For each point and face, `heights` are signed distances and `tilts` the squared gaps between normals.
     """
     jump = 0.0
     for a in range(count):
         for b in range(a):
-            sides = _side(heights, turns, a, b, count) + _side(heights, turns, b, a, count)
+            sides = _side(heights, tilts, a, b, count) + _side(heights, tilts, b, a, count)
             concave[a, b] = concave[b, a] = sides > 0
             jump = max(jump, _square(minus(_height(faces[a], ORIGIN)[1], _height(faces[b], ORIGIN)[1])))
     total = squares = aligned = aligned_squares = angles = 0.0
     for j in range(len(weights)):
         square = heights[j, _active(heights[j], concave, count)] ** 2
-        turn = turns[j, _owner(heights, turns, j, count)]
+        tilt = tilts[j, _owner(heights, tilts, j, count)]
         total, squares = total + weights[j], squares + weights[j] * square
-        weight = weights[j] / (turn + 1e-3)
+        weight = weights[j] / (tilt + 1e-3)
         aligned, aligned_squares = aligned + weight, aligned_squares + weight * square
-        angles += weights[j] * min(np.sqrt(turn), 0.1)  # capped, as a few normals at a crease are wrong
+        angles += weights[j] * min(np.sqrt(tilt), 0.1)  # capped, as a few normals at a crease are wrong
     # Noise moves all points alike, but a fillet only those whose normals lie between the faces'.
     error = np.sqrt(squares / total)
     noise = min(np.sqrt(aligned_squares / aligned), error, ON_FACE / 2)
@@ -217,21 +217,21 @@ def _assemble(
 
 
 @inline
-def _owner(heights: Floats, turns: Floats, j: int, count: int) -> int:
+def _owner(heights: Floats, tilts: Floats, j: int, count: int) -> int:
     """The face that fits a point best."""
     best = 0
     for a in range(1, count):
-        if heights[j, a] ** 2 + turns[j, a] < heights[j, best] ** 2 + turns[j, best]:
+        if heights[j, a] ** 2 + tilts[j, a] < heights[j, best] ** 2 + tilts[j, best]:
             best = a
     return best
 
 
 @inline
-def _side(heights: Floats, turns: Floats, a: int, b: int, count: int) -> float:
+def _side(heights: Floats, tilts: Floats, a: int, b: int, count: int) -> float:
     """From −1 if the points of face a all lie well under face b, to 1 if over it."""
     total, size = 0.0, ON_FACE
     for j in range(len(heights)):
-        if _owner(heights, turns, j, count) == a:
+        if _owner(heights, tilts, j, count) == a:
             total, size = total + heights[j, b], size + abs(heights[j, b])
     return total / size
 

@@ -1,1 +1,1 @@
-"""Shapes, boundaries and neighbourhoods: the values that every other layer passes around."""
+"""Shapes, boundaries and transforms: the values that every other layer passes around."""

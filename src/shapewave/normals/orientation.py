@@ -66,7 +66,7 @@ def orient_cloud(
     if known.any():
         warn_of_repair((~known).sum(), "estimated {} missing normals")
         outward = prior.outward(cloud.points) if prior and not views.any() else views
-        given = _turned(cloud, given, known, outward) if repair else given
+        given = _flipped_outward(cloud, given, known, outward) if repair else given
     sides = in_3d(np.where(known[:, None], given, views))
     points = consolidate(cloud, sides) if repair else Consolidated.of(cloud, sides).measured()
     if sides.any():
@@ -74,18 +74,24 @@ def orient_cloud(
     else:
         viewpoint = prior.viewpoint if prior else _inferred_viewpoint(points, closed)
         points, normals = _without_sides(cloud, points, viewpoint, repair, prior)
-    for _ in range(SPIKE_ROUNDS * repair):
-        spikes = spikes_of(points.cloud, normals, 1 - points.masses.sum() / len(cloud))
-        if not spikes.any() or (~spikes).sum() <= cloud.dim:
+    if repair:
+        points, normals = _without_spikes(points, normals, known)
+    return OrientedCloud(
+        points.cloud, normals, known[points.leaders], points.masses, points.scatter(cloud, normals),
+        points.roughness, points.leaders, points.groups, points.n_on_lines, viewpoint,
+    )  # fmt: skip
+
+
+def _without_spikes(points: Consolidated, normals: Floats, known: Bools) -> tuple[Consolidated, Floats]:
+    for _ in range(SPIKE_ROUNDS):
+        spikes = spikes_of(points.cloud, normals, 1 - points.masses.sum() / len(known))
+        if not spikes.any() or (~spikes).sum() <= points.cloud.dim:
             break
         points, normals = points.without(spikes), normals[~spikes]
         if spikes.mean() < FEW_OUTLIERS:
             break
         normals = _completed(points._replace(sides=in_3d(normals)), known)  # they had tilted their neighbours
-    return OrientedCloud(
-        points.cloud, normals, known[points.leaders], points.masses, points.scatter(cloud, normals),
-        points.roughness, points.leaders, points.groups, points.n_on_lines, viewpoint,
-    )  # fmt: skip
+    return points, normals
 
 
 def _completed(points: Consolidated, known: Bools) -> Floats:
@@ -122,7 +128,7 @@ def _without_sides(
     return points, normals
 
 
-def _turned(cloud: Cloud, given: Floats, known: Bools, views: Floats) -> Floats:
+def _flipped_outward(cloud: Cloud, given: Floats, known: Bools, views: Floats) -> Floats:
     signs = np.ones(len(cloud))
     if known.sum() > cloud.dim:
         some = cloud if known.all() else cloud.without(~known)

@@ -31,9 +31,8 @@ def outliers_of(cloud: Cloud, planes: Planes) -> Bools:
     graph = cloud.xyz, cloud.neighbours, planes.table, cloud.radii
     cloud.run(_vouch, graph, cloud.dim, shares, label="finding outliers")
     rank = len(cloud) - 1 - min(SPARSEST, len(cloud) // 50)
-    outliers = ((shares < VOUCHED) & (cloud.radii > APART * cloud.mean_around(cloud.radii))) | (
-        cloud.radii > SPARSER * np.partition(cloud.radii, rank)[rank]
-    )
+    outliers = (shares < VOUCHED) & (cloud.radii > APART * cloud.mean_around(cloud.radii))
+    outliers |= cloud.radii > SPARSER * np.partition(cloud.radii, rank)[rank]
     return np.asarray(outliers & (outliers.mean() < MOST))
 
 
@@ -83,17 +82,10 @@ def spikes_of(cloud: Cloud, normals: Floats, share: float) -> Bools:
     The higher the `share` of outliers found so far, the less a point gets the benefit of being on a tiny facet.
     """
     heights, means = out = np.empty((2, len(cloud)))
-    cloud.run(
-        _stand_off,
-        (cloud.xyz, in_3d(normals), cloud.neighbours),
-        cloud.dim,
-        out,
-        label="finding outliers",
-    )
-    doubt = min(share / MANY, 1.0)
-    typical = (1 - doubt) * np.log(means + 1e-3 * cloud.radii) + doubt * np.log(
-        3 * heights + 1e-3 * cloud.radii
-    )
+    graph = cloud.xyz, in_3d(normals), cloud.neighbours
+    cloud.run(_stand_off, graph, cloud.dim, out, label="finding outliers")
+    doubt, floor = min(share / MANY, 1.0), 1e-3 * cloud.radii
+    typical = (1 - doubt) * np.log(means + floor) + doubt * np.log(3 * heights + floor)
     usual = np.exp(cloud.mean_around(typical))
     return np.asarray(heights > SPIKE * usual + LEAST_SPIKE * cloud.radii + (1 - doubt) * SLOPE * cloud.gaps)
 

@@ -89,19 +89,8 @@ def fit_planes(graph: Arrays, dim: int, inner: Floats, out: Floats, start: int, 
         xx, yy, zz = minus(along(zero, 1 / total, squares), _squares(mean))
         xy, yz, zx = minus(along(zero, 1 / total, products), _products(mean))
         normal, variance, thickness, breadth = _flattest((xx, xy, zx), (xy, yy, yz), (zx, yz, zz), dim)
-        row = (
-            *along(origin, 1.0, mean),
-            xx,
-            yy,
-            zz,
-            xy,
-            yz,
-            zx,
-            *normal,
-            np.sqrt(variance),
-            thickness,
-            breadth,
-        )
+        centroid = along(origin, 1.0, mean)
+        row = (*centroid, xx, yy, zz, xy, yz, zx, *normal, np.sqrt(variance), thickness, breadth)
         for column in range(COLUMNS):
             out[i, column] = row[column]
 

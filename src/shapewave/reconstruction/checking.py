@@ -37,19 +37,12 @@ def missed(sheet: Sheet, wave: FittedWave, cell: float, among: Bools | None = No
     """The share of the points that the boundary does not pass through, from a sample. `cell` is a least spacing."""
     rows = wave.tree.order if among is None else wave.tree.order[among[wave.tree.order]]
     rows = rows[strided(len(rows), PROBES)]
-    points, spacings, slack = (
-        wave.shape.points[rows],
-        np.maximum(wave.spacings[rows], cell),
-        2 * wave.noises[rows],
-    )
+    points, slack = wave.shape.points[rows], 2 * wave.noises[rows]
+    spacings = np.maximum(wave.spacings[rows], cell)
     vertices, distances = nearest_one(build_tree(sheet.vertices), points)
     heights = np.abs(dots(points - sheet.vertices[vertices], wave.normals[rows]))
-    return float(
-        np.average(
-            (heights > ON * spacings + slack) | (distances > BESIDE * spacings + slack),
-            weights=wave.masses[rows],
-        )
-    )
+    is_off = (heights > ON * spacings + slack) | (distances > BESIDE * spacings + slack)
+    return float(np.average(is_off, weights=wave.masses[rows]))
 
 
 def check_determined(boundary: Boundary, wave: FittedWave) -> None:

@@ -167,17 +167,11 @@ def fitted(oriented: Oriented, noise: float | None = None, workers: int | None =
             masses=masses,
             leaders=oriented.leaders[rows],
         )
-        noises, uncertainties = (
-            denoised.noise[rows],
-            denoised.uncertainty[rows],
-        )
+        noises, uncertainties = denoised.noise[rows], denoised.uncertainty[rows]
     (shape, order), cloud, local = oriented.in_given_order(), oriented.cloud, oriented.local
     spacings = local.areas ** (1 / (cloud.dim - 1))
-    sigma = (
-        spacings
-        * np.interp(noises / spacings, [0, NOISY], [CLEAN_WIDTH, NOISY_WIDTH])
-        / (1 + NARROWING * local.bend)
-    )
+    widths = np.interp(noises / spacings, [0, NOISY], [CLEAN_WIDTH, NOISY_WIDTH])
+    sigma = spacings * widths / (1 + NARROWING * local.bend)
     sizes = _unit_ridge(local.areas, sigma**2, cloud.dim).astype(complex)
     atoms = Parameters(cloud.points, oriented.normals, sizes, sigma**2, LAM_IN_SIGMAS * sigma)
     return FittedWave(

@@ -48,17 +48,9 @@ def on_patches(
 @inline
 def _height(patch: Floats, point: Point) -> tuple[float, Point]:
     """A point's signed distance from a patch, to first order, and the normal there."""
-    axis, (a, b, c, d, e, f) = (
-        (patch[AXIS], patch[AXIS + 1], patch[AXIS + 2]),
-        (
-            patch[HEIGHT],
-            patch[HEIGHT + 1],
-            patch[HEIGHT + 2],
-            patch[HEIGHT + 3],
-            patch[HEIGHT + 4],
-            patch[HEIGHT + 5],
-        ),
-    )
+    axis = patch[AXIS], patch[AXIS + 1], patch[AXIS + 2]
+    a, b, c = patch[HEIGHT], patch[HEIGHT + 1], patch[HEIGHT + 2]
+    d, e, f = patch[HEIGHT + 3], patch[HEIGHT + 4], patch[HEIGHT + 5]
     (u, v), offset = tangents(axis), minus(point, (patch[0], patch[1], patch[2]))
     x, y = dot(offset, u), dot(offset, v)
     normal = normalised(along(along(axis, -a - 2 * c * x - f * y, u), -d - 2 * e * y - f * x, v))

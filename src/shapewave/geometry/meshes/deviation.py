@@ -1,4 +1,4 @@
-"""Where triangles stray from a surface, found by quartering those that could."""
+"""Where triangles deviate from a surface, found by quartering those that could."""
 
 import numpy as np
 

@@ -49,18 +49,18 @@ def cleaned(vertices: Floats, faces: Ints, attributes: Mapping[str, Array]) -> t
         raise InputError(f"some vertices lie beyond {MAX_COORDINATE:g}")
     partners = seam_partners(vertices, faces)
     welded = partners[faces]
-    rows, turned = _oriented(vertices, welded)
+    rows, flipped = _oriented(vertices, welded)
     # A seam stays where its sides differ, as between the colours of two faces.
     alike = np.ones(len(vertices), bool)
     for values in attributes.values():
         alike &= (values == values[partners]).reshape(len(values), -1).all(axis=1)
     faces, welded = np.where(alike, partners, np.arange(len(vertices)))[faces[rows]], welded[rows]
-    faces[turned], welded[turned] = faces[turned, ::-1], welded[turned, ::-1]
+    faces[flipped], welded[flipped] = faces[flipped, ::-1], welded[flipped, ::-1]
     return *compacted(faces), not len(border_edges(welded))
 
 
 def _oriented(vertices: Floats, faces: Ints) -> tuple[Ints, Bools]:
-    """The rows of the faces to keep, and which of those to turn over. Seams must be welded."""
+    """The rows of the faces to keep, and which of those to flip. Seams must be welded."""
     rows, votes = _distinct_faces(faces)
     triangles = vertices.take(faces[rows], axis=0)
     if not (vectors := area_vectors(triangles)).any():
@@ -74,26 +74,26 @@ def _oriented(vertices: Floats, faces: Ints) -> tuple[Ints, Bools]:
     opening = np.linalg.norm(outward[loose] @ vectors[loose])
     if opening < NEARLY_CLOSED * areas[loose].sum() and outward[loose] @ volumes[loose] < 0:
         outward[loose] *= -1
-    turned = signs * outward < 0
+    flipped = signs * outward < 0
     if len(closed) > 1:
-        turned = _with_cavities(vertices, faces[rows], turned, rows_by_label(labels), closed)
-    return rows, turned
+        flipped = _with_cavities(vertices, faces[rows], flipped, rows_by_label(labels), closed)
+    return rows, flipped
 
 
-def _with_cavities(vertices: Floats, faces: Ints, turned: Bools, shells: list[Ints], closed: Bools) -> Bools:
-    """`turned`, amended so that each shell that encloses something faces outward or, as a cavity, inward."""
-    wound, turned = np.where(turned[:, None], faces[:, ::-1], faces), turned.copy()
+def _with_cavities(vertices: Floats, faces: Ints, flipped: Bools, shells: list[Ints], closed: Bools) -> Bools:
+    """`flipped`, amended so that each shell that encloses something faces outward or, as a cavity, inward."""
+    wound, flipped = np.where(flipped[:, None], faces[:, ::-1], faces), flipped.copy()
     groups, bodies = [], []
     for group, whole in zip(shells, closed, strict=True):
         if (body := _body(vertices, wound[group], whole)) is not None:
-            turned[group] ^= cone_volumes(body).sum() < 0
+            flipped[group] ^= cone_volumes(body).sum() < 0
             groups.append(group)
             bodies.append(body)
     if len(bodies) > 1:
-        inward = np.array([turned[group].mean() for group in groups]).round(2)
+        inward = np.array([flipped[group].mean() for group in groups]).round(2)
         for group, cavity in zip(groups, _cavities(bodies, inward), strict=True):
-            turned[group] ^= cavity
-    return turned
+            flipped[group] ^= cavity
+    return flipped
 
 
 def _body(vertices: Floats, shell: Ints, closed: bool) -> Floats | None:

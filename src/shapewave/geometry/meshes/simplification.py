@@ -18,7 +18,7 @@ from shapewave.runtime.vectors import Point, cross, dot, minus, vector
 from shapewave.spatial.proximity import Proximity
 
 SWEEP = 0.25  # of the edges. Less would come nearer to one edge at a time, and be slower
-TURN = 0.2  # the least cosine between a face's normals before and after a collapse
+UPRIGHT = 0.2  # the least cosine between a face's normals before and after a collapse
 COLOR = 0.01  # of the size: how far a vertex would rather move than go from black to white
 FIRST_BUDGET, TRIES = 0.5, 16  # an RMS error, in tolerances, and how often it may be tightened
 
@@ -42,13 +42,13 @@ def simplified(
         points, fewer = _collapsed(
             local.copy(), faces.copy(), (quadrics.copy(), budgets.copy(), on_rim.copy()), n_faces, ceilings
         )
-        strays = faces[:0]
+        too_far = faces[:0]
         if original and tolerance:
             from_old = beyond(tolerance / size, local[faces], Proximity(points, fewer, closed=False), 1)[0]
             from_new = beyond(tolerance / size, points[fewer], original, 2 + (4 * len(fewer) < len(faces)))[1]
-            strays = faces[np.append(from_old, from_new)]
-        if len(strays):
-            budgets[strays] *= 0.15
+            too_far = faces[np.append(from_old, from_new)]
+        if len(too_far):
+            budgets[too_far] *= 0.15
         else:
             used, fewer = compacted(fewer)
             return np.where(points == local, vertices, points * size + centre)[used], fewer
@@ -195,7 +195,7 @@ def _folds(vertices: Floats, faces: Ints, fans: Arrays, a: int, b: int, place: P
             edge = minus(v, u)
             before, after = cross(edge, minus(vector(vertices, end), u)), cross(edge, minus(place, u))
             sliver = 1e-14 * dot(edge, edge) ** 2  # it has no normal to keep, and none may be made
-            turned = dot(before, after) <= TURN * np.sqrt(dot(before, before) * dot(after, after))
-            if dot(before, before) > sliver and (turned or dot(after, after) <= sliver):
+            flipped = dot(before, after) <= UPRIGHT * np.sqrt(dot(before, before) * dot(after, after))
+            if dot(before, before) > sliver and (flipped or dot(after, after) <= sliver):
                 return True
     return False

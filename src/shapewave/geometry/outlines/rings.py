@@ -73,9 +73,8 @@ def closed_up(arcs: list[Floats]) -> tuple[list[Floats], float]:
     partners = np.full(len(ends), -1)
     while len(free := np.flatnonzero(partners < 0)):
         gaps, near = KDTree(ends[free]).query(ends[free], k=min(len(free), 3))
-        for one, other in np.column_stack([free.repeat(near.shape[1]), free[near.ravel()]])[
-            np.argsort(gaps, axis=None, kind="stable")
-        ].tolist():
+        pairs = np.column_stack([free.repeat(near.shape[1]), free[near.ravel()]])
+        for one, other in pairs[np.argsort(gaps, axis=None, kind="stable")].tolist():
             allowed = one != other and (one != other ^ 1 or curled[one] or len(free) == 2)
             if allowed and partners[one] < 0 and partners[other] < 0:
                 partners[one], partners[other] = other, one

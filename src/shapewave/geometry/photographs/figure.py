@@ -13,10 +13,8 @@ from shapewave.geometry.photographs.marks import without_marks
 from shapewave.geometry.photographs.scale import at_edge_scale, norms, resized, rim, slopes_of, smoothed
 from shapewave.geometry.sampling.masks import check_size
 
-FAINTEST, NOISE = (
-    0.25,
-    6.0,
-)  # an object has this share of the usual contrast, and this many times the ground's
+FAINTEST = 0.25  # of the usual contrast: the least that an object has
+NOISE = 6.0  # times the ground's contrast: likewise
 THROUGH = 0.2  # of the usual contrast: under this, the ground shows through a hole
 DUST = 0.01, 0.001  # a speck or a pinhole is under both: shares of the largest object, and of the picture
 

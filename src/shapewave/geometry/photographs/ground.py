@@ -10,14 +10,10 @@ from skimage.filters import threshold_otsu
 from shapewave.arrays import Array, Bools
 from shapewave.geometry.photographs.scale import norms, resized, rim, slopes_of, strongest_and_grain
 
-NOISE, FAINTEST = (
-    1.5,
-    0.17,
-)  # an edge is this much steeper than the grain, and has this share of the strongest
-SHADOW, GLOW = (
-    0.7,
-    0.3,
-)  # of the objects' contrast: the ground is no darker, and no lighter, than its lighting by more
+NOISE = 1.5  # an edge is this much steeper than the grain
+FAINTEST = 0.17  # and has this share of the strongest slope
+# Of the objects' contrast: how much darker, and lighter, than its lighting the ground may be.
+SHADOW, GLOW = 0.7, 0.3
 MOST = 0.7  # of the rim
 DEGREE = 3
 SAMPLES = 5000

@@ -15,11 +15,11 @@ def sample_mesh(vertices: Floats, faces: Ints, n_points: int | None) -> tuple[Fl
     ranks = distinct_rows(vertices)[1][faces]
     order = np.lexsort(np.sort(ranks, axis=1).T)
     corners = np.take_along_axis(faces, ranks.argsort(axis=1), axis=1)[order]
-    turned = parities(ranks)[order] < 0
+    flipped = parities(ranks)[order] < 0
     if not area_vectors(vertices[corners]).any():
         raise InputError("the mesh's faces have no area")
     points, normals, nearest = sample_triangles(
         vertices[corners], n_points or int(np.clip(len(faces), *USUAL_POINTS))
     )
-    normals[turned[nearest // 3]] *= -1
+    normals[flipped[nearest // 3]] *= -1
     return points, normals, corners.ravel()[nearest]
