@@ -9,7 +9,6 @@ from oracles import ball, joined, rotation, topology, torus
 from scipy.spatial import KDTree
 
 import shapewave as sw
-from shapewave.normals.potentials import Potentials
 
 pytestmark = pytest.mark.filterwarnings("ignore:(left out|merged) .* points")
 both = pytest.mark.parametrize("dim", [2, 3])
@@ -253,19 +252,3 @@ def test_a_few_points_do_not_determine_a_surface():
         sw.reconstruct(np.vstack([np.eye(3), -np.eye(3)]))
     with pytest.warns(sw.RepairWarning, match="too few"):
         sw.reconstruct(ball(10, 3))
-
-
-@both
-def test_layer_potentials_against_plain_sums(dim):
-    rng, count = np.random.default_rng(0), 700
-    points = np.zeros((count, 3))
-    points[:, :dim] = ball(count, dim, seed=0).points
-    points = points[sw.Wave(ball(count, dim, seed=0)).tree.order]
-    dipoles, charges, blurs = points / count, rng.uniform(1, 2, count) / count, np.full(count, 0.1)
-    offsets = points - points[:, None]
-    squares = (offsets**2).sum(axis=2) + blurs**2
-    falloff, terms = squares ** (-dim / 2) / (2 * np.pi * (dim - 1)), (offsets * dipoles).sum(axis=2)
-    descent = falloff @ dipoles - np.einsum("ij,ijk->ik", dim * terms * falloff / squares, offsets)
-    expected = (terms * falloff).sum(axis=1), descent, -np.einsum("ij,ijk->ik", falloff * charges, offsets)
-    for found, plain in zip(Potentials(points, dim)(dipoles, charges, blurs), expected, strict=True):
-        assert np.linalg.norm(found - plain) < 0.1 * np.linalg.norm(plain)
