@@ -207,7 +207,9 @@ def test_scans_that_overlap_a_little_apart_are_one_surface():
 @pytest.mark.parametrize("height", [5, -5])
 @pytest.mark.parametrize("on_grid", [True, False])
 def test_a_level_floor_faces_its_sensor(height, on_grid):
-    places = np.indices((30, 30)).reshape(2, -1).T / 30 if on_grid else np.random.default_rng(0).random((900, 2))
+    places = (
+        np.indices((30, 30)).reshape(2, -1).T / 30 if on_grid else np.random.default_rng(0).random((900, 2))
+    )
     floor = sw.Shape(np.pad(places, [(0, 0), (0, 1)]), viewpoint=[0, 0, height])
     assert (sw.estimate_normals(floor).normals[:, 2] * np.sign(height)).min() > 0.999
     assert np.abs(sw.reconstruct(floor).vertices[:, 2]).max() < 0.01
