@@ -209,12 +209,12 @@ class Curves(Boundary):
         >>> sw.Curves.from_rings([[(0, 0), (1, 0.01), (2, 0), (2, 2), (0, 2)]]).simplified(0.1)
         Curves(1 rings, 0 arcs, 4 vertices)
         """
-        from shapewave.geometry.outlines.regions import thinned
+        from shapewave.geometry.outlines.simplification import simplified
 
         tolerance, count = simplification_goal(tolerance, n_faces)
         if len(self.simplices) <= count:
             return self
-        fewer = self._redrawn(*thinned(self.rings, self.arcs, tolerance, count))
+        fewer = self._redrawn(*simplified(self.rings, self.arcs, tolerance, count))
         if tolerance is None and len(fewer.simplices) > count:
             warn(UserWarning(f"these curves need {len(fewer.simplices):,} segments to keep their topology"))
         return fewer
@@ -275,8 +275,10 @@ class Curves(Boundary):
         if not self.closed:
             return {"type": "MultiLineString", "coordinates": loops + [arc.tolist() for arc in self.arcs]}
         areas = np.array([signed_area(ring) for ring in rings])
-        starts = self.vertices[self.offsets[:-1]]
-        parents = nesting(rings, lambda ring, others: ring_windings(rings[ring], starts[others]) > 0)[1]
+        # A hole may touch the ring around it, so it is probed just inside its first segment.
+        firsts = self.offsets[:-1]
+        probes = self.vertices[self.simplices[firsts]].mean(axis=1) + 1e-6 * self._area_vectors[firsts]
+        parents = nesting(rings, lambda ring, others: ring_windings(rings[ring], probes[others]) > 0)[1]
         polygons = {int(i): [loops[i]] for i in np.argsort(-areas, kind="stable") if areas[i] > 0}
         for hole in np.flatnonzero(areas < 0):
             if parents[hole] < 0:
