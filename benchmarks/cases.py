@@ -76,6 +76,7 @@ class Inputs:
     def files(self):
         sw.write("in.ply", self.shape), sw.write("other.ply", self.other), sw.save("wave.npz", self.wave())
         sw.write("in.csv", sw.Shape(self.shape.points))
+        sw.write("marks.csv", sw.Shape(self.shape.points[:9]))
 
     @cached_property
     def folder(self):
@@ -117,6 +118,35 @@ def sampled_boundary(i):
     return sw.Shape.from_mesh(i.boundary.vertices, i.boundary.faces, n_points=i.count)
 
 
+def from_picture(i):
+    """A photograph's edges, or a depth image's points."""
+    if i.dim == 2:
+        noisy = i.mask + np.random.default_rng(0).normal(0, 0.05, i.mask.shape)
+        return lambda: sw.Shape.from_edges(noisy)
+    side = round((10 * i.count) ** 0.5)
+    depth = 2 + np.sin(np.linspace(0, 5, side))[:, None] * np.linspace(0, 0.3, side)
+    return lambda: sw.Shape.from_depth(depth, [[side, 0, side / 2], [0, side, side / 2], [0, 0, 1]])
+
+
+def merged(i):
+    fits = sw.register_all([i.shape, i.other])
+    return lambda: sw.merge(fits)
+
+
+def tested(i):
+    model = sw.ShapePCA().fit(i.set)
+    return lambda: sw.shape_anova(model, [shape.label for shape in i.set])
+
+
+def loss_and_gradient(i):
+    import torch
+
+    import shapewave.torch as swt
+
+    points = torch.tensor(i.shape.points, dtype=torch.float32)
+    return lambda: swt.WaveLoss()((1.05 * points).requires_grad_(), points).backward()
+
+
 # Each takes the inputs, prepares what it needs, and returns the call to time.
 FUNCTIONS = {
     "Wave()": on_wave("__call__"),
@@ -138,6 +168,8 @@ FUNCTIONS = {
     "assign": given("boundary", lambda i: i.boundary.replace().assign(i.shape)),
     "compare": given("boundary", lambda i: sw.compare(i.shape, i.boundary.replace()).rms),
     "simplified": given("boundary", lambda i: i.boundary.simplified(n_faces=200)),
+    "offset": given("boundary", lambda i: i.boundary.replace().offset(0.05)),
+    "from_edges, from_depth": from_picture,
     "from_rings, from_mesh": given("boundary", sampled_boundary),
     "from_mask": given("mask", lambda i: sw.Shape.from_mask(i.mask).points),
     **{
@@ -147,6 +179,11 @@ FUNCTIONS = {
         for model in ("rigid", "affine", "deformable")
     },
     "register_all": given("other", lambda i: sw.register_all([i.shape, i.other])),
+    "merge": merged,
+    "transfer_landmarks": given(
+        "other", lambda i: sw.transfer_landmarks([i.shape], [i.shape.points[:9]], i.other)
+    ),
+    "WaveLoss and its gradient": loss_and_gradient,
     "read": given("files", lambda i: (sw.read("in.ply"), sw.read("in.csv"))),
     "write": given("boundary", lambda i: (sw.write("a.ply", i.boundary), sw.write("a.csv", i.shape))),
     "save, load": given("files", lambda i: sw.save("b.npz", sw.load("wave.npz"))),
@@ -159,6 +196,10 @@ FUNCTIONS = {
         for kind in ("ShapePCA", "ShapeDictionary", "ShapeClassifier", "ShapeIndex")
     },
     "ShapePCA.project": on_model("ShapePCA", lambda model, shape: sw.reconstruct(model.project(shape))),
+    "ShapePCA.complete": on_model(
+        "ShapePCA", lambda model, x: model.complete(x.select(x.points[:, 0] < 0.5))
+    ),
+    "shape_anova": tested,
     "ShapeClassifier.predict": on_model("ShapeClassifier", lambda model, shape: model.predict([shape])),
     "ShapeIndex.query": on_model("ShapeIndex", lambda model, shape: model.query(shape)),
 }
@@ -170,6 +211,7 @@ VERBS = {
     "normals": ("files", "normals in.csv -o out.ply"),
     "register": ("files", "register other.ply in.ply -o out.ply"),
     "compare": ("files", "compare other.ply in.ply --align -o out.ply"),
+    "landmarks": ("files", "landmarks other.ply --template in.ply marks.csv -o out.csv"),
     "pca": ("folder", "pca set -o out"),
     "classify": ("folder", "classify set"),
     "search": ("folder", "search set set/kind0/0.ply"),

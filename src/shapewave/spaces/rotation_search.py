@@ -31,7 +31,7 @@ def best_rotations(moving: Specimens, fixed: Specimens, mirror: bool) -> tuple[F
 
 def pairs_across(first: int, second: int) -> Ints:
     """Each of the first rows with each of those that follow them."""
-    return np.indices((first, second)).reshape(2, -1).T + np.array([0, first])
+    return np.mgrid[:first, first : first + second].reshape(2, -1).T
 
 
 def overlaps_of(shapes: Specimens, pairs: Ints, rotations: Floats | None = None) -> Floats:
