@@ -95,9 +95,9 @@ def on_wave(method, queries="near"):
     return lambda i: lambda: getattr(i.wave(), method)(getattr(i, queries))
 
 
-def on_model(kind, method):
+def on_model(kind, method, **options):
     def case(i):
-        model = getattr(sw, kind)().fit(i.set)
+        model = getattr(sw, kind)(**options).fit(i.set)
         return lambda: method(model, i.set[0].replace())
 
     return case
@@ -134,7 +134,7 @@ def merged(i):
 
 
 def tested(i):
-    model = sw.ShapePCA().fit(i.set)
+    model = sw.ShapePCA(basis="warp").fit(i.set)
     return lambda: sw.shape_anova(model, [shape.label for shape in i.set])
 
 
@@ -197,7 +197,7 @@ FUNCTIONS = {
     },
     "ShapePCA.project": on_model("ShapePCA", lambda model, shape: sw.reconstruct(model.project(shape))),
     "ShapePCA.complete": on_model(
-        "ShapePCA", lambda model, x: model.complete(x.select(x.points[:, 0] < 0.5))
+        "ShapePCA", lambda model, x: model.complete(x.select(x.points[:, 0] < 0.5)), basis="warp"
     ),
     "shape_anova": tested,
     "ShapeClassifier.predict": on_model("ShapeClassifier", lambda model, shape: model.predict([shape])),
