@@ -1,21 +1,26 @@
 """How far a scan lies from a reference."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import MAX_COORDINATE, Floats, Ints, as_floats, as_non_negative, dots, frozen
+from shapewave.arrays import MAX_COORDINATE, Bools, Floats, Ints, as_floats, as_non_negative, dots, frozen
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
 from shapewave.geometry.foreign import Geometry, as_shape
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.spatial.neighbours import nearest_one
+from shapewave.runtime.settings import current
+from shapewave.spatial.connectivity import label_parts
+from shapewave.spatial.neighbours import nearest, nearest_one
 from shapewave.spatial.tree import build_tree
+from shapewave.spools import is_spooled, slices, spooled
+
+TOUCHING = 12  # nearest points, which keep a random sample of a surface connected
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,6 +117,34 @@ def compared(scan: Shape | Curves | Mesh, reference: Shape | Curves | Mesh) -> C
     return Comparison(scan, reference, frozen(distances if signed else np.abs(distances)), signed)
 
 
+def without_far(gap: Comparison, limit: float) -> Comparison:
+    """With NaN for the points farther off than the limit, which leaves them out of the figures."""
+    parts = (gap.distances[rows] for rows in slices(len(gap.distances)))
+    chunks = ({"kept": np.where(np.abs(part) <= limit, part, np.nan)} for part in parts)
+    if is_spooled(gap.distances):
+        distances = spooled(chunks, current().scratch)["kept"]
+    else:
+        distances = frozen(np.concatenate([chunk["kept"] for chunk in chunks]))
+    if np.isnan(distances).all():
+        raise InputError(f"no point is within {limit:g} of the reference")
+    near = replace(gap, distances=distances)
+    forth = near.mean_absolute, float(np.nanmax(np.abs(distances)))
+    vars(near)["_both_ways"] = [forth, gap._both_ways[1]]
+    return near
+
+
+def largest_regions(points: Floats, marked: Bools, most: int) -> list[Ints]:
+    """The rows of each of the largest connected sets of marked points, largest first."""
+    if not marked.any():
+        return []
+    rows = _finite_rows(points)
+    points, marked = points[rows], marked[rows]
+    # Unmarked points are among the neighbours, so that a sound surface keeps two regions apart.
+    labels = label_parts(nearest(build_tree(points), points[marked], TOUCHING)[0], marked)
+    largest = np.argsort(-np.bincount(labels[marked]), kind="stable")[:most]
+    return [rows[labels == label] for label in largest]
+
+
 def rows_of(item: Shape | Curves | Mesh) -> Floats:
     return item.points if isinstance(item, Shape) else item.vertices
 
@@ -137,9 +170,9 @@ def distances_to(reference: Shape, points: Floats) -> Floats:
         distances[rows] = reference.boundary.solid._proximity.distances(points[rows])
         return distances
     usable = _finite_rows(reference.points)
-    nearest, distances[rows] = nearest_one(build_tree(reference.points[usable]), points[rows])
+    closest, distances[rows] = nearest_one(build_tree(reference.points[usable]), points[rows])
     if reference.normals is not None:
-        heights = dots(points[rows] - reference.points[usable[nearest]], reference.normals[usable[nearest]])
+        heights = dots(points[rows] - reference.points[usable[closest]], reference.normals[usable[closest]])
         distances[rows[heights < 0]] *= -1
     return distances
 
