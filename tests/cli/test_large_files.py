@@ -1,6 +1,7 @@
 """`compare` on files that are streamed. The limits are lowered, so that small ones are."""
 
 import json
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import trimesh
 from click.testing import CliRunner
 
 import shapewave as sw
-from shapewave.cli import each_file, main
+from shapewave.cli import main
 from shapewave.streaming import large_cloud, tiling
 
 PART = trimesh.convex.convex_hull(np.random.default_rng(0).normal(size=(30, 3)) * [30, 20, 10])
@@ -55,9 +56,22 @@ def test_the_picture_shows_the_deviations_that_are_printed(count, monkeypatch):
     sw.write("scan.ply", sw.Shape(on_part(count, 0)))
     sw.write("reference.ply", sw.Shape(on_part(30_000, 1)))
     drawn = []
-    monkeypatch.setattr(each_file, "draw", lambda _, gap, **__: drawn.append(gap))
+    monkeypatch.setattr(
+        import_module("shapewave.cli.compare"), "draw", lambda _, gap, **__: drawn.append(gap)
+    )
     facts = run("compare scan.ply reference.ply --plot gaps.png")
     (gap,) = drawn
     assert len(gap.distances) < 5000
     assert gap.quantile([0, 1]).tolist() == [facts["lowest"], facts["highest"]]
     assert gap.rms == pytest.approx(facts["rms"], rel=0.05)
+
+
+def test_scale_far_points_and_regions():
+    points = on_part(20_000, 0)
+    dent = np.linalg.norm(points - PART.triangles_center[PART.area_faces.argmax()], axis=1) < 8
+    points[dent] *= 0.97
+    PART.export("part.stl")
+    sw.write("scan.ply", sw.Shape(np.vstack([points, [[200, 0, 0]]]) / 1000 + 1))
+    facts = run("compare scan.ply part.stl --scale 1000 --align --max-distance 2 --tolerance 0.1 -o gaps.ply")
+    assert (facts["left_out"], facts["points"]) == (1, 20_000)
+    assert facts["regions"][0]["points"] == pytest.approx(dent.sum(), rel=0.3)
