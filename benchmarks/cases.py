@@ -76,7 +76,7 @@ class Inputs:
     def files(self):
         sw.write("in.ply", self.shape), sw.write("other.ply", self.other), sw.save("wave.npz", self.wave())
         sw.write("in.csv", sw.Shape(self.shape.points))
-        sw.write("marks.csv", sw.Shape(self.shape.points[:9]))
+        sw.write("marks.csv", sw.Shape(sw.read("in.ply").points[:9]))
 
     @cached_property
     def folder(self):

@@ -11,7 +11,7 @@ from shapewave.arrays import MAX_COORDINATE, Bools, Floats, Ints, as_floats, as_
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
-from shapewave.geometry.foreign import Geometry, as_shape
+from shapewave.geometry.foreign import Geometry, as_shape, rows_of
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.runtime.settings import current
@@ -143,10 +143,6 @@ def largest_regions(points: Floats, marked: Bools, most: int) -> list[Ints]:
     labels = label_parts(nearest(build_tree(points), points[marked], TOUCHING)[0], marked)
     largest = np.argsort(-np.bincount(labels[marked]), kind="stable")[:most]
     return [rows[labels == label] for label in largest]
-
-
-def rows_of(item: Shape | Curves | Mesh) -> Floats:
-    return item.points if isinstance(item, Shape) else item.vertices
 
 
 def has_sides(shape: Shape) -> bool:

@@ -76,7 +76,7 @@ def _template(shape_path: Path, marks_path: Path, options: ReadOptions) -> tuple
     """The shape, its landmarks in its frame, and the signs that took them there."""
     from shapewave.io.formats import extension, only_shape_in
     from shapewave.io.landmarks import SLICER
-    from shapewave.io.tables.slicer import OTHER_HAND
+    from shapewave.io.tables.slicer import RAS_TO_LPS
     from shapewave.registration.landmarks import distance_from
 
     shape = only_shape_in(shape_path, replace(options, viewpoint=None))
@@ -84,7 +84,7 @@ def _template(shape_path: Path, marks_path: Path, options: ReadOptions) -> tuple
     if len(sets) != 1 or sets[0].dim != shape.dim:
         raise InputError(f"{marks_path}: give the landmarks of one specimen, in {shape.dim}D")
     # A mesh does not say whether it is in LPS or RAS, but its landmarks lie on it.
-    choices: list[Any] = [1.0, OTHER_HAND] if extension(marks_path) in SLICER else [1.0]
+    choices: list[Any] = [1.0, RAS_TO_LPS] if extension(marks_path) in SLICER else [1.0]
     signs = min(choices, key=lambda signs: distance_from(shape.points, sets[0].points * signs))
     return shape, sets[0].replace(points=sets[0].points * signs), signs
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import check_faces
+from shapewave.arrays import Floats, check_faces
 from shapewave.errors import InputError, warn_of_repair
 from shapewave.geometry.colors import as_color
 from shapewave.geometry.curves import Curves
@@ -130,3 +130,8 @@ def as_writable(item: Any) -> Any:
         cloud, faces = part
         return Mesh(cloud.points, faces, attributes=cloud.attributes, closed=not len(odd_edges(faces)))
     return from_foreign(item) or item
+
+
+def rows_of(item: Shape | Curves | Mesh) -> Floats:
+    """What its attributes have a row for."""
+    return item.points if isinstance(item, Shape) else item.vertices

@@ -8,9 +8,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from shapewave.arrays import Bools, Floats, lengths, longest_side, unit
+from shapewave.geometry.foreign import rows_of
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.inspection import Comparison, largest_regions, rows_of
+from shapewave.inspection import Comparison, largest_regions
 from shapewave.pictures.camera import Direction, camera
 from shapewave.pictures.layers import layer_of
 from shapewave.pictures.scene import draw_scene

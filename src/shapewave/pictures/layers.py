@@ -10,6 +10,7 @@ from shapewave.arrays import Array, Floats, longest_side, unit
 from shapewave.errors import InputError
 from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.curves import Curves
+from shapewave.geometry.foreign import rows_of
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.spatial.downsampling import at_random, voxel_groups
@@ -25,7 +26,7 @@ class Layer(NamedTuple):
 
     @property
     def points(self) -> Floats:
-        return self.item.points if isinstance(self.item, Shape) else self.item.vertices
+        return rows_of(self.item)
 
     @property
     def dim(self) -> int:

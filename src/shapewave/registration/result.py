@@ -9,7 +9,7 @@ from shapewave.arrays import Bools, Floats, unit
 from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.curves import Curves
 from shapewave.geometry.displayed import Displayed
-from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.foreign import as_shape, rows_of
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
 from shapewave.geometry.transform import Transform
@@ -114,7 +114,7 @@ class Registration(Displayed):
 
     @property
     def _points(self) -> Floats:
-        return self.source.points if isinstance(self.source, Shape) else self.source.vertices
+        return rows_of(self.source)
 
     def _finite(self) -> Bools:
         return np.asarray(np.isfinite(self._points).all(axis=1))

@@ -11,10 +11,10 @@ from shapewave.arrays import Array, Floats, bounds, frozen, lengths, longest_sid
 from shapewave.contouring.blocks import Cube
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
-from shapewave.geometry.foreign import as_shape
+from shapewave.geometry.foreign import as_shape, rows_of
 from shapewave.geometry.mesh import Mesh
 from shapewave.geometry.shape import Shape
-from shapewave.inspection import Comparison, distances_to, has_sides, mean_and_largest, rows_of
+from shapewave.inspection import Comparison, distances_to, has_sides, mean_and_largest
 from shapewave.streaming.large_cloud import LargeCloud, shape_of
 from shapewave.streaming.tiles import MARGINAL, Tiles, scratch_folder
 from shapewave.streaming.tiling import Tiling

@@ -1,8 +1,9 @@
 """A file of points that is read in chunks, as often as needed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -76,6 +77,13 @@ class LargeCloud:
     @property
     def sample(self) -> Shape:
         return self.overview.sample
+
+    def moved(self, transform: Transform) -> LargeCloud:
+        """It takes the overview along, since a new one would read all of the file again."""
+        corners = transform(np.array(list(product(*self.overview.box.T))))
+        moved = replace(self, transform=transform @ self.transform if self.transform else transform)
+        vars(moved)["overview"] = self.overview._replace(sample=transform(self.sample), box=bounds(corners))
+        return moved
 
     def columns(self, label: str) -> Iterator[dict[str, Array]]:
         """Each chunk's rows, as the sample has them."""

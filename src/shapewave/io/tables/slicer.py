@@ -25,8 +25,8 @@ FCSV_HEADER = b"""# Markups fiducial file version = 5.0
 # CoordinateSystem = LPS
 # columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID
 """
-OTHER_HAND = np.array([-1.0, -1, 1])  # between RAS and LPS
-TO_LPS = {"LPS": np.ones(3), "1": np.ones(3), "RAS": OTHER_HAND, "0": OTHER_HAND}
+RAS_TO_LPS = np.array([-1.0, -1, 1])  # and back
+TO_LPS = {"LPS": np.ones(3), "1": np.ones(3), "RAS": RAS_TO_LPS, "0": RAS_TO_LPS}
 LABEL, STATUS = 11, 14  # columns of an .fcsv
 DEFINED, MISSING = "2", "3"  # of a point's status
 DISPLAY = (0, 0, 0, 1, 1, 1, 0)  # not rotated, visible, selected and unlocked
@@ -45,7 +45,7 @@ def read_markups(path: Path, options: ReadOptions) -> Shape:
 
 
 def read_fcsv(path: Path, options: ReadOptions) -> Shape:
-    lines, signs, points, labels = filled_lines(as_utf8(path, options.notes)), OTHER_HAND, [], []
+    lines, signs, points, labels = filled_lines(as_utf8(path, options.notes)), RAS_TO_LPS, [], []
     with refusing("this is not a whole .fcsv file"):
         for _, line in lines:
             if system := re.match(r"#\s*CoordinateSystem\s*=\s*(\w+)", line):

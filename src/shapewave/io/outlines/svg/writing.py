@@ -10,6 +10,7 @@ import numpy as np
 from shapewave.arrays import Floats, bounds, longest_side, unit
 from shapewave.errors import InputError
 from shapewave.geometry.curves import Curves
+from shapewave.geometry.foreign import rows_of
 from shapewave.geometry.frame import Frame, Page
 from shapewave.geometry.shape import Shape
 
@@ -19,7 +20,7 @@ WAY_BACK = "The page's point (u, v) is x = {} + u / {}, y = {} - v / {}"
 
 
 def write_svg(file: BinaryIO, item: Shape | Curves) -> None:
-    points = item.points if isinstance(item, Shape) else item.vertices
+    points = rows_of(item)
     finite = np.flatnonzero(np.isfinite(points).all(axis=1))
     if not len(finite):
         raise InputError("there is nothing to draw")
