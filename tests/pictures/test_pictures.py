@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
@@ -13,7 +14,9 @@ from PIL import Image
 
 import shapewave as sw
 from shapewave import examples
+from shapewave.pictures.camera import camera
 from shapewave.pictures.figures import figure_of, save_picture
+from shapewave.pictures.layers import layer_of
 from shapewave.pictures.notebook import png_of
 
 UTM = np.array([500_000.0, 4_500_000.0, 300.0])
@@ -184,6 +187,19 @@ def test_a_registration_before_and_after():
     fit = shifted_fit(examples.sphere(500))
     widths = [image([fit], before=before, view="z").shape for before in (True, False)]
     assert [round(columns / rows) for rows, columns, _ in widths] == [3, 1]
+
+
+def test_a_scan_that_was_not_placed_is_drawn_only_before():
+    fit = shifted_fit(examples.circle())
+    before, after = figure_of([fit, replace(fit, overlap=0.0, confidence=0.0)]).axes
+    assert len(after.collections) == len(before.collections) - 1
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_room_is_seen_from_in_front_of_its_wall(side):
+    corners = np.array([[0, 0, 0], [6, 0, 0], [0, 3, 0], [0, 0, 1]]) * [1, side, 1]
+    room = mesh(corners, np.array([[0, 1, 2], [0, 3, 1]])[:, ::side])
+    assert (camera([layer_of(room)])[2, 1:] * [side, 1] > 0).all()
 
 
 def test_shape_spaces():

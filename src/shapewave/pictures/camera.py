@@ -21,7 +21,7 @@ AXES = {
 OBLIQUE = np.array([[1, 0.35, 0.35], [0.35, -1, 0.35], [0.3, 0.3, 1]])
 ABOVE_GROUND = np.array([0.25, -0.8, 1])
 FLAT = 0.5  # a shape this much thinner along z than along x and y lies on the ground
-ONE_SIDED = 0.3  # the mean normal of a single scan is longer than this
+ONE_SIDED = 0.1  # a mean normal shorter than this along an axis faces neither way
 SAMPLE = 5000
 
 
@@ -44,21 +44,21 @@ def thinnest_axis(extents: Floats) -> int:
 
 
 def _usual_view(layers: Sequence[Layer]) -> tuple[Floats, Floats]:
-    """Nearly along the axis on which the shapes are thinnest, and from the side that a scan faces."""
+    """Nearly along the axis on which the shapes are thinnest, and from the side that an open surface faces."""
     spread = np.vstack([layer.points[some_rows(len(layer.points), SAMPLE)] for layer in layers]).std(axis=0)
     axis = thinnest_axis(spread)
     on_ground = spread[2] < FLAT * spread[:2].min()
     eye = unit(ABOVE_GROUND if on_ground else OBLIQUE[axis])
     top = AXES["y" if axis == 2 and not on_ground else "z"]
-    if np.mean([_facing(layer) for layer in layers], axis=0) @ eye < -ONE_SIDED:
-        eye = eye * np.where(np.arange(3) == axis, -1, 1)
-    return eye, top
+    # Axis by axis, since a floor that faces the eye would otherwise make up for a wall that hides it.
+    facing = np.mean([_facing(layer) for layer in layers], axis=0)
+    return np.where(np.abs(facing) > ONE_SIDED, np.copysign(eye, facing), eye), top
 
 
 def _facing(layer: Layer) -> Floats:
-    """The mean unit normal."""
+    """The mean unit normal, which is zero for a closed mesh."""
     item = layer.item
-    if isinstance(item, Mesh) and len(item.faces):
+    if isinstance(item, Mesh) and len(item.faces) and not item.closed:
         normals = area_vectors(item.vertices[item.faces[some_rows(len(item.faces), SAMPLE)]])
     elif isinstance(item, Shape) and item.normals is not None:
         normals = np.nan_to_num(item.normals[some_rows(len(item), SAMPLE)], posinf=0, neginf=0)

@@ -21,8 +21,11 @@ def fit_layers(fits: Sequence[Registration], *, before: bool = False) -> list[La
     targets = [x for x in {id(fit.target): fit.target for fit in fits}.values() if not _is_among(x, moved)]
     colors = [ACCENT] if len(fits) == 1 else palette(len(fits) + 1)[1:]
     layers = [layer_of(target, INK if target.dim == 2 else STONE) for target in targets]
+    some_placed = any(fit.reliable for fit in fits)
     for fit, source, color in zip(fits, moved, colors, strict=True):
-        layers.append(layer_of(fit.source if before else source, color))
+        # A scan that `register_all` could not place has no overlap, and would only hide those that it did.
+        if before or fit.overlap or not some_placed:
+            layers.append(layer_of(fit.source if before else source, color))
     return layers
 
 
