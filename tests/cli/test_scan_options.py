@@ -76,6 +76,10 @@ def test_merged_scans_keep_their_own_viewpoints():
     assert_allclose(sw.read("merged.ply").viewpoint[[0, -1]], [[0, 9, 0], [-3, 8, 0]], atol=0.05)
 
 
+def test_closing_an_open_result_is_suggested_only_for_a_solid():
+    assert "if this is a solid object, --closed invents" in run("reconstruct arc.csv -o out.svg").output
+
+
 @pytest.mark.parametrize(
     ("text", "status"), [("here", 2), ("1", 2), ("1,2,3,4", 2), ("1,nan", 2), ("1,,2", 2), ("1,2,3", 1)]
 )

@@ -102,7 +102,7 @@ def _reconstruct(
         job.draw(sw.reconstruct(sample, **options) if too_large else boundary, over=sample)
     text, facts = summary(output, boundary)
     if not boundary.closed and options["closed"] is None:
-        text += "; --closed fills the gaps"
+        text += "; if this is a solid object, --closed invents the rest of it"
     return text, facts
 
 
