@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scans import error, lumpy, on_boxes, random_map, room_scan, views
 from scipy.spatial import KDTree
 
 import shapewave as sw
 from shapewave import examples
+from shapewave.cli import main
 from shapewave.registration import many
 from shapewave.registration.assembly import Assembly
 from shapewave.registration.models import Model, poses_of
@@ -45,6 +47,48 @@ def test_many_scans_come_into_the_first_frame_and_a_misfit_is_named():
     assert (stranger.reliable, stranger.doubt) == (False, "weak")
     np.testing.assert_allclose(stranger.transform.matrix, np.eye(4), atol=1e-12)
     assert_placed(fits, turns, 0.01)
+
+
+def test_the_order_of_the_scans_decides_only_the_frame(room, fits):
+    backwards = sw.register_all(room[0][::-1])[::-1]
+    for fit, other in zip(fits, backwards, strict=True):
+        np.testing.assert_allclose(
+            (fits[-1].transform @ other.transform).matrix, fit.transform.matrix, atol=1e-9
+        )
+
+
+def test_a_pair_is_searched_both_ways_round_before_it_is_given_up(monkeypatch):
+    (scans, turns), search = views(6), many.searched
+    monkeypatch.setattr(many, "searched", lambda job, rounds: search(job, rounds) if job[0] == (0, 1) else [])
+    assert_placed(sw.register_all(scans[:2]), turns[:2], 0.01)
+
+
+def test_a_pair_searched_both_ways_round_counts_once(room):
+    survey = Survey([Scan(sw.Shape(scan)) for scan in room[0][:2]])
+    truth, assembly = survey.poses_of([turn.inverse() for turn in room[1][:2]]), Assembly(survey)
+    assembly.add([Link(*ends, relative(truth, *ends), 0.0) for ends in [(0, 1), (1, 0)]])
+    assert not assembly.joins
+
+
+def test_the_command_names_a_smaller_group_in_one_warning(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fish, angles = examples.fish().points, np.linspace(0, 6, 300)
+    spiral = (0.1 + 0.1 * angles[:, None]) * np.c_[np.cos(angles**1.3), np.sin(angles**1.3)]
+    for name, points in zip("abcde", [spiral, spiral + 2, fish, fish + 1, fish + 3], strict=True):
+        np.savetxt(f"{name}.xyz", points)
+    result = CliRunner().invoke(main, ["register", "--all", *(f"{x}.xyz" for x in "abcde"), "-o", "all.csv"])
+    assert (result.exit_code, result.stderr.count("Warning"), result.stdout.count("left out")) == (3, 1, 2)
+    assert "a, b fit each other" in result.stderr
+    assert "rmse inf" not in result.stdout
+    assert set(sw.read("all.csv").attributes["scan"]) == {3, 4, 5}
+
+
+def test_colours_of_some_scans_are_kept_and_other_losses_named():
+    fish = examples.fish()
+    red = fish.replace(attributes={"color": np.tile([1.0, 0, 0], (len(fish), 1)), "heat": np.ones(len(fish))})
+    with pytest.warns(sw.RepairWarning, match="share: heat$"):
+        merged = sw.merge(sw.register_all([fish, red]))
+    assert merged.attributes["color"][[0, -1]].tolist() == [[128, 128, 128], [255, 0, 0]]
 
 
 def test_scans_of_a_symmetric_part_are_not_placed_and_say_why():

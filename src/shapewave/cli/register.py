@@ -87,13 +87,12 @@ def register(
         )
     reporter().fail_if_errors()
     if not all(facts["reliable"] for facts in reporter().results):
-        reporter().warning(_advice(model, merge))
+        if not merge:  # `register_all` has named the scans that it could not place
+            reporter().warning(_advice(model))
         raise SystemExit(UNRELIABLE)
 
 
-def _advice(model: str, merge: bool) -> str:
-    if merge:
-        return "scans marked UNRELIABLE were left out; each must share some surface with another"
+def _advice(model: str) -> str:
     if all(facts["doubt"] != "weak" for facts in reporter().results):
         return "a fit marked UNRELIABLE is one of several that the shapes allow; check it with --plot"
     advice = "a fit marked UNRELIABLE is probably wrong; check it with --plot"
@@ -113,8 +112,9 @@ def _register(target: sw.Shape, source: sw.Shape, job: Job, **options: Any) -> S
 def _merge(
     inputs: tuple[Path, ...], output: Path, plot: Path | None, options: ReadOptions, sequence: bool
 ) -> None:
-    """The scans that were placed, with what they all carry, and each point's `scan`, counted from 1."""
+    """The scans that were placed, with each point's `scan`, counted from 1."""
     from shapewave.io.formats import WRITERS
+    from shapewave.registration.merging import merge_reliable
 
     for path, extensions in (output, WRITERS), (plot, PICTURES):
         if path and Destination.of(path, extensions).takes_many:
@@ -128,9 +128,12 @@ def _merge(
     if not any(fit.reliable for fit in fits):
         reasons = sorted({DOUBTS[fit.doubt] for fit in fits if fit.doubt})
         raise InputError(f"no two of these scans fit each other reliably: {', or '.join(reasons)}")
-    sw.write(output, sw.merge(fits))
+    sw.write(output, merge_reliable(fits))
     for fit, source, path in zip(fits, scans.paths, saved, strict=True):
-        reporter().result(*_saved(fit, source, output, path))
+        text, facts = _saved(fit, source, output, path)
+        if not fit.reliable:  # it has no pose, so nothing to measure
+            text = f"{source}: left out, UNRELIABLE: against the rest, {DOUBTS[fit.doubt or 'weak']}"
+        reporter().result(text, facts)
     if plot:
         draw(plot, fits)
 

@@ -80,7 +80,7 @@ class Assembly:
         if odds[worst := int(np.argmin(odds))] >= logit(RELIABLE):
             return False
         link = self.joins.pop(worst)
-        self._links = [x for x in self._links if x[:2] != link[:2]]
+        self._links = [x for x in self._links if {*x[:2]} != {*link[:2]}]
         self.groups[~parts[worst] & (self.groups == self.groups[link.target])] = link.target
         self.groups[parts[worst]] = link.source
         self.add([])
@@ -94,12 +94,13 @@ class Assembly:
         return found
 
     def doubt(self, scan: int, anchor: int) -> Doubt | None:
-        """Why a scan is not joined to the anchor. A pose that fitted, if not in one way only, says most."""
+        """Why a scan's group is not joined to the anchor: the doubt of the link that came nearest to joining it."""
         ours = self.groups[scan]
         if ours == self.groups[anchor] and len(self.members(anchor)) > 1:
             return None
         links = (x for x in self._links if (self.groups[[x.source, x.target]] == ours).sum() == 1)
-        return next((x.doubt for x in links if scan in x[:2] and x.doubt not in (None, "weak")), "weak")
+        best = max(links, key=lambda x: (x.odds, x.doubt != "weak"), default=None)
+        return best.doubt if best and best.doubt else "weak"
 
     def _beyond(self, link: Link) -> Bools:
         """The scans on the source's side of a join."""
@@ -131,8 +132,16 @@ class Assembly:
         """A link's log odds, raised by the links that close a cycle with it and lowered by those that break one."""
         link = self._links[row]
         poses, others = self._moved(link), [self._links[k] for k in between if self._links[k][:2] != link[:2]]
-        votes = (x.odds - logit(FAINT) if self.survey.agrees(x, poses) else -max(x.odds, 0) for x in others)
-        return float(link.odds + SHARED * sum(votes))
+        searched = {x[:2] for x in others}
+
+        def vote(other: Link) -> float:
+            """A pair that was searched both ways round is still one piece of evidence, and no cycle."""
+            share = 0.5 if (other.target, other.source) in searched else 1.0
+            if not self.survey.agrees(other, poses):
+                return -share * max(other.odds, 0)
+            return 0.0 if {*other[:2]} == {*link[:2]} else share * float(other.odds - logit(FAINT))
+
+        return link.odds + SHARED * sum(map(vote, others))
 
     def _case(self, link: Link, support: float) -> tuple[float, ...]:
         """A refusal stands until the link has more support, or one of its groups has doubled."""

@@ -1,5 +1,6 @@
 """Many overlapping scans in one frame, with the loops closed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from itertools import chain, count
@@ -7,7 +8,7 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapewave.arrays import Bools, Floats
+from shapewave.arrays import Bools, Floats, Ints
 from shapewave.errors import InputError, RepairWarning, warn
 from shapewave.geometry.foreign import Geometry
 from shapewave.geometry.shape import Shape
@@ -48,8 +49,9 @@ def register_all(
 ) -> list[Registration]:
     """Bring many overlapping scans rigidly into the first one's frame.
 
-    A scan that fits nowhere is named in a warning, and gets an unreliable fit that leaves it where it is, or
-    where `init` puts it. If that is the first scan, the frame is that of the first one in the largest group.
+    The largest group of scans that fit together is placed, whatever their order, in the frame of its first.
+    Any other scan is named in a warning, and gets an unreliable fit that leaves it where it is, or where
+    `init` puts it.
 
     Parameters
     ----------
@@ -80,24 +82,48 @@ def register_all(
     if len(shapes) < 2:
         raise InputError("registering a set of scans takes at least two")
     starts = None if init is None else _checked_starts(init, shapes)
-    survey = Survey(each(Scan, shapes, "sorting"))
+    unsorted = each(Scan, shapes, "sorting")
+    order = sorted(range(len(shapes)), key=lambda k: k if ordered else _rank(unsorted[k]))
+    rows = np.argsort(order)  # of each given scan, in the survey
+    survey = Survey([unsorted[k] for k in order])
     assembly, in_place = Assembly(survey), survey.in_place
-    given = survey.poses_of(starts) if starts else in_place
+    given = survey.poses_of([starts[k] for k in order]) if starts else in_place
     if starts:
         ends = survey.neighbours(given, range(len(survey)), NEIGHBOURS, 0)
         assembly.add(survey.verified(ends, given, INIT_PRIOR))
     else:
         _search(assembly, ordered)
-    sizes = np.bincount(assembly.groups)[assembly.groups]
-    anchor = 0 if sizes[0] > 1 else int(sizes.argmax())
+    largest = assembly.members(int(np.bincount(assembly.groups)[assembly.groups].argmax()))
+    anchor = min(largest, key=order.__getitem__) if len(largest) > 1 else int(rows[0])
     poses, edges = _close_loops(assembly, anchor)
     joined = (assembly.groups == assembly.groups[anchor])[:, None, None]
     poses = in_place[anchor] @ np.where(joined, *(np.linalg.solve(x[anchor], x) for x in (poses, given)))
     fits = _results(assembly, poses, edges, anchor)
-    if lost := [shapes[k].name or f"number {k + 1}" for k, fit in enumerate(fits) if not fit.reliable]:
-        message = "scans that fit nowhere, or in more than one way, stay where they are"
-        warn(RepairWarning(f"{message} ({len(lost):,}): {', '.join(lost)}"))
+    fits = [fits[row] for row in rows]
+    _warn_of_unplaced(fits, assembly.groups[rows], shapes)
     return list(map(as_given, fits, scans, strict=True))
+
+
+def _rank(scan: Scan) -> tuple[float, ...]:
+    """An order that the scans decide: by their points and spread, which ignore pose. Copies go by position."""
+    return -len(scan.shape), -float(scan.points.var(axis=0).sum()), *scan.centre
+
+
+def _warn_of_unplaced(fits: Sequence[Registration], groups: Ints, shapes: Sequence[Shape]) -> None:
+    lost: dict[int, list[str]] = defaultdict(list)
+    for k, fit in enumerate(fits):
+        if not fit.reliable:
+            lost[groups[k]].append(shapes[k].name or f"number {k + 1}")
+    reasons = [
+        f"{', '.join(names)} fit each other, but their group could not be joined to the rest"
+        for names in lost.values()
+        if len(names) > 1
+    ]
+    if alone := [names[0] for names in lost.values() if len(names) == 1]:
+        reasons.append(f"{', '.join(alone)} fit{'s' * (len(alone) == 1)} nowhere, or in more than one way")
+    if reasons:
+        counts = f"{sum(map(len, lost.values())):,} of {len(fits):,}"
+        warn(RepairWarning(f"could not place {counts} scans: {'; '.join(reasons)}"))
 
 
 def _checked_starts(init: Iterable[Affine | ArrayLike], shapes: Sequence[Shape]) -> list[Affine]:
@@ -111,14 +137,14 @@ def _checked_starts(init: Iterable[Affine | ArrayLike], shapes: Sequence[Shape])
 def _search(assembly: Assembly, ordered: bool) -> None:
     """Until all scans are one group, each group tries the few pairs with others that look most alike."""
     survey = assembly.survey
-    tried: Bools = np.eye(len(survey), dtype=bool)
+    tried: Bools = np.eye(len(survey), dtype=bool)  # by source and target
     ends = [(k, k - 1) for k in range(1, len(survey))] if ordered else _likeliest(assembly, tried)
     assembly.add(_links(survey, ends, FIRST_ROUNDS), SURE)
     # A doubtful join waits while a surer one may still turn up.
     for wave in count():
-        ends = _likeliest(assembly, tried)
-        for source, target in ends:
-            tried[source, target] = tried[target, source] = True
+        ends = _likeliest(assembly, tried) or _reversed(assembly, tried)
+        for pair in ends:
+            tried[pair] = True
         assembly.add(_links(survey, ends, LATER_ROUNDS), SURE if ends and wave < PATIENCE else RELIABLE)
         if not ends and not assembly.undo_worst_join():
             return
@@ -130,8 +156,21 @@ def _links(survey: Survey, ends: Sequence[Ends], rounds: int) -> Iterable[Link]:
 
 
 def _likeliest(assembly: Assembly, tried: Bools) -> list[Ends]:
+    """Pairs that have not been searched either way round."""
+    known = tried | tried.T
+    pairs = _most_alike(assembly, ~known & (known.sum(axis=1) <= MOST_TRIES)[:, None])
+    return sorted({(max(pair), min(pair)) for pair in pairs})
+
+
+def _reversed(assembly: Assembly, tried: Bools) -> list[Ends]:
+    """Pairs that have been searched one way round. The other way has other starts, and may find what it missed."""
+    return sorted({(min(pair), max(pair)) for pair in _most_alike(assembly, tried ^ tried.T)})
+
+
+def _most_alike(assembly: Assembly, allowed: Bools) -> set[Ends]:
+    """A few of the allowed pairs for each group, from one of its scans to another group's."""
     groups, found = assembly.groups, set()
-    open_ = ~tried & (groups[:, None] != groups) & (tried.sum(axis=1) <= MOST_TRIES)[:, None]
+    open_ = allowed & (groups[:, None] != groups)
     scores = np.where(open_, assembly.survey.likeness, -np.inf)
     labels, sizes = np.unique(groups, return_counts=True)
     # The largest group is searched from the others, unless it is no larger than they are.
@@ -139,8 +178,8 @@ def _likeliest(assembly: Assembly, tried: Bools) -> list[Ends]:
         rows = np.flatnonzero(groups == label)
         best = np.argsort(-scores[rows], axis=None, kind="stable")[: min(1 + len(rows), TRIES)]
         pairs = zip(rows[best // len(groups)].tolist(), (best % len(groups)).tolist(), strict=True)
-        found |= {(max(pair), min(pair)) for pair in pairs if open_[pair]}
-    return sorted(found)
+        found |= {pair for pair in pairs if open_[pair]}
+    return found
 
 
 def _close_loops(assembly: Assembly, anchor: int) -> tuple[Floats, list[Edge]]:

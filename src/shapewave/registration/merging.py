@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from shapewave.arrays import Floats, Ints, dots, in_3d
-from shapewave.errors import InputError, holding_warnings, warn_of_repair
+from shapewave.errors import InputError, RepairWarning, holding_warnings, warn, warn_of_repair
+from shapewave.geometry.colors import rgb_of
 from shapewave.geometry.concatenation import concatenate
 from shapewave.geometry.foreign import as_shape
 from shapewave.geometry.shape import Shape
@@ -23,10 +24,10 @@ from shapewave.spatial.neighbours import nearest_one
 
 NEIGHBOURS, LEAST_SHARE = 6, 0.05
 CELLS_IN_A_NAT = 20.0  # of overlap, that weigh as much as a unit of a side's log chance
+GREY = 128  # for the scans that have no colours
 
 
 @with_workers
-@one_blas_thread()
 def merge(fits: Iterable[Registration], *, workers: int | None = None) -> Shape:
     """The moved sources of some fits as one shape, ready for `reconstruct`.
 
@@ -43,7 +44,8 @@ def merge(fits: Iterable[Registration], *, workers: int | None = None) -> Shape:
     Returns
     -------
     Shape
-        With the attributes that all scans have, and `scan`: each point's fit, counted from 1.
+        With the attributes that all scans have, and `scan`: each point's fit, counted from 1. If only some have
+        colours, the others are grey. Any other attribute that some lack is left out, with a warning.
 
     Examples
     --------
@@ -57,16 +59,28 @@ def merge(fits: Iterable[Registration], *, workers: int | None = None) -> Shape:
     given = list(fits)
     if not all(isinstance(fit, Registration) for fit in given):
         raise InputError("merge takes the fits that register_all gives; to join shapes, use concatenate")
-    shapes = {number: as_shape(fit.moved) for number, fit in enumerate(given, 1) if fit.reliable}
-    if not shapes:
+    if not any(fit.reliable for fit in given):
         raise InputError("there is no reliable fit to merge")
-    warn_of_repair(len(given) - len(shapes), "left out {} scans whose fits are unreliable")
+    warn_of_repair(sum(not fit.reliable for fit in given), "left out {} scans whose fits are unreliable")
+    return merge_reliable(given)
+
+
+@one_blas_thread()
+def merge_reliable(fits: Iterable[Registration]) -> Shape:
+    """`merge`, for a caller that itself reports the unreliable fits."""
+    shapes = {number: as_shape(fit.moved) for number, fit in enumerate(fits, 1) if fit.reliable}
     survey = Survey(each(Scan, list(shapes.values()), "sorting"))
     chosen = _agreed(survey)
     oriented = each(
         lambda k: _oriented(survey.scans[k], survey.sides[k][chosen[k]]), range(len(survey)), "orienting"
     )
-    return concatenate([_numbered(shape, number) for shape, number in zip(oriented, shapes, strict=True)])
+    colors = [shape.attributes.get("color") for shape in oriented]
+    kinds = {None if color is None else (color.dtype, color.shape[1:]) for color in colors}
+    recolor = len(kinds) > 1 and any(rgb_of(shape.attributes) is not None for shape in oriented)
+    merged = concatenate([_marked(*both, recolor) for both in zip(oriented, shapes, strict=True)])
+    if lost := {key for shape in oriented for key in shape.attributes} - {*merged.attributes}:
+        warn(RepairWarning(f"left out attributes that not all the scans share: {', '.join(sorted(lost))}"))
+    return merged
 
 
 def _agreed(survey: Survey) -> Ints:
@@ -121,9 +135,15 @@ def _oriented(scan: Scan, side: Sample) -> Shape:
     return shape.replace(normals=-normals if estimated and dots(normals[rows], facing).sum() < 0 else normals)
 
 
-def _numbered(shape: Shape, number: int) -> Shape:
-    def numbered(item: Any, count: int) -> Any:
-        return item.replace(attributes={**item.attributes, "scan": np.full(count, number)})
+def _marked(shape: Shape, number: int, recolor: bool) -> Shape:
+    """With its scan's number and, where the scans' colours differ in kind, with bytes for those."""
 
-    boundary = shape.boundary and numbered(shape.boundary, len(shape.boundary.vertices))
-    return numbered(shape, len(shape)).replace(boundary=boundary, prefers_boundary=shape.prefers_boundary)  # type: ignore[no-any-return]
+    def marked(item: Any, count: int) -> Any:
+        attributes = {**item.attributes, "scan": np.full(count, number)}
+        if recolor:
+            own = rgb_of(attributes)
+            attributes["color"] = np.full((count, 3), GREY, np.uint8) if own is None else own
+        return item.replace(attributes=attributes)
+
+    boundary = shape.boundary and marked(shape.boundary, len(shape.boundary.vertices))
+    return marked(shape, len(shape)).replace(boundary=boundary, prefers_boundary=shape.prefers_boundary)  # type: ignore[no-any-return]
