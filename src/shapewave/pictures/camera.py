@@ -22,6 +22,7 @@ OBLIQUE = np.array([[1, 0.35, 0.35], [0.35, -1, 0.35], [0.3, 0.3, 1]])
 ABOVE_GROUND = np.array([0.25, -0.8, 1])
 FLAT = 0.5  # a shape this much thinner along z than along x and y lies on the ground
 ONE_SIDED = 0.1  # a mean normal shorter than this along an axis faces neither way
+LEAN = 1.5  # of the mean normal
 SAMPLE = 5000
 
 
@@ -52,7 +53,9 @@ def _usual_view(layers: Sequence[Layer]) -> tuple[Floats, Floats]:
     top = AXES["y" if axis == 2 and not on_ground else "z"]
     # Axis by axis, since a floor that faces the eye would otherwise make up for a wall that hides it.
     facing = np.mean([_facing(layer) for layer in layers], axis=0)
-    return np.where(np.abs(facing) > ONE_SIDED, np.copysign(eye, facing), eye), top
+    eye = np.where(np.abs(facing) > ONE_SIDED, np.copysign(eye, facing), eye)
+    # Leaning the way that the walls face keeps them from being seen edge on.
+    return unit(eye + LEAN * facing * (np.arange(3) != axis)), top
 
 
 def _facing(layer: Layer) -> Floats:
