@@ -94,10 +94,10 @@ def unrelated(data):
         row(name, len(table), int(table[:, 1].sum()))
 
 
-def shuffled(data, scene, count):
+def shuffled(data, scene, count, first=0):
     """Fragments in random order and poses; and for each, the true map to one frame, and its camera."""
     rng, scans, truths = np.random.default_rng(0), pairs.fragments(data, scene), pairs.true_poses(data, scene)
-    numbers = rng.permutation(sorted(scans)[:count])
+    numbers = rng.permutation(sorted(scans)[first : first + count])
     poses = [pairs.random_pose(rng) for _ in numbers]
     return [
         (pose(scans[k]), truths[k] @ pose.inverse() if k in truths else None, pose.shift)
@@ -116,6 +116,7 @@ def placed(given, fits):
             ])
             for frame, own in known
         ),
+        default=np.full(len(fits), np.nan),
         key=np.nansum,
     )  # fmt: skip
 
@@ -135,6 +136,18 @@ def fragments(data, cases=None):
         counts = (right[reliable] == 1, right[reliable] == 0, ~reliable, np.isnan(right[reliable]))
         row(scene[:24], count, *(int(x.sum()) for x in counts), seconds)
     return fits
+
+
+def few_fragments(data):
+    """Four runs of eight in each scene, which have few loops to close."""
+    header("scene", "right and reliable", "wrong and reliable", "unreliable")
+    for scene in pairs.TUNED + pairs.HELD_OUT:
+        counts = np.zeros(3, int)
+        for given in (shuffled(data, scene, 8, first) for first in (0, 6, 12, 20)):
+            fits = sw.register_all([scan for scan, _, _ in given])
+            right, reliable = placed(given, fits), np.array([fit.reliable for fit in fits])
+            counts += [x.sum() for x in (right[reliable] == 1, right[reliable] == 0, ~reliable)]
+        row(scene[:24], *counts)
 
 
 def whole_kitchen(data):
@@ -169,4 +182,4 @@ def outdoors(data):
 
 
 if __name__ == "__main__":
-    run(rooms, peers, others, unrelated, fragments, whole_kitchen, outdoors)
+    run(rooms, peers, others, unrelated, fragments, few_fragments, whole_kitchen, outdoors)
