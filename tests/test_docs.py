@@ -59,7 +59,9 @@ def readers_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     sw.write(folder / "scan.ply", sw.Shape(examples.torus(1500).points))
     sw.write(folder / "part.stl", sw.reconstruct(examples.torus(1500)))
-    knot = examples.knot(4000)
+    knot = sw.Affine.from_parts([[1, 0.3, 0.2], [0, 1.4, 0.3], [0, 0, 1]])(
+        examples.knot(4000)
+    )  # with no symmetry
     sw.write(folder / "left.ply", knot.select(knot.points[:, 0] < 0.5))
     sw.write(folder / "right.ply", knot)
     sw.write(folder / "liver.nii.gz", sw.Shape.from_mask(examples.gear_mask(size=40)))

@@ -132,12 +132,14 @@ class Assembly:
         """A link's log odds, raised by the links that close a cycle with it and lowered by those that break one."""
         link = self._links[row]
         poses, others = self._moved(link), [self._links[k] for k in between if self._links[k][:2] != link[:2]]
+        searched = {x[:2] for x in others}
 
         def vote(other: Link) -> float:
-            """The link's own pair, searched the other way round, closes no cycle."""
+            """A pair that was searched both ways round is still one piece of evidence, and no cycle."""
+            share = 0.5 if (other.target, other.source) in searched else 1.0
             if not self.survey.agrees(other, poses):
-                return -max(other.odds, 0)
-            return 0.0 if {*other[:2]} == {*link[:2]} else float(other.odds - logit(FAINT))
+                return -share * max(other.odds, 0)
+            return 0.0 if {*other[:2]} == {*link[:2]} else share * float(other.odds - logit(FAINT))
 
         return link.odds + SHARED * sum(map(vote, others))
 

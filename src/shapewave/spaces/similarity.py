@@ -21,6 +21,7 @@ from shapewave.spaces.specimens import Shapes, Specimens, as_keep, as_specimens
 MOST_SHAPES = 30_000  # whose table takes 7 GB
 SIDE = {2: 64, 3: 6}  # of a square block of pairs
 WIDEST = {2: 1024, 3: 16}  # of a block with few rows
+TASKS_ACROSS, LARGEST_TASK = 8, 8  # of a table, if it has so many blocks; and in blocks along a side
 
 
 @with_workers
@@ -69,15 +70,15 @@ class Dissimilarity:
         return cls(bool(mirror), as_keep(keep, mirror))
 
     def within(self, shapes: Descriptors) -> Floats:
-        cuts = blocks(len(shapes), SIDE[shapes.dim])
+        # A task's pairs grow as the square of the shapes that are sent with it.
+        side = SIDE[shapes.dim]
+        cuts = blocks(len(shapes), side * int(np.clip(len(shapes) // (TASKS_ACROSS * side), 1, LARGEST_TASK)))
         upper = self._table(shapes, shapes, [(a, b) for i, a in enumerate(cuts) for b in cuts[i:]])
         upper = np.triu(upper, 1)
         return upper + upper.T
 
     def between(self, first: Descriptors, second: Descriptors) -> Floats:
-        side = SIDE[first.dim]
-        columns = blocks(len(second), max(side, WIDEST[first.dim] // len(first)))
-        return self._table(first, second, [(a, b) for a in blocks(len(first), side) for b in columns])
+        return self._table(first, second, _cells(first, second))
 
     def roughly(self, first: Descriptors, second: Descriptors) -> Floats:
         """A guess that needs no search for a rotation."""
@@ -85,9 +86,15 @@ class Dissimilarity:
 
     def _table(self, first: Descriptors, second: Descriptors, cells: list[tuple[slice, slice]]) -> Floats:
         table = np.zeros((len(first), len(second)))
-        results = parallel_map(self._block, [(first[a], second[b]) for a, b in cells], "comparing")
+        results = parallel_map(self._blocks, [(first[a], second[b]) for a, b in cells], "comparing")
         for cell, result in zip(cells, results, strict=True):
             table[cell] = result
+        return table
+
+    def _blocks(self, pair: tuple[Descriptors, Descriptors]) -> Floats:
+        (first, second), table = pair, np.empty(tuple(map(len, pair)))
+        for rows, columns in _cells(first, second):
+            table[rows, columns] = self._block((first[rows], second[columns]))
         return table
 
     def _block(self, pair: tuple[Descriptors, Descriptors]) -> Floats:
@@ -133,3 +140,9 @@ class Dissimilarity:
             offsets = first.centres[:, None] - second.centres
             distances += np.log1p(dots(offsets, offsets) / np.outer(first.sizes, second.sizes))
         return distances
+
+
+def _cells(first: Descriptors, second: Descriptors) -> list[tuple[slice, slice]]:
+    side = SIDE[first.dim]
+    columns = blocks(len(second), max(side, WIDEST[first.dim] // len(first)))
+    return [(a, b) for a in blocks(len(first), side) for b in columns]

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from shapewave.arrays import Floats, Ints
+from shapewave.runtime.blas import one_blas_thread
+from shapewave.runtime.threads import each
 
 BASES = 1 << 13  # points whose polynomials are evaluated at once
 BLOCK = 1 << 17  # numbers in a block of the sum, to stay in cache
@@ -26,11 +28,16 @@ def sum_series(series: Floats, radians: Floats, points: Floats) -> Floats:
     if series.size * (len(points) * (1 - fewer / count) - 2 * fewer) < HALVING_COST:
         return _plain_sum(series, points)
     out, upper = np.empty((len(points), len(series))), points[:, axis] > 0
-    for side, rows in (-1, np.flatnonzero(~upper)), (1, np.flatnonzero(upper)):
+
+    def sum_half(side: int) -> None:
+        rows = np.flatnonzero(upper == (side > 0))
         half = np.moveaxis(np.tensordot(_restriction(count, fewer, side), series, (1, 1 + axis)), 0, 1 + axis)
         inside = points.take(rows, axis=0)
         inside[:, axis] = 2 * inside[:, axis] - side
         out[rows] = sum_series(half, halved, inside)
+
+    with one_blas_thread():
+        each(sum_half, (-1, 1), "evaluating")
     return out
 
 
