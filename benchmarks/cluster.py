@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import dask
 import joblib
 from distributed import Client
 
@@ -48,6 +49,9 @@ def local_cluster(cores):
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     }
     with (
+        dask.config.set(
+            {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+        ),  # as the manual advises
         Client(n_workers=cores, threads_per_worker=1, **local) as client,
         joblib.parallel_config("dask"),
     ):
