@@ -14,7 +14,7 @@ from shapewave.wave.lattice import Lattice
 
 DEPTH = 30.0  # the lattice's aliasing, and each atom's tail on it, are cut at exp(−DEPTH)
 FEW_PAIRS = 160_000  # which take less time than weighing up a lattice
-COVARIANCE_COST = 10  # of a pair, in plain terms
+COVARIANCE_COST = 4  # of a pair, in plain terms
 ADJOINT_COST = 0.6  # of a pair, over that of sampling one wave and taking the adjoint
 NODES_AT_ONCE = 4096
 
