@@ -94,16 +94,16 @@ class Dissimilarity:
     def _blocks(self, pair: tuple[Descriptors, Descriptors]) -> Floats:
         (first, second), table = pair, np.empty(tuple(map(len, pair)))
         for rows, columns in _cells(first, second):
-            table[rows, columns] = self._block((first[rows], second[columns]))
+            table[rows, columns] = self._block(first[rows], second[columns])
         return table
 
-    def _block(self, pair: tuple[Descriptors, Descriptors]) -> Floats:
-        mismatches = [1 - overlaps for overlaps in self._overlaps(*pair)]
+    def _block(self, first: Descriptors, second: Descriptors) -> Floats:
+        mismatches = [1 - overlaps for overlaps in self._overlaps(first, second)]
         if "rotation" not in self.keep:  # chords are blind to it
-            mismatches.append(self._chords(*pair))
-        floor = pair[0].settings.mismatch_floor
+            mismatches.append(self._chords(first, second))
+        floor = first.settings.mismatch_floor
         mean = np.exp(np.log(np.maximum(mismatches, 0) + floor).mean(axis=0))
-        return np.asarray(np.maximum(mean - floor, 0) + self._placement(*pair))
+        return np.asarray(np.maximum(mean - floor, 0) + self._placement(first, second))
 
     def _overlaps(self, first: Descriptors, second: Descriptors) -> list[Floats]:
         """Of the whole waves, and of those near the hulls."""
